@@ -1,0 +1,22 @@
+"""Find when a signal changed, whether it is real, and which regime it is in."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `import shiftline` and `--help` stay instant.
+_HOMES = {
+    "Detection": "shiftline.core.detection",
+    "InputError": "shiftline.core.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'shiftline' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

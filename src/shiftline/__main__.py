@@ -1,0 +1,3 @@
+from shiftline.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `shiftline` command: one module per subcommand."""

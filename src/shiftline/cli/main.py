@@ -1,0 +1,58 @@
+"""Dispatch to a subcommand, and turn errors into one line and an exit status."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from shiftline import __version__
+from shiftline.cli.terminal import note
+from shiftline.core.errors import InputError
+
+# Each names a module here with a docstring, `add_arguments(parser)` and `run(args) -> int`.
+# These modules import NumPy and the engines inside `run`, so that `--help` stays instant.
+COMMANDS: tuple[str, ...] = ()
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="shiftline", description="Find when a signal changed, and how.")
+    parser.add_argument("--version", action="version", version=f"shiftline {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"shiftline.cli.{name}")
+        manual = module.__doc__ or ""
+        command = commands.add_parser(
+            name,
+            help=manual.partition("\n")[0],
+            description=manual,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        args = build_parser().parse_args(argv)
+        status: int = args.run(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # Python flushes again on exit, which would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except InputError as error:
+        note(f"error: {error}")
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    return 2

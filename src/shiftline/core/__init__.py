@@ -1,0 +1,1 @@
+"""What every engine shares: protocols, input checks, kernels, threads and files."""

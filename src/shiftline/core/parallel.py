@@ -1,0 +1,104 @@
+"""The one `map`: threads over kernels that release the GIL, with progress on a terminal."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from shiftline.core.checks import whole
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_worker = threading.local()
+
+
+def thread_count() -> int:
+    """`SHIFTLINE_THREADS` if set, else the cores that this process may use."""
+    if setting := os.environ.get("SHIFTLINE_THREADS"):
+        return whole("SHIFTLINE_THREADS", int(setting) if setting.isdecimal() else setting)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def parallel_map(task: Callable[[T], R], items: Sequence[T], label: str | None = None) -> list[R]:
+    """`[task(item) for item in items]`, on all cores.
+
+    Ctrl-C waits for the running tasks, so keep each near 100 ms. Cut the items without regard
+    to the thread count, and the result cannot depend on it. A nested call runs in its caller's
+    thread. With a `label`, a terminal shows progress after the first second.
+    """
+    if getattr(_worker, "busy", False):
+        return [task(item) for item in items]
+
+    def run(item: T) -> R:
+        _worker.busy = True
+        try:
+            return task(item)
+        finally:
+            _worker.busy = False
+
+    threads = min(thread_count(), len(items))
+    with _blas.single_threaded():
+        if threads <= 1:
+            return list(progress(map(run, items), len(items), label))
+        pool = ThreadPoolExecutor(threads)
+        try:
+            return list(progress(pool.map(run, items), len(items), label))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def progress(steps: Iterable[T], total: int, label: str | None) -> Iterable[T]:
+    """`steps`, with a bar on a terminal once they have taken a second."""
+    if label is None or total < 2 or sys.stderr is None or not sys.stderr.isatty():
+        return steps
+    from tqdm import tqdm
+
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    return tqdm(steps, label, total, delay=1, leave=False, bar_format=layout)
+
+
+@lru_cache(maxsize=1)
+def _controller(_modules_loaded: int) -> Any:
+    """Finding the loaded BLAS libraries is slow, and only an import can add one."""
+    return ThreadpoolController()
+
+
+class _BlasLimit:
+    """The limit is process-wide: the first caller in sets it, and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self._callers = 0
+        self._limit = ExitStack()
+        self.renew_lock()
+
+    def renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def single_threaded(self) -> Iterator[None]:
+        with self._lock:
+            if not self._callers:
+                controller = _controller(len(sys.modules))
+                self._limit.enter_context(controller.limit(limits=1, user_api="blas"))
+            self._callers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers -= 1
+                if not self._callers:
+                    self._limit.close()
+
+
+_blas = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_blas.renew_lock)

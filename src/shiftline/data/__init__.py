@@ -1,0 +1,1 @@
+"""Series with a clock or labels, and the file reader."""

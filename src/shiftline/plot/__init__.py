@@ -1,0 +1,1 @@
+"""Figures from plain arrays. The only package that imports matplotlib."""
