@@ -9,6 +9,20 @@ from shiftline.core.files import FilePath
 from shiftline.data.recording import Recording
 
 
+def read_table(path: FilePath) -> pd.DataFrame:
+    """A file's cells, with numbers as numbers.
+
+    The index is each row's number in the file, from 1. Without a header, the columns are
+    named "1", "2" and so on.
+    """
+    table = pd.read_csv(path, sep=None, engine="python")
+    headed = any(pd.isna(pd.to_numeric(n, errors="coerce")) for n in table.select_dtypes("number"))
+    if not headed:
+        table = pd.read_csv(path, sep=None, engine="python", header=None)
+        table.columns = pd.Index([str(i + 1) for i in range(table.shape[1])])
+    return table.set_axis(table.index + 1 + headed)
+
+
 def read_recording(
     path: FilePath,
     time: str | None = None,
