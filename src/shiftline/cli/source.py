@@ -2,22 +2,67 @@
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from shiftline.cli.terminal import note
+from shiftline.core.errors import InputError
 
 if TYPE_CHECKING:
     from shiftline.data.recording import Recording
+    from shiftline.data.table import Hints
+
+_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--time", metavar="NAME", help="the time column (default: found)")
-    parser.add_argument(
-        "--columns", metavar="A,B", help="the signal columns (default: every numeric one)"
+    group = parser.add_argument_group("reading the file (each is found if left out)")
+    group.add_argument("--time", metavar="NAME", help="the time column, or two as DATE,TIME")
+    group.add_argument("--columns", metavar="A,B", help="the signal columns")
+    group.add_argument(
+        "--date-order",
+        type=str.lower,
+        choices=("dmy", "mdy", "ymd"),
+        help="the order of day, month and year in dates such as 01/02/03",
     )
+    group.add_argument(
+        "--decimal",
+        type=str.lower,
+        choices=_MARKS,
+        metavar="{point,comma}",
+        help="the decimal mark",
+    )
+    group.add_argument(
+        "--header", type=int, metavar="ROW", help="the row of column names, or 0 for none"
+    )
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def hints_from(args: argparse.Namespace) -> "Hints":
+    from shiftline.data.table import Hints
+
+    return Hints(args.date_order, _MARKS.get(args.decimal), args.header, args.sheet)
 
 
 def read(path: str, args: argparse.Namespace, ignore: Sequence[str] = ()) -> "Recording":
+    """Read a file as the arguments ask, and say on standard error what was read."""
     from shiftline.data.reading import read_recording
 
-    return read_recording(
-        path, args.time, args.columns.split(",") if args.columns else None, ignore
-    )
+    columns = args.columns.split(",") if args.columns else None
+    try:
+        recording = read_recording(path, args.time, columns, ignore, hints_from(args))
+    except InputError as error:
+        raise InputError(f"{'standard input' if path == '-' else path}: {error}") from None
+    note(recording.note)
+    return recording
+
+
+def refuse_overwriting(source: str, output: str | None) -> None:
+    """Stop a command from writing its result over the file that it reads."""
+    if (
+        output
+        and Path(output).is_file()
+        and Path(source).is_file()
+        and Path(output).samefile(source)
+    ):
+        raise InputError(f"{output} is the file being read; write to another name")

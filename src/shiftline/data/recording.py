@@ -5,24 +5,40 @@ from dataclasses import dataclass
 import pandas as pd
 
 from shiftline.core.types import Floats
+from shiftline.data.table import find_name
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """The signals of one file.
+    """The signals of one file, oldest row first.
 
     Attributes:
         values: `(T, d)`, NaN where a cell is missing.
         columns: The `d` names.
-        clock: One time per row, or None.
-        table: Every column of the same rows, such as text labels.
+        clock: One time per row (NaT where a row has none), or None without dates.
+        table: Every column of the same rows, such as text labels. Its index is each row's
+            number in the file, from 1.
+        time_column: The column that tells the time, even if not as dates.
+        note: One line on what was read and what was done to it.
     """
 
     values: Floats
     columns: tuple[str, ...]
     clock: pd.DatetimeIndex | None
     table: pd.DataFrame
+    time_column: str | None = None
+    note: str = ""
 
     def time_at(self, index: int) -> str | None:
         """A row's time in ISO 8601, or None without a clock."""
-        return None if self.clock is None else self.clock[index].isoformat()
+        if self.clock is None or pd.isna(self.clock[index]):
+            return None
+        return self.clock[index].isoformat()
+
+    def row_at(self, index: int) -> int:
+        """A sample's row in the file, from 1, as a spreadsheet or an editor numbers it."""
+        return int(self.table.index[index])
+
+    def column(self, name: str) -> "pd.Series":
+        """Any column of the table, by a name in any letter case."""
+        return self.table[find_name(name, list(self.table.columns))]

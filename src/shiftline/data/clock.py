@@ -1,0 +1,242 @@
+"""Which column is the clock, and which only number the rows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from shiftline.core.errors import InputError
+from shiftline.core.types import Floats
+from shiftline.data.cells import Kind, names_a_clock, usual_kind
+from shiftline.data.dates import parse_dates
+from shiftline.data.table import Column, listing, matching, sample
+
+_DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*(?: ?[AP]M)?(?: ?(?:Z|[+-][\d:]+|[A-Z]{3,4}))?", re.I)
+_COUNTER = re.compile(r"\d+|unnamed.*|index|idx|id|row|no\.?|nr\.?|n|#|record|sample|step", re.I)
+_EPOCH_UNITS: tuple[Literal["s", "ms", "us", "ns"], ...] = ("s", "ms", "us", "ns")
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """The time of each row.
+
+    Attributes:
+        columns: Where it was read from.
+        times: Dates, or None for elapsed time, a time of day or a spelling that is not known.
+        ticks: Numbers in the order of time, NaN where a row has none. Seconds, for dates.
+        reading: How the cells were understood, where there was a choice.
+    """
+
+    columns: tuple[str, ...]
+    times: pd.DatetimeIndex | None
+    ticks: Floats | None
+    reading: str = ""
+
+
+def named_clock(cells: pd.DataFrame, names: Sequence[str], order: str | None) -> Clock:
+    """The clock in the column, or the date and time columns, that the user named."""
+    if len(names) == 1:
+        clock = _from_column(cells, names[0], order)
+    elif {name.lower() for name in names} <= set(_DATE_PARTS) and _parts_in(cells[list(names)]):
+        clock = _from_parts(cells, _parts_in(cells[list(names)]))
+    else:
+        date, time = sorted(names[:2], key=lambda name: _is_time_of_day(cells[name]))
+        joined = len(names) == 2 and _is_time_of_day(cells[time])
+        clock = _from_pair(cells, date, time, order) if joined else None
+    if clock is None or clock.ticks is None:
+        example = " ".join(str(cells[name].iloc[0]) for name in names)
+        raise InputError(
+            f"cannot read times such as {example!r} in {listing(names)}; "
+            "write them like 2024-01-31 14:30, or name another column with --time"
+        )
+    return clock
+
+
+def find_clock(cells: pd.DataFrame, free: Sequence[str], order: str | None) -> Clock | None:
+    """The likeliest clock among the `free` columns: the first that runs one way."""
+    fallback = None
+    for clock in _candidates(cells[list(free)], cells.shape[1] > 1, order):
+        if clock is not None and clock.ticks is not None and runs_one_way(clock.ticks):
+            if clock.times is not None or fallback is None or fallback.times is None:
+                return clock
+        fallback = fallback or clock
+    return fallback
+
+
+def runs_one_way(ticks: Floats) -> bool:
+    steps = np.diff(ticks)
+    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(max(up, down) > 10 * min(up, down))
+
+
+def is_counter(name: str, column: Column) -> bool:
+    """Whether a column of numbers only counts the rows or the time."""
+    values = _floats(column)
+    steps = np.diff(values[:1000])
+    if len(steps) < 2:
+        return False
+    if names_a_clock(name) and name != "T" and runs_one_way(values):
+        return True
+    if abs(steps[0]) == 1 and (steps == steps[0]).all():
+        return bool((np.diff(values) == steps[0]).all())
+    named = _COUNTER.fullmatch(name) and column.dtype.kind in "iu"
+    return bool(named and ((steps > 0).all() or (steps < 0).all()) and np.median(abs(steps)) == 1)
+
+
+def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Iterator[Clock | None]:
+    numeric = [str(name) for name, dtype in cells.dtypes.items() if dtype.kind in "iuf"]
+    timed = [str(name) for name in cells.columns.difference(numeric, sort=False)]
+    timed = [name for name in timed if _holds_times(cells[name])]
+    of_day = [name for name in timed if _is_time_of_day(cells[name])]
+    dated = [name for name in timed if name not in of_day]
+    dated += [name for name in numeric if of_day and _is_packed_date(_floats(cells[name]))]
+    for name in sorted(dated, key=lambda name: not names_a_clock(name)):
+        if of_day and not any(
+            re.search(r":(?!00\b)|[1-9]0?:", str(c)) for c in sample(cells[name], 50)
+        ):
+            yield _from_pair(cells, name, max(of_day, key=names_a_clock), order)
+        yield _from_column(cells, name, order)
+    if parts := _parts_in(cells):
+        yield _from_parts(cells, parts)
+    counters = [name for name in numeric if names_a_clock(name) and is_counter(name, cells[name])]
+    counters += [name for name in numeric[:2] if _is_unnamed_clock(name, cells)]
+    clocks = [_from_column(cells, name, order) for name in counters if has_others]
+    yield from sorted(filter(None, clocks), key=lambda clock: clock.times is None)
+    yield from (_from_column(cells, name, order) for name in of_day)
+    for name in cells.columns.difference(numeric, sort=False):
+        if names_a_clock(name):
+            yield Clock((name,), None, None)
+
+
+def _is_unnamed_clock(name: str, cells: pd.DataFrame) -> bool:
+    """A leading column that advances evenly, which measurements do not."""
+    values = _floats(cells[name])
+    steps = np.diff(values[:1000])
+    steps = steps[np.isfinite(steps)]
+    if len(steps) < 3 or not (usual := np.median(steps)) or not runs_one_way(values):
+        return False
+    even = np.mean(np.abs(steps - usual) <= 1e-3 * abs(usual)) >= 0.8
+    if _from_numbers(name, cells[name])[0] is not None:
+        return bool(even or _is_packed_date(values) or (name.isdecimal() and abs(values[0]) > 1e9))
+    return bool(even and name == cells.columns[0] and not is_counter(name, cells[name]))
+
+
+def _floats(column: Column) -> Floats:
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def _holds_times(column: Column) -> bool:
+    if column.dtype.kind in "Mm":
+        return True
+    return usual_kind([str(cell) for cell in sample(column, 20)]) is Kind.TIME
+
+
+def _is_time_of_day(column: Column) -> bool:
+    found = [bool(_TIME_OF_DAY.fullmatch(str(cell).strip())) for cell in sample(column, 20)]
+    return 2 * sum(found) > len(found)
+
+
+def _dated(columns: Sequence[str], times: pd.DatetimeIndex, reading: str = "") -> Clock | None:
+    if 2 * times.isna().sum() > len(times) and times.notna().sum() < 2:
+        return None
+    ticks = ((times - times.min()) / pd.Timedelta(seconds=1)).to_numpy(np.float64)
+    return Clock(tuple(columns), times.rename(None), ticks, reading)
+
+
+def _from_column(cells: pd.DataFrame, name: str, order: str | None) -> Clock | None:
+    column = cells[name]
+    if column.isna().all():
+        return None
+    if column.dtype.kind == "M":
+        return _dated([name], pd.DatetimeIndex(column))
+    if column.dtype.kind == "m":
+        return Clock((name,), None, _floats(column.dt.total_seconds()))
+    if column.dtype.kind in "iuf":
+        times, reading = _from_numbers(name, column)
+        return (
+            Clock((name,), None, _floats(column))
+            if times is None
+            else _dated([name], times, reading)
+        )
+    if _is_time_of_day(column):
+        day = _dated([name], parse_dates(name, "2000-01-01 " + column.astype("str"), order)[0])
+        if day is None or day.ticks is None:
+            return None
+        ticks, known = day.ticks.copy(), np.isfinite(day.ticks)
+        ticks[known] = np.unwrap(ticks[known], period=86400)  # Past midnight.
+        return Clock((name,), None, ticks)
+    return _dated([name], *parse_dates(name, column.astype("str"), order))
+
+
+def _from_pair(cells: pd.DataFrame, date: str, time: str, order: str | None) -> Clock | None:
+    days = cells[date]
+    if days.dtype.kind in "iuf":
+        days = pd.Series(_from_numbers(date, days)[0], days.index, "M8[s]")
+    codes, distinct = pd.factorize(days)
+    written = pd.array(
+        [re.sub(r"[ T]00:00.*", "", str(day)).strip() + " " for day in distinct], "str"
+    )
+    joined = pd.Series(written.take(codes, allow_fill=True), days.index) + cells[time].astype("str")
+    return _dated([date, time], *parse_dates(date, joined, order)) if joined.notna().any() else None
+
+
+def _parts_in(cells: pd.DataFrame) -> dict[str, str]:
+    """The columns named year, month and so on, as far as they go without a break."""
+    parts = {}
+    for part in _DATE_PARTS:
+        found = matching(part, list(cells.columns))
+        if not found or cells[found[0]].dtype.kind not in "iuf":
+            break
+        parts[part] = found[0]
+    return parts if len(parts) > 1 else {}
+
+
+def _from_parts(cells: pd.DataFrame, parts: dict[str, str]) -> Clock | None:
+    fields = pd.DataFrame({"day": 1} | {part: cells[name] for part, name in parts.items()})
+    return _dated(list(parts.values()), pd.DatetimeIndex(pd.to_datetime(fields, errors="coerce")))
+
+
+def _is_packed_date(values: Floats) -> bool:
+    """Numbers such as 20240131."""
+    known = values[np.isfinite(values)][:1000]
+    month, day = known // 100 % 100, known % 100
+    fits = (
+        (known > 1.5e7) & (known < 2.2e7) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    )
+    return bool(len(known) and fits.all() and not (known % 1).any())
+
+
+def _from_numbers(name: str, column: Column) -> tuple[pd.DatetimeIndex | None, str]:
+    """Numbers as dates, if their size and the column's name show that they are."""
+    values = _floats(column)
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return None, ""
+    low, high, whole = known.min(), known.max(), not (known % 1).any()
+    first_year = 1000 if re.search("year|jahr", name, re.I) else 1500
+    elapsed = re.search(r"elapsed|sec|[(\[_ ][mnu]?s\b", name, re.I) and high < 1e9
+    if elapsed:
+        return None, ""
+    for spelling, scale in (("%Y", 1), ("%Y%m", 1e2), ("%Y%m%d", 1e4), ("%Y%m%d%H%M%S", 1e10)):
+        if whole and first_year * scale <= low and high < 2200 * scale:
+            digits = pd.Series(np.where(np.isfinite(values), values, 0).astype(np.int64))
+            times = pd.DatetimeIndex(
+                pd.to_datetime(digits.astype("str"), format=spelling, errors="coerce")
+            )
+            if times.notna().sum() == len(known):
+                return times, "years" if scale == 1 else ""
+    finite = column.where(np.isfinite(values))
+    for power, unit in enumerate(_EPOCH_UNITS):
+        if 1e8 <= low / 1000**power and high / 1000**power < 4.2e9:
+            times = pd.DatetimeIndex(pd.to_datetime(finite, unit=unit, utc=True))
+            return times if whole else times.round("us"), f"{unit} since 1970"
+    if re.search("date|datum|stamp", name, re.I) and low > 10_000 and high < 80_000:
+        days = pd.DatetimeIndex(pd.to_datetime(finite, unit="D", origin="1899-12-30"))
+        # Sheets round these numbers, by up to half a second at five decimals.
+        coarse = np.median(np.abs(np.diff(known))) * 86400 >= 0.99 if len(known) > 1 else True
+        return days.round("s" if coarse else "ms"), "spreadsheet days"
+    return None, ""

@@ -1,0 +1,182 @@
+"""Written dates, read in the order of day and month that gives an ordered, regular clock."""
+
+import calendar
+import re
+
+import numpy as np
+import pandas as pd
+
+from shiftline.core.errors import InputError
+from shiftline.core.types import Ints
+from shiftline.data.table import Column, sample
+
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+_ISO = re.compile(
+    r"\d{4}[-/.]\d\d?(?:[-/.]\d\d?(?:[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?)?)?|\d{8}T[\d:.]+Z?"
+)
+_TIME_OF_DAY = re.compile(
+    r"(?<![\d:])\d\d?:\d\d?(?P<seconds>:\d\d?)?(?:(?P<mark>[.,:])\d+)?(?P<half> ?[AP]M)?"
+    r"(?P<zone> ?(?:Z|[+-]\d\d(?::?\d\d)?))?",
+    re.I,
+)
+_FIELD = re.compile(r"\d+|[A-Za-z]{3,}")
+_WORDS = {
+    word.lower(): code
+    for code, words in {
+        "%B": calendar.month_name,
+        "%b": calendar.month_abbr,
+        "%A": calendar.day_name,
+        "%a": calendar.day_abbr,
+    }.items()
+    for word in words
+}
+_ZONE_NAME = re.compile(r"(?<=[\dMm]) ?\b(?:UTC|GMT|[A-Z]{2,3}T)$|(?<=\d)(?:UTC|GMT)$")
+# Abbreviations that several places share, such as CST and IST, are left out.
+_ZONE_HOURS = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2}
+_ZONE_HOURS |= {"EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "EST": -5, "EDT": -4, "MST": -7}
+_ZONE_HOURS |= {"MDT": -6, "PST": -8, "PDT": -7}
+_MOST_SPELLINGS = 12
+
+
+def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.DatetimeIndex, str]:
+    """The times in `column`, NaT where a cell has none, and how they were read if that was open."""
+    column = _respell(column)
+    probe = sample(column, 1000)
+    readings = {o: _parse(probe, o) for o in ORDERS}
+    most = max(clock.notna().sum() for clock in readings.values())
+    usable = {o: clock for o, clock in readings.items() if clock.notna().sum() == most}
+    numbered = any(re.match(r"\s*\d\d?[-/. ]+\d\d?[-/. ]+\d", cell) for cell in probe.iloc[:3])
+    if order is None or not numbered:
+        order = _choose(name, probe, usable)
+    elif order not in usable:
+        unread = probe[readings[order].isna()]
+        raise InputError(
+            f"{unread.iloc[0]!r} in column {name!r}, row {unread.index[0]}, is no date with the "
+            f"{ORDERS[order]}; pass --date-order {next(iter(usable))}"
+        )
+    clock = readings[order] if len(probe) == len(column) else _parse(column, order)
+    return _in_written_zone(clock, probe), ORDERS[order] if numbered else ""
+
+
+def _respell(column: Column) -> Column:
+    """Rewrite what no format code covers: quarters, weeks and the names of zones."""
+    probe = [cell.strip() for cell in sample(column, 200)]
+    middle = probe[len(probe) // 2]
+    if re.fullmatch(r"\d{4}[- ]?Q\d|Q\d[- ]\d{4}", middle, re.I):
+        quarter = pd.to_numeric(column.str.extract(r"[Qq](\d)", expand=False)).astype("Int64")
+        return column.str.extract(r"(\d{4})", expand=False) + "-" + (3 * quarter - 2).astype("str")
+    if re.fullmatch(r"\d{4}-?W\d\d?", middle):
+        mondays = column.str.replace("-", "") + "-1"
+        return pd.to_datetime(mondays, format="%GW%V-%u", errors="coerce").astype("str")
+    if re.fullmatch(r"\d{4}M\d\d?", middle):
+        return column.str.replace("M", "-")
+    zones = {found[0].strip() for cell in probe if (found := _ZONE_NAME.search(cell))}
+    if not zones:
+        return column
+    known = zones <= _ZONE_HOURS.keys()
+
+    def offset(found: re.Match[str]) -> str:
+        hours = _ZONE_HOURS.get(found[0].strip())
+        return f"{hours:+03d}:00" if known and hours is not None else ""
+
+    return column.astype(object).str.strip().str.replace(_ZONE_NAME, offset, regex=True)
+
+
+def _parse(column: Column, order: str) -> pd.DatetimeIndex:
+    """Times in UTC. One column may mix spellings, as when midnight is written as a bare date."""
+    clock, pending, tried = None, column, set()
+    for _ in range(_MOST_SPELLINGS):
+        spellings = (_format_of(cell.strip(), order) for cell in sample(pending, 20))
+        spelling = next((s for s in spellings if s and s not in tried), None)
+        if spelling is None:
+            break
+        repeats = sample(pending.iloc[:200], 200).duplicated().mean() > 0.5
+        times = pd.to_datetime(pending, format=spelling, errors="coerce", utc=True, cache=repeats)
+        if clock is not None:  # The first pass saw the cells before they were stripped.
+            tried.add(spelling)
+        clock = times if clock is None else clock.combine_first(times)
+        pending = pending[times.isna()].dropna().str.strip()
+    if clock is None:
+        return pd.DatetimeIndex([pd.NaT] * len(column), tz="UTC")
+    return pd.DatetimeIndex(clock if clock.index.equals(column.index) else clock[column.index])
+
+
+def _format_of(cell: str, order: str) -> str | None:
+    """The `strptime` format of `cell`, if its fields can stand in this order."""
+    if _ISO.fullmatch(cell):
+        return "ISO8601"
+    if re.fullmatch(r"\d{8}[ _]\d{6}", cell):
+        return f"%Y%m%d{cell[8]}%H%M%S"
+    time = _TIME_OF_DAY.search(cell)
+    date = (cell if time is None else cell.replace(time[0], "\0", 1)).replace("%", "%%")
+    fields = _FIELD.findall(date)
+    codes = [_WORDS.get(field.lower(), "") for field in fields]
+    dated = [i for i, code in enumerate(codes) if code not in ("%a", "%A")]
+    roles = order if len(dated) == 3 else order.replace("d", "")
+    if len(dated) != len(roles):
+        return None
+    for i, role in zip(dated, roles, strict=True):
+        field = fields[i]
+        if role == "y" and field.isdecimal() and len(field) in (2, 4):
+            codes[i] = "%Y" if len(field) == 4 else "%y"
+        elif role != "y" and field.isdecimal() and len(field) <= 2:
+            codes[i] = f"%{role}"
+        elif role != "m" or not codes[i]:
+            return None
+    if order == "ymd" and "%y" in codes and not re.search(r"\d[-/]\d\d[-/]\d\d", date):
+        return None  # 01.03.24 and 01-Mar-24 never start with the year.
+    date = _FIELD.sub(lambda _: codes.pop(0), date)
+    return date if time is None else date.replace("\0", _time_format(time))
+
+
+def _time_format(time: re.Match[str]) -> str:
+    spelling = ("%I" if time["half"] else "%H") + ":%M" + (":%S" if time["seconds"] else "")
+    if time["mark"]:
+        spelling += time["mark"] + "%f"
+    for part, code in (("half", "%p"), ("zone", "%z")):
+        if time[part]:
+            spelling += " " * time[part].startswith(" ") + code
+    return spelling
+
+
+def _choose(name: str, probe: Column, readings: dict[str, pd.DatetimeIndex]) -> str:
+    """Of readings that parse equally many cells, the most ordered, and then far the most even."""
+    flaws = {order: _flaws(clock) for order, clock in readings.items()}
+    best = min(flaws, key=lambda order: flaws[order])
+    disorder, sparseness = flaws[best]
+    for order, clock in readings.items():
+        as_good = flaws[order][0] <= 1.5 * disorder and flaws[order][1] < 4 * sparseness
+        differ = np.flatnonzero(_ticks(clock) != _ticks(readings[best]))
+        if as_good and len(differ):
+            at = differ[0]
+            raise InputError(
+                f"{probe.iloc[at]!r} in column {name!r}, row {probe.index[at]}, could be "
+                f"{readings[best][at]:%d %B %Y} or {clock[at]:%d %B %Y}, and the other rows fit "
+                f"both; pass --date-order {best} or --date-order {order}"
+            )
+    return best
+
+
+def _ticks(clock: pd.DatetimeIndex) -> Ints:
+    return clock.to_numpy("M8[us]").view(np.int64)
+
+
+def _flaws(clock: pd.DatetimeIndex) -> tuple[int, float]:
+    """Steps against the clock's direction, and its span over what its usual step would fill."""
+    steps = np.diff(_ticks(clock.dropna()).astype(float))
+    sizes = np.abs(steps[steps != 0])
+    if not len(sizes):
+        return 0, 1.0
+    filled = np.minimum(sizes, 1.5 * np.median(sizes)).sum()
+    return int(min((steps > 0).sum(), (steps < 0).sum())), float(sizes.sum() / filled)
+
+
+def _in_written_zone(clock: pd.DatetimeIndex, probe: Column) -> pd.DatetimeIndex:
+    """Without a zone if none was written, at the offset if there is one, and otherwise in UTC."""
+    found = (re.search(r"[:T][\d.,]+(?: ?[AP]M)? ?(Z|[+-]\d\d:?(?:\d\d)?)\s*$", c) for c in probe)
+    offsets = {offset[1] for offset in found if offset}
+    if not offsets:
+        return clock.tz_localize(None)
+    zone = pd.to_datetime(f"2000-01-01T00:00{min(offsets)}", errors="coerce").tz
+    return clock.tz_convert(zone) if len(offsets) == 1 and zone else clock

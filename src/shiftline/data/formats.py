@@ -1,0 +1,166 @@
+"""From a file or standard input to a table. The first bytes name the format, not the suffix."""
+
+import csv
+import gzip
+import io
+import json
+import sys
+import zlib
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from shiftline.core.errors import InputError
+from shiftline.core.files import FilePath
+from shiftline.data.delimited import read_delimited
+from shiftline.data.table import Hints, Table, distinct_names, find_name
+from shiftline.data.tidying import tidy
+
+MOST_BYTES = 4 * 2**30
+MOST_COLUMNS = 100_000
+_FORMATS = "CSV, TSV, JSON Lines, Parquet, Excel or .npy"
+
+
+def load_table(path: FilePath, hints: Hints) -> Table:
+    """The cells of a file, or of standard input for "-"."""
+    content = _content(path)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _workbook(content, hints)
+    if content.startswith(b"PAR1"):
+        return _typed(_parquet(content), hints)
+    if content.startswith(b"\x93NUMPY"):
+        return _typed(_array(content), hints)
+    text = _decode(content)
+    if "".join(text[:200].split()).startswith(('{"', '[{"')):
+        return _typed(_records(text), hints)
+    return read_delimited(text, hints)
+
+
+def _content(path: FilePath) -> bytes:
+    if path == "-":
+        content = _limited(sys.stdin.buffer)
+    else:
+        _check_size(Path(path).stat().st_size)
+        content = Path(path).read_bytes()
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    try:
+        return _limited(gzip.GzipFile(fileobj=io.BytesIO(content)))
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise InputError("the gzip file is cut short or damaged; copy it again") from None
+
+
+def _limited(stream: Any) -> bytes:
+    content = io.BytesIO()
+    while block := stream.read(2**24):
+        content.write(block)
+        _check_size(content.tell())
+    return content.getvalue()
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"the data is over {MOST_BYTES / 2**30:g} GiB; split it into parts")
+
+
+def _decode(content: bytes) -> str:
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    match = charset_normalizer.from_bytes(content, cp_isolation=encodings).best()
+    if match is None:
+        raise InputError(f"the file is not UTF-8, UTF-16 or cp1252 text; save it as {_FORMATS}")
+    return str(match)
+
+
+def _typed(cells: pd.DataFrame, hints: Hints) -> Table:
+    """A table from a format that knows its own columns."""
+    if cells.empty:
+        raise InputError("the file has no rows of data; pass one that has")
+    table = Table(cells.set_axis(distinct_names(list(cells.columns)), axis="columns"))
+    table.cells.index += 1
+    tidy(table, hints.decimal)
+    return table
+
+
+def _workbook(content: bytes, hints: Hints) -> Table:
+    """A sheet has titles, units and typed-in numbers as text files do, so it is read as one."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = [find_name(hints.sheet, book.sheet_names, "sheet")] if hints.sheet else None
+        sheets = [book.get_sheet_by_name(name) for name in names or book.sheet_names]
+    except CalamineError as error:
+        raise InputError(f"cannot open the workbook ({error}); save it as {_FORMATS}") from None
+    sheet = max(sheets, key=lambda sheet: sheet.height)
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    )
+    table = read_delimited(text.getvalue(), hints, ",")
+    if len(sheets) > 1:
+        table.notes.insert(0, f"took {sheet.name!r}, the longest of {len(sheets)} sheets (--sheet)")
+    return table
+
+
+def _parquet(content: bytes) -> pd.DataFrame:
+    # Not pyarrow, which pandas would import at the start of every command.
+    import polars as pl
+
+    try:
+        frame = pl.read_parquet(io.BytesIO(content))
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"cannot open the Parquet file ({error}); save it again") from None
+    columns = {}
+    for column in frame:
+        if not column.dtype.is_nested():
+            cells = pd.Series(
+                (column.cast(float) if column.dtype.is_decimal() else column).to_numpy()
+            )
+            zone = getattr(column.dtype, "time_zone", None)
+            columns[column.name] = (
+                cells.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else cells
+            )
+    return pd.DataFrame(columns).rename(columns={"__index_level_0__": "index"})
+
+
+def _array(content: bytes) -> pd.DataFrame:
+    try:
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    except (ValueError, EOFError):
+        raise InputError(
+            "the .npy file is cut short or holds Python objects, which are never unpickled; "
+            "save an array of numbers"
+        ) from None
+    if array.ndim not in (1, 2) or (array.ndim == 2 and array.shape[1] > MOST_COLUMNS):
+        raise InputError(
+            f"the array has shape {array.shape}; save (samples,) or (samples, channels)"
+        )
+    cells = pd.DataFrame(array)
+    return cells if array.dtype.names else cells.set_axis([""] * cells.shape[1], axis="columns")
+
+
+def _records(text: str) -> pd.DataFrame:
+    """JSON Lines, or one JSON list of records."""
+    whole = text.lstrip().startswith("[")
+    records: dict[int, Any] = {}
+    for number, line in enumerate([text] if whole else text.split("\n")):
+        try:
+            if line.strip():
+                records[number] = json.loads(line)
+        except (json.JSONDecodeError, RecursionError) as error:
+            row = number + getattr(error, "lineno", 1)
+            raise InputError(f"line {row} is not whole JSON; write one object a line") from None
+    if whole:
+        records = dict(enumerate(records[0]))
+    for number, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f"row {number + 1} is not a JSON object; write one object a line")
+    rows = list(records.values())
+    nested = any(isinstance(value, dict) for value in rows[0].values())
+    cells = pd.json_normalize(rows) if nested else pd.DataFrame(rows)
+    return cells.set_axis(list(records))

@@ -1,0 +1,67 @@
+"""Numbers written with decimal commas, thousands separators or a stray word among them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from shiftline.core.errors import InputError
+from shiftline.data.cells import MISSING, bare_number
+from shiftline.data.table import Column
+
+_THOUSANDS = {".": ",' ", ",": ".' "}
+_WRITTEN_WITH = {
+    mark: re.compile(
+        rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
+    )
+    for mark, groups in _THOUSANDS.items()
+}
+_TO_PLAIN = {
+    mark: str.maketrans({mark: "."} | dict.fromkeys(groups)) for mark, groups in _THOUSANDS.items()
+}
+
+
+def proven_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that most cells need. 1,234 and 12 can be read with either."""
+    lead = 0
+    for cell in map(bare_number, cells):
+        if cell not in MISSING:
+            lead += bool(_WRITTEN_WITH["."].fullmatch(cell))
+            lead -= bool(_WRITTEN_WITH[","].fullmatch(cell))
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def written_cells(column: Column) -> Column:
+    """The cells that are still text. The parser may have made numbers of the others."""
+    return column[np.fromiter((type(cell) is str for cell in column.to_numpy()), bool, len(column))]
+
+
+def refuse_open_mark(name: str, written: Column, point_is_usual: bool) -> None:
+    """Stop at a number whose value depends on a decimal mark that nothing has settled."""
+    marks = "," if point_is_usual else ".,"
+    doubtful = written[written.str.contains(rf"\d[{marks}]\d{{3}}\W*$")]
+    for row, cell in doubtful.items():
+        if all(pattern.fullmatch(bare_number(cell)) for pattern in _WRITTEN_WITH.values()):
+            raise InputError(
+                f"{cell!r} in column {name!r}, row {row}, could have decimals or thousands; "
+                "pass --decimal point or --decimal comma"
+            )
+
+
+def to_numbers(column: Column, written: Column, mark: str) -> tuple[Column, Column]:
+    """The numbers of `column`, whose text cells are `written`, and the cells that are none."""
+    pattern, to_plain = _WRITTEN_WITH[mark], _TO_PLAIN[mark]
+
+    def plain(cell: str) -> str | None:
+        if not pattern.fullmatch(cell):
+            cell = bare_number(cell)
+        return cell.translate(to_plain) if pattern.fullmatch(cell) else None
+
+    parsed = pd.to_numeric(written.map(plain), errors="coerce")
+    failed = written[parsed.isna()]
+    strays = failed[~failed.str.strip().isin(MISSING)]
+    if len(written) < len(column):
+        parsed = column.mask(column.index.isin(written.index)).astype(float).fillna(parsed)
+    return parsed, strays

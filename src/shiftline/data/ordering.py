@@ -1,0 +1,78 @@
+"""Put rows in the order of time, and say where the clock is uneven."""
+
+import re
+
+import numpy as np
+
+from shiftline.core.types import Bools, Floats, Ints
+from shiftline.data.clock import Clock
+from shiftline.data.table import Table, counted, tally
+
+_FOOTER_ROWS = 5
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6))
+
+
+def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
+    """The positions of the samples among the table's rows, oldest first. Adds to its notes."""
+    if clock.ticks is None:
+        return slice(None)
+    rows, ticks = table.cells.index.to_numpy(), clock.ticks
+    positions = np.arange(len(ticks))
+    untimed = ~np.isfinite(ticks)
+    if untimed.any():
+        other = untimed & (np.isnan(values).all(axis=1) | _footer(table, clock, untimed))
+        if other.any():
+            table.notes.append(f"left out {tally(rows[other], 'row')} holding no sample")
+        if (untimed & ~other).any():
+            table.notes.append(f"kept {tally(rows[untimed & ~other], 'row')} with no readable time")
+        positions = positions[~other]
+
+    timed = positions[~untimed[positions]]
+    steps = np.diff(ticks[timed])
+    forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    # A clock that was set back leaves the rows in their true order. Many steps back do not.
+    if min(forward, back) > max(2, len(steps) // 10):
+        placed = np.interp(positions, timed, ticks[timed])
+        positions = positions[np.argsort(placed, kind="stable")]
+        table.notes.append("rows were out of order, and are sorted by time")
+    elif back > forward:
+        positions = positions[::-1]
+        table.notes.append("newest row first, so read from the bottom")
+    timed = positions[~untimed[positions]]
+    table.notes += _unevenness(np.diff(ticks[timed]), rows[timed[1:]], clock.times is not None)
+    return slice(None) if np.array_equal(positions, np.arange(len(ticks))) else positions
+
+
+def _footer(table: Table, clock: Clock, untimed: Bools) -> Bools:
+    """The last few rows, if not even a digit stands where their time should be."""
+    footer = np.zeros(len(untimed), bool)
+    written = table.cells[clock.columns[0]]
+    for position in range(len(untimed) - 1, -1, -1):
+        if not untimed[position] or re.search(r"\d", str(written.iloc[position])):
+            break
+        footer[position] = True
+        if len(untimed) - position > _FOOTER_ROWS:
+            return np.zeros(len(untimed), bool)
+    return footer
+
+
+def _unevenness(steps: Floats, rows: Ints, dated: bool) -> list[str]:
+    """Notes on the steps between samples, each of which ends at one of `rows`."""
+    notes = []
+    if (repeated := steps == 0).any():
+        notes.append(f"kept {tally(rows[repeated], 'repeated time')}")
+    if (back := steps < 0).any():
+        first, others = back.argmax(), back.sum() - 1
+        size = f" {_duration(-steps[first])}" if dated else ""
+        more = f" and {counted(others, 'more time')}" if others else ""
+        notes.append(f"the clock steps back{size} at row {rows[first]}{more} (every row kept)")
+    forward = steps[steps > 0]
+    if len(forward) and (gaps := steps > 1.9 * np.median(forward)).any():
+        size = f", the longest {_duration(steps.max())}" if dated else ""
+        notes.append(f"{tally(rows[gaps], 'unfilled gap')}{size}")
+    return notes
+
+
+def _duration(seconds: float) -> str:
+    unit, size = next((u for u in _UNITS if seconds >= u[1]), _UNITS[-1])
+    return f"{round(seconds / size, 1):g} {unit}"

@@ -1,0 +1,116 @@
+"""A file's cells, and what the user said about reading them."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from shiftline.core.errors import InputError
+
+Column: TypeAlias = "pd.Series[Any]"
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Answers to what a file can leave open. Each is found from the file if None.
+
+    Attributes:
+        date_order: "dmy", "mdy" or "ymd".
+        decimal: The decimal mark, "." or ",".
+        header: The row that holds the column names, from 1, or 0 if there is none.
+        sheet: The name of a workbook's sheet.
+    """
+
+    date_order: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    sheet: str | None = None
+
+
+@dataclass(eq=False)
+class Table:
+    """Cells on their way from a file to a recording.
+
+    Attributes:
+        cells: Indexed by each row's number in the file, from 1.
+        notes: What was done to them, in short phrases.
+        strays: For each column of numbers, the cells that held text and are now missing.
+    """
+
+    cells: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    strays: dict[str, Column] = field(default_factory=dict)
+
+    def leave_out(self, rows: Any, kind: str) -> None:
+        """Drop the rows with these numbers, and note it."""
+        if len(rows):
+            self.cells = self.cells[~self.cells.index.isin(rows)]
+            self.notes.append(f"left out {tally(rows, kind)}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tally(rows: Any, noun: str) -> str:
+    """How many there are of something, and the first one's row."""
+    return f"{counted(len(rows), noun)} ({'first at ' if len(rows) > 1 else ''}row {min(rows)})"
+
+
+def listing(names: Sequence[str], most: int = 10) -> str:
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def sample(column: Column, size: int) -> Column:
+    """Up to `size` filled cells, spread evenly from the first to the last."""
+    picks = np.linspace(0, len(column) - 1, min(size, len(column))).astype(int)
+    found = column.iloc[picks].dropna()
+    return found if 2 * len(found) >= len(picks) else sample(column.dropna(), size)
+
+
+def tidy_text(text: object) -> str:
+    return unicodedata.normalize("NFC", str(text)).strip()
+
+
+def distinct_names(names: Sequence[object]) -> list[str]:
+    """Column names in which a blank one is its position from 1, and repeats are numbered."""
+    taken: dict[str, None] = {}
+    for position, written in enumerate(names, 1):
+        name = stem = tidy_text(written) or str(position)
+        copy = 1
+        while name in taken:
+            copy += 1
+            name = f"{stem} ({copy})"
+        taken[name] = None
+    return list(taken)
+
+
+def matching(wanted: str, names: Sequence[str]) -> list[str]:
+    """The name spelled as `wanted`, or else those that differ from it only in letter case."""
+    wanted = tidy_text(wanted)
+    return [wanted] if wanted in names else [n for n in names if n.casefold() == wanted.casefold()]
+
+
+def find_name(wanted: str, names: Sequence[str], kind: str = "column") -> str:
+    """The one of `names` that the user means by `wanted`, forgiving letter case."""
+    found = matching(wanted, names)
+    if len(found) > 1:
+        raise InputError(f"{wanted!r} could be any of {listing(found)}; match the letter case")
+    if not found:
+        raise InputError(f"there is no {kind} {wanted!r}; choose from {listing(names, 30)}")
+    return found[0]
+
+
+def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """`find_name` for a list that was split at commas, which a name may itself contain."""
+    found, start = [], 0
+    while start < len(wanted):
+        ends = range(len(wanted), start, -1)
+        end = next((e for e in ends if matching(",".join(wanted[start:e]), names)), start + 1)
+        found.append(find_name(",".join(wanted[start:end]), names))
+        start = end
+    return list(dict.fromkeys(found))

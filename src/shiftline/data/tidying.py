@@ -1,0 +1,69 @@
+"""Give each column its type, whatever format the cells came from."""
+
+import re
+
+import pandas as pd
+
+from shiftline.data.cells import Kind, usual_kind
+from shiftline.data.numerals import proven_mark, refuse_open_mark, to_numbers, written_cells
+from shiftline.data.table import Column, Table, sample, tidy_text
+
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|avg|mean|min|max|count):?", re.I)
+_SUMMARY_ROWS = 6
+
+
+def tidy(
+    table: Table, decimal: str | None, file_mark: str | None = None, point_is_usual: bool = True
+) -> None:
+    """Drop the totals under a table, and turn text into numbers where a column holds them.
+
+    Args:
+        table: Changed in place.
+        decimal: The user's word on the decimal mark.
+        file_mark: The mark that the file's first rows prove, for columns that prove none.
+        point_is_usual: Whether 1.234 may be taken to have decimals without proof.
+    """
+    _drop_totals(table)
+    numeric: dict[str, Column] = {}
+    for name in _worded(table.cells):
+        column = table.cells[name]
+        kind = usual_kind([str(cell) for cell in sample(column, 60)])
+        if kind in (Kind.NUMBER, Kind.MISSING):
+            numeric[name] = written_cells(column).astype(object)
+        elif kind is Kind.TEXT:
+            table.cells[name] = _words(column)
+    marks = {name: decimal or _mark_of(written) for name, written in numeric.items()}
+    file_mark = file_mark or next(filter(None, marks.values()), None)
+    for name, written in numeric.items():
+        mark = marks[name] or file_mark
+        if mark is None:
+            refuse_open_mark(name, written, point_is_usual)
+        table.cells[name], strays = to_numbers(table.cells[name], written, mark or ".")
+        if len(strays):
+            table.strays[name] = strays
+
+
+def _worded(cells: pd.DataFrame) -> list[str]:
+    return [str(name) for name, dtype in cells.dtypes.items() if dtype.kind == "O"]
+
+
+def _mark_of(written: Column) -> str | None:
+    return proven_mark(sample(written, 500)) or proven_mark(written.unique())
+
+
+def _words(column: Column) -> Column:
+    codes, words = pd.factorize(column.astype("str"))
+    tidied = pd.array([tidy_text(word) or None for word in words], dtype="str")
+    return pd.Series(tidied.take(codes, allow_fill=True), column.index)
+
+
+def _drop_totals(table: Table) -> None:
+    for name in _worded(table.cells):
+        column = table.cells[name]
+        tail = column.iloc[-_SUMMARY_ROWS:]
+        rows = [row for row, cell in tail.items() if _SUMMARY.fullmatch(str(cell).strip())]
+        # A word that the column uses elsewhere is a label, and rows of data may not follow.
+        if rows and len(rows) < len(column) and column.isin(tail[rows]).sum() == len(rows):
+            below = table.cells.loc[rows[0] :].drop(rows)  # type: ignore[misc]
+            if (below.notna().sum(axis="columns") <= 1).all():
+                table.leave_out(rows, "summary row")
