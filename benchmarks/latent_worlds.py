@@ -1,0 +1,66 @@
+"""Simulated days of minute readings, with and without a hidden switch."""
+
+import numpy as np
+from scipy.signal import lfilter
+
+N = 1440
+MEMORY = 0.7
+NOISE_SD = 1 / np.sqrt(1 - MEMORY**2)
+TONE = 0.045
+
+
+def switch(rng, n=N):
+    """A switch that dwells 240 rows at a time, give or take 80."""
+    mean, variance = 240.0, 80.0**2
+    dwells = rng.negative_binomial(mean**2 / (variance - mean), mean / variance, n // 50 + 2) + 1
+    return np.repeat(np.arange(len(dwells)) % 2, dwells)[:n]
+
+
+def noise(rng, n=N, lags=(MEMORY,), shocks=None):
+    shocks = rng.normal(size=n) if shocks is None else shocks
+    return lfilter([1], [1, *(-a for a in lags)], np.concatenate([rng.normal(size=200), shocks]))[
+        200:
+    ]
+
+
+def _size(rng):
+    """From too faint to see to ten times the noise: the faint ones are the hard ones."""
+    return NOISE_SD * np.exp(rng.uniform(np.log(0.2), np.log(10)))
+
+
+def _wave(rng, frequencies):
+    return np.sin(2 * np.pi * (np.cumsum(frequencies) + rng.random()))
+
+
+def _memory_switch(rng, on):
+    x, shocks = np.zeros(len(on)), rng.normal(size=len(on))
+    for t in range(1, len(on)):
+        x[t] = (0.8 if on[t] else 0.3) * x[t - 1] + shocks[t]
+    return x
+
+
+QUIET = {
+    "AR(1)": lambda rng: noise(rng),
+    "AR(2)": lambda rng: noise(rng, lags=(1.2, -0.5)),
+    "Student-t(3) shocks": lambda rng: noise(rng, shocks=rng.standard_t(3, N)),
+    "linear trend": lambda rng: noise(rng) + _size(rng) * np.linspace(-1, 1, N),
+    "daily cycle": lambda rng: noise(rng) + _size(rng) * _wave(rng, np.full(N, 1 / N)),
+}
+
+# Each takes a generator and the switch. The tone's amplitude is the noise's deviation.
+PLANTED = {
+    "level": lambda rng, on: noise(rng, len(on)) + 3 * NOISE_SD * on,
+    "spread": lambda rng, on: noise(rng, len(on), shocks=rng.normal(size=len(on)) * (1 + on)),
+    "freq": lambda rng, on: noise(rng, len(on)) + NOISE_SD * _wave(rng, TONE * (1 + on / 2)),
+    "amp": lambda rng, on: (
+        noise(rng, len(on)) + NOISE_SD * (1 + on) * _wave(rng, np.full(len(on), TONE))
+    ),
+    "rhythm": _memory_switch,
+}
+
+
+def meter(level_shift=1.0, n=N, seed=4):
+    """A meter that chases a target which the switch moves, and the switch."""
+    rng = np.random.default_rng(seed)
+    on = switch(rng, n)
+    return 100 + noise(rng, n, shocks=0.1 * rng.normal(size=n) + 0.3 * level_shift * on), on
