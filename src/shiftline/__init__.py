@@ -9,6 +9,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "Detection": "shiftline.core.detection",
     "InputError": "shiftline.core.errors",
+    "calibrate": "shiftline.evidence",
+    "certify": "shiftline.evidence",
+    "timeseries": "shiftline.data.series",
 }
 
 

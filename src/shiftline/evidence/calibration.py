@@ -1,0 +1,109 @@
+"""Would it have fired anyway? Count a detector's claims in worlds without a change."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+from shiftline.core.checks import whole
+from shiftline.core.protocols import NullModel
+from shiftline.data.series import Target
+from shiftline.evidence.trials import Trial
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class ControlWorld(NamedTuple):
+    """One world without a change: its number, its sampler's seed, and what was claimed."""
+
+    world: int
+    seed: int
+    fired: bool
+    fired_blocks: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationReport:
+    """How often a detector fired on nothing. `ci_lo` and `ci_hi` are a 95% Wilson interval."""
+
+    worlds: tuple[ControlWorld, ...]
+
+    @property
+    def n(self) -> int:
+        return len(self.worlds)
+
+    @property
+    def fires(self) -> int:
+        return sum(world.fired for world in self.worlds)
+
+    @property
+    def rate(self) -> float:
+        return self.fires / self.n
+
+    @property
+    def ci_lo(self) -> float:
+        return wilson_interval(self.fires, self.n)[0]
+
+    @property
+    def ci_hi(self) -> float:
+        return wilson_interval(self.fires, self.n)[1]
+
+    def summary(self) -> str:
+        """The count, the rate and its interval, in one line."""
+        return (
+            f"fired on {self.fires} of {self.n} worlds without a change: {self.rate:.0%} "
+            f"(95% interval {self.ci_lo:.0%} to {self.ci_hi:.0%})"
+        )
+
+    def __repr__(self) -> str:
+        return f"CalibrationReport({self.summary()})"
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each world."""
+        return pd.DataFrame(self.worlds)
+
+    def plot(self) -> "Figure":
+        """The false-alarm rate and its interval, as the worlds add up."""
+        from shiftline.plot.evidence import rate_figure
+
+        fires = self.to_frame()["fired"].cumsum()
+        steps = [(k / n, *wilson_interval(k, n)) for n, k in enumerate(fires, 1)]
+        return rate_figure(steps, self.summary())
+
+
+def wilson_interval(count: int, total: int) -> tuple[float, float]:
+    """The 95% interval for a share."""
+    z = 1.96
+    centre = count + z * z / 2
+    reach = z * math.sqrt(count * (total - count) / total + z * z / 4)
+    low, high = ((centre + sign * reach) / (total + z * z) for sign in (-1, 1))
+    return (low if count else 0.0), (high if count < total else 1.0)
+
+
+def calibrate(
+    spec: Any,
+    data: Any,
+    target: Target = None,
+    *,
+    n_controls: int = 20,
+    seed: int = 0,
+    null: NullModel | None = None,
+) -> CalibrationReport:
+    """Measure a detector's false-alarm rate on series like this one.
+
+    Args:
+        spec: A `latent_model`, a likelihood, or anything with `detect(data) -> Detection`.
+        data: A `timeseries`, table or array.
+        target: The column or columns to read; all by default.
+        n_controls: How many worlds without a change to try.
+        seed: Seeds the worlds. The sampler of world `i` gets `seed + i`.
+        null: The null model. By default a likelihood's own, or else `AutoregressiveNull()`.
+    """
+    n_controls = whole("n_controls", n_controls)
+    trial = Trial(spec, data, target, null, seed)
+    claims = trial.runner(lambda world, i: trial.fired(world, seed + i))(range(n_controls))
+    return CalibrationReport(
+        tuple(ControlWorld(i, seed + i, bool(blocks), blocks) for i, blocks in enumerate(claims))
+    )
