@@ -17,7 +17,7 @@ _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the file (each is found if left out)")
-    group.add_argument("--time", metavar="NAME", help="the time column, or two as DATE,TIME")
+    group.add_argument("--time", metavar="NAME", help="the time column, two as DATE,TIME, or none")
     group.add_argument("--columns", metavar="A,B", help="the signal columns")
     group.add_argument(
         "--date-order",
@@ -57,12 +57,12 @@ def read(path: str, args: argparse.Namespace, ignore: Sequence[str] = ()) -> "Re
     return recording
 
 
-def refuse_overwriting(source: str, output: str | None) -> None:
-    """Stop a command from writing its result over the file that it reads."""
-    if (
-        output
-        and Path(output).is_file()
-        and Path(source).is_file()
-        and Path(output).samefile(source)
-    ):
+def check_output(output: str, source: str) -> None:
+    """Before long work, refuse a result that has nowhere to go or would replace its input."""
+    path = Path(output)
+    if path.is_dir():
+        raise InputError(f"{output!r} is a folder; name a file to write")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {output}: its folder does not exist; create it first")
+    if path.is_file() and Path(source).is_file() and path.samefile(source):
         raise InputError(f"{output} is the file being read; write to another name")

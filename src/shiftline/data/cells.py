@@ -12,6 +12,7 @@ MISSING = frozenset(
 
 _SIGNS = str.maketrans({"−": "-", "’": "'"} | dict.fromkeys("$€£¥%"))
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:[.,' ]\d+)*[.,]?|[.,]\d+)(?:e[+-]?\d+)?|inf)", re.I)
+_ACCOUNTING = re.compile(r"\((\d[\d.,' ]*)\)|(\d[\d.,' ]*)-")  # (12) and 12- are negative.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TIME = re.compile(
     r"(?:[a-z]{3,9},? )?(?:"
@@ -21,11 +22,12 @@ _TIME = re.compile(
     re.I,
 )
 
-_CLOCK_WORDS = re.compile(
-    r"(?<![a-z])(?:time|date|datetime|(?:time)?stamp|epoch|unix(?:time)?|utc|year|month|week|day"
-    r"|quarter|period|elapsed|zeit|uhrzeit|zeitstempel|datum|jahr|fecha|hora|heure|temps)(?![a-z])"
-    r"|^(?:t|ts|ds|dt|seconds?|secs?|minutes?|hours?|days|years)(?:$|[ _]*[(\[]|_[mnu]?s$)"
-)
+_CLOCK_WORDS = {"time", "date", "datetime", "timestamp", "stamp", "epoch", "unix", "unixtime"}
+_CLOCK_WORDS |= {"utc", "year", "quarter", "month", "week", "day", "period", "elapsed", "timestep"}
+_CLOCK_WORDS |= {"zeit", "uhrzeit", "zeitstempel", "datum", "jahr", "fecha", "hora", "heure"}
+_SHORT_CLOCK_WORDS = {"t", "ts", "ds", "dt", "sec", "secs", "second", "seconds", "millis"}
+_SHORT_CLOCK_WORDS |= {"minute", "minutes", "hour", "hours", "days", "years"}
+_QUALIFIERS = {"s", "ms", "us", "ns", "min", "h", "in", "local", "sample", "step", "index", "start"}
 
 
 class Kind(Enum):
@@ -37,7 +39,9 @@ class Kind(Enum):
 
 def bare_number(cell: str) -> str:
     """`cell` with plain digits, signs and spaces, and without a currency or percent sign."""
-    return unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip()
+    cell = unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip()
+    owed = _ACCOUNTING.fullmatch(cell)
+    return f"-{owed[1] or owed[2]}" if owed else cell
 
 
 def kind_of(cell: str) -> Kind:
@@ -51,13 +55,24 @@ def kind_of(cell: str) -> Kind:
 
 def usual_kind(cells: list[str]) -> Kind:
     """The kind of a column. Loggers write words where a reading failed, so a third will do."""
-    kinds = [kind for kind in map(kind_of, cells) if kind is not Kind.MISSING]
+    kinds: list[Kind] = [kind for kind in map(kind_of, cells) if kind is not Kind.MISSING]
     if not kinds:
         return Kind.MISSING
     best = max((Kind.NUMBER, Kind.TIME), key=kinds.count)
     return best if 3 * kinds.count(best) >= len(kinds) else Kind.TEXT
 
 
+def mentions_time(name: str) -> bool:
+    """True of "event_time", but also of "response time" and "kWh per day"."""
+    return not _CLOCK_WORDS.isdisjoint(_words_of(name)) or names_a_clock(name)
+
+
 def names_a_clock(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.strip())
-    return bool(_CLOCK_WORDS.search(words.lower()))
+    """Whether a name speaks of nothing but time. A capital T is a temperature."""
+    words = set(_words_of(name)) - _QUALIFIERS
+    return bool(words) and words <= _CLOCK_WORDS | _SHORT_CLOCK_WORDS and not re.match(r"T\b", name)
+
+
+def _words_of(name: str) -> list[str]:
+    spaced = re.sub(r"[(\[].*|(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W_]+", spaced.lower())

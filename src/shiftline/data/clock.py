@@ -10,7 +10,7 @@ import pandas as pd
 
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
-from shiftline.data.cells import Kind, names_a_clock, usual_kind
+from shiftline.data.cells import Kind, mentions_time, names_a_clock, usual_kind
 from shiftline.data.dates import parse_dates
 from shiftline.data.table import Column, listing, matching, sample
 
@@ -44,7 +44,7 @@ def named_clock(cells: pd.DataFrame, names: Sequence[str], order: str | None) ->
     elif {name.lower() for name in names} <= set(_DATE_PARTS) and _parts_in(cells[list(names)]):
         clock = _from_parts(cells, _parts_in(cells[list(names)]))
     else:
-        date, time = sorted(names[:2], key=lambda name: _is_time_of_day(cells[name]))
+        date, time = names[1::-1] if _is_time_of_day(cells[names[0]]) else names[:2]
         joined = len(names) == 2 and _is_time_of_day(cells[time])
         clock = _from_pair(cells, date, time, order) if joined else None
     if clock is None or clock.ticks is None:
@@ -60,10 +60,12 @@ def find_clock(cells: pd.DataFrame, free: Sequence[str], order: str | None) -> C
     """The likeliest clock among the `free` columns: the first that runs one way."""
     fallback = None
     for clock in _candidates(cells[list(free)], cells.shape[1] > 1, order):
-        if clock is not None and clock.ticks is not None and runs_one_way(clock.ticks):
-            if clock.times is not None or fallback is None or fallback.times is None:
-                return clock
+        if clock is None:
+            continue
         fallback = fallback or clock
+        outranked = clock.times is None and fallback.times is not None
+        if clock.ticks is not None and runs_one_way(clock.ticks) and not outranked:
+            return clock
     return fallback
 
 
@@ -75,16 +77,17 @@ def runs_one_way(ticks: Floats) -> bool:
 
 def is_counter(name: str, column: Column) -> bool:
     """Whether a column of numbers only counts the rows or the time."""
-    values = _floats(column)
-    steps = np.diff(values[:1000])
+    steps = np.diff(_floats(column.iloc[:1000]))
     if len(steps) < 2:
         return False
-    if names_a_clock(name) and name != "T" and runs_one_way(values):
+    if names_a_clock(name) and runs_one_way(_floats(column)):
         return True
     if abs(steps[0]) == 1 and (steps == steps[0]).all():
-        return bool((np.diff(values) == steps[0]).all())
-    named = _COUNTER.fullmatch(name) and column.dtype.kind in "iu"
-    return bool(named and ((steps > 0).all() or (steps < 0).all()) and np.median(abs(steps)) == 1)
+        return bool((np.diff(_floats(column)) == steps[0]).all())
+    if not (_COUNTER.fullmatch(name) and column.dtype.kind in "iu" and len(column) > 9):
+        return False
+    steps = np.diff(np.sort(_floats(column)))  # The rows may have been filtered or sorted since.
+    return bool(steps.min() > 0 and np.median(steps) == 1)
 
 
 def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Iterator[Clock | None]:
@@ -94,7 +97,7 @@ def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Ite
     of_day = [name for name in timed if _is_time_of_day(cells[name])]
     dated = [name for name in timed if name not in of_day]
     dated += [name for name in numeric if of_day and _is_packed_date(_floats(cells[name]))]
-    for name in sorted(dated, key=lambda name: not names_a_clock(name)):
+    for name in sorted(dated, key=lambda name: not mentions_time(name)):
         if of_day and not any(
             re.search(r":(?!00\b)|[1-9]0?:", str(c)) for c in sample(cells[name], 50)
         ):
@@ -102,9 +105,8 @@ def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Ite
         yield _from_column(cells, name, order)
     if parts := _parts_in(cells):
         yield _from_parts(cells, parts)
-    counters = [name for name in numeric if names_a_clock(name) and is_counter(name, cells[name])]
-    counters += [name for name in numeric[:2] if _is_unnamed_clock(name, cells)]
-    clocks = [_from_column(cells, name, order) for name in counters if has_others]
+    likely = [name for name in numeric if name in numeric[:2] or mentions_time(name)]
+    clocks = [_numeric_clock(cells, name) for name in likely if has_others]
     yield from sorted(filter(None, clocks), key=lambda clock: clock.times is None)
     yield from (_from_column(cells, name, order) for name in of_day)
     for name in cells.columns.difference(numeric, sort=False):
@@ -112,17 +114,26 @@ def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Ite
             yield Clock((name,), None, None)
 
 
-def _is_unnamed_clock(name: str, cells: pd.DataFrame) -> bool:
-    """A leading column that advances evenly, which measurements do not."""
+def _numeric_clock(cells: pd.DataFrame, name: str) -> Clock | None:
+    """A column of numbers is a clock by its name, or by an evenness that measurements lack."""
     values = _floats(cells[name])
-    steps = np.diff(values[:1000])
-    steps = steps[np.isfinite(steps)]
-    if len(steps) < 3 or not (usual := np.median(steps)) or not runs_one_way(values):
-        return False
-    even = np.mean(np.abs(steps - usual) <= 1e-3 * abs(usual)) >= 0.8
-    if _from_numbers(name, cells[name])[0] is not None:
-        return bool(even or _is_packed_date(values) or (name.isdecimal() and abs(values[0]) > 1e9))
-    return bool(even and name == cells.columns[0] and not is_counter(name, cells[name]))
+    if not (names_a_clock(name) or runs_one_way(values[:1000])):
+        return None
+    clock = _from_column(cells, name, None)
+    if clock is None:
+        return None
+    steps = np.diff(values[np.isfinite(values)][:1000])
+    usual = np.median(steps) if len(steps) > 2 else 0
+    even = usual != 0 and np.mean(np.abs(steps - usual) <= 1e-3 * abs(usual)) >= 0.8
+    if clock.times is not None:
+        unnamed_epoch = name.isdecimal() and values[0] > 1e9
+        fits = even or mentions_time(name) or unnamed_epoch or _is_packed_date(values)
+    elif names_a_clock(name):
+        fits = runs_one_way(values)
+    else:
+        leads = name == cells.columns[0] or mentions_time(name)
+        fits = even and usual > 0 and leads and not is_counter(name, cells[name])
+    return clock if fits else None
 
 
 def _floats(column: Column) -> Floats:
@@ -141,7 +152,7 @@ def _is_time_of_day(column: Column) -> bool:
 
 
 def _dated(columns: Sequence[str], times: pd.DatetimeIndex, reading: str = "") -> Clock | None:
-    if 2 * times.isna().sum() > len(times) and times.notna().sum() < 2:
+    if np.count_nonzero(times.notna()) < min(2, len(times)):
         return None
     ticks = ((times - times.min()) / pd.Timedelta(seconds=1)).to_numpy(np.float64)
     return Clock(tuple(columns), times.rename(None), ticks, reading)
@@ -169,7 +180,8 @@ def _from_column(cells: pd.DataFrame, name: str, order: str | None) -> Clock | N
         ticks, known = day.ticks.copy(), np.isfinite(day.ticks)
         ticks[known] = np.unwrap(ticks[known], period=86400)  # Past midnight.
         return Clock((name,), None, ticks)
-    return _dated([name], *parse_dates(name, column.astype("str"), order))
+    is_text = pd.api.types.infer_dtype(column) == "string"
+    return _dated([name], *parse_dates(name, column if is_text else column.astype("str"), order))
 
 
 def _from_pair(cells: pd.DataFrame, date: str, time: str, order: str | None) -> Clock | None:
@@ -227,11 +239,11 @@ def _from_numbers(name: str, column: Column) -> tuple[pd.DatetimeIndex | None, s
             times = pd.DatetimeIndex(
                 pd.to_datetime(digits.astype("str"), format=spelling, errors="coerce")
             )
-            if times.notna().sum() == len(known):
+            if len(times.dropna()) == len(known):
                 return times, "years" if scale == 1 else ""
     finite = column.where(np.isfinite(values))
     for power, unit in enumerate(_EPOCH_UNITS):
-        if 1e8 <= low / 1000**power and high / 1000**power < 4.2e9:
+        if low / 1000**power >= 1e8 and high / 1000**power < 4.2e9:
             times = pd.DatetimeIndex(pd.to_datetime(finite, unit=unit, utc=True))
             return times if whole else times.round("us"), f"{unit} since 1970"
     if re.search("date|datum|stamp", name, re.I) and low > 10_000 and high < 80_000:

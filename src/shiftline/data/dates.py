@@ -16,18 +16,20 @@ _ISO = re.compile(
     r"\d{4}[-/.]\d\d?(?:[-/.]\d\d?(?:[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?)?)?|\d{8}T[\d:.]+Z?"
 )
 _TIME_OF_DAY = re.compile(
-    r"(?<![\d:])\d\d?:\d\d?(?P<seconds>:\d\d?)?(?:(?P<mark>[.,:])\d+)?(?P<half> ?[AP]M)?"
+    r"(?<![\d:])\d\d?(?:(?P<minutes>:\d\d?)|(?= ?[AP]M))"
+    r"(?P<seconds>:\d\d?)?(?:(?P<mark>[.,:])\d+)?(?P<half> ?[AP]M)?"
     r"(?P<zone> ?(?:Z|[+-]\d\d(?::?\d\d)?))?",
     re.I,
 )
+_OFFSET = re.compile(r"[:T][\d.,]+(?: ?[AP]M)? ?(Z|[+-]\d\d:?(?:\d\d)?)\s*$")
 _FIELD = re.compile(r"\d+|[A-Za-z]{3,}")
 _WORDS = {
     word.lower(): code
     for code, words in {
-        "%B": calendar.month_name,
-        "%b": calendar.month_abbr,
-        "%A": calendar.day_name,
-        "%a": calendar.day_abbr,
+        "%B": list(calendar.month_name),
+        "%b": list(calendar.month_abbr),
+        "%A": list(calendar.day_name),
+        "%a": list(calendar.day_abbr),
     }.items()
     for word in words
 }
@@ -37,6 +39,7 @@ _ZONE_HOURS = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CES
 _ZONE_HOURS |= {"EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "EST": -5, "EDT": -4, "MST": -7}
 _ZONE_HOURS |= {"MDT": -6, "PST": -8, "PDT": -7}
 _MOST_SPELLINGS = 12
+_FIRST_UNLIKELY_YEAR = 2045  # For two digits. Recordings lie in the past.
 
 
 def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.DatetimeIndex, str]:
@@ -44,8 +47,8 @@ def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.Dateti
     column = _respell(column)
     probe = sample(column, 1000)
     readings = {o: _parse(probe, o) for o in ORDERS}
-    most = max(clock.notna().sum() for clock in readings.values())
-    usable = {o: clock for o, clock in readings.items() if clock.notna().sum() == most}
+    most = max(len(clock.dropna()) for clock in readings.values())
+    usable = {o: clock for o, clock in readings.items() if len(clock.dropna()) == most}
     numbered = any(re.match(r"\s*\d\d?[-/. ]+\d\d?[-/. ]+\d", cell) for cell in probe.iloc[:3])
     if order is None or not numbered:
         order = _choose(name, probe, usable)
@@ -93,6 +96,8 @@ def _parse(column: Column, order: str) -> pd.DatetimeIndex:
             break
         repeats = sample(pending.iloc[:200], 200).duplicated().mean() > 0.5
         times = pd.to_datetime(pending, format=spelling, errors="coerce", utc=True, cache=repeats)
+        if "%y" in spelling and (late := times.dt.year >= _FIRST_UNLIKELY_YEAR).any():
+            times = times.mask(late, times - pd.DateOffset(years=100))
         if clock is not None:  # The first pass saw the cells before they were stripped.
             tried.add(spelling)
         clock = times if clock is None else clock.combine_first(times)
@@ -131,7 +136,8 @@ def _format_of(cell: str, order: str) -> str | None:
 
 
 def _time_format(time: re.Match[str]) -> str:
-    spelling = ("%I" if time["half"] else "%H") + ":%M" + (":%S" if time["seconds"] else "")
+    spelling = ("%I" if time["half"] else "%H") + ":%M" * bool(time["minutes"])
+    spelling += ":%S" * bool(time["seconds"])
     if time["mark"]:
         spelling += time["mark"] + "%f"
     for part, code in (("half", "%p"), ("zone", "%z")):
@@ -143,10 +149,11 @@ def _time_format(time: re.Match[str]) -> str:
 def _choose(name: str, probe: Column, readings: dict[str, pd.DatetimeIndex]) -> str:
     """Of readings that parse equally many cells, the most ordered, and then far the most even."""
     flaws = {order: _flaws(clock) for order, clock in readings.items()}
-    best = min(flaws, key=lambda order: flaws[order])
-    disorder, sparseness = flaws[best]
-    for order, clock in readings.items():
-        as_good = flaws[order][0] <= 1.5 * disorder and flaws[order][1] < 4 * sparseness
+    least = min(disorder for disorder, _ in flaws.values())
+    sparseness = {order: s for order, (disorder, s) in flaws.items() if disorder <= 1.5 * least}
+    best = min(sparseness, key=lambda order: sparseness[order])
+    for order in sparseness:
+        clock, as_good = readings[order], sparseness[order] < 4 * sparseness[best]
         differ = np.flatnonzero(_ticks(clock) != _ticks(readings[best]))
         if as_good and len(differ):
             at = differ[0]
@@ -164,8 +171,8 @@ def _ticks(clock: pd.DatetimeIndex) -> Ints:
 
 def _flaws(clock: pd.DatetimeIndex) -> tuple[int, float]:
     """Steps against the clock's direction, and its span over what its usual step would fill."""
-    steps = np.diff(_ticks(clock.dropna()).astype(float))
-    sizes = np.abs(steps[steps != 0])
+    ticks = _ticks(clock.dropna()).astype(float)
+    steps, sizes = np.diff(ticks), np.diff(np.unique(ticks))
     if not len(sizes):
         return 0, 1.0
     filled = np.minimum(sizes, 1.5 * np.median(sizes)).sum()
@@ -174,9 +181,8 @@ def _flaws(clock: pd.DatetimeIndex) -> tuple[int, float]:
 
 def _in_written_zone(clock: pd.DatetimeIndex, probe: Column) -> pd.DatetimeIndex:
     """Without a zone if none was written, at the offset if there is one, and otherwise in UTC."""
-    found = (re.search(r"[:T][\d.,]+(?: ?[AP]M)? ?(Z|[+-]\d\d:?(?:\d\d)?)\s*$", c) for c in probe)
-    offsets = {offset[1] for offset in found if offset}
+    offsets = {found[1] for found in map(_OFFSET.search, probe.tolist()) if found}
     if not offsets:
         return clock.tz_localize(None)
-    zone = pd.to_datetime(f"2000-01-01T00:00{min(offsets)}", errors="coerce").tz
+    zone = pd.to_datetime([f"2000-01-01T00:00{min(offsets)}"], errors="coerce").tz
     return clock.tz_convert(zone) if len(offsets) == 1 and zone else clock

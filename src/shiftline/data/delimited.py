@@ -16,17 +16,18 @@ from shiftline.data.numerals import proven_mark
 from shiftline.data.table import Hints, Table, counted, distinct_names
 from shiftline.data.tidying import tidy
 
-_HEAD_ROWS = 300
+_HEAD_ROWS = 2000
 _HEAD_BYTES = 2**20
 _NEVER_WRITTEN = "\x1f"  # As a separator or a decimal mark, it matches nothing.
 _ONE_NUMBER = re.compile(r"[+-]?(?:\d+|\d{1,3}(?:\.\d{3})+)(?:,\d+)?|\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 
 
-def read_delimited(text: str, hints: Hints, separator: str | None = None) -> Table:
-    """Split `text` into a table. Its first rows show how, and pandas reads the rest."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    content = text.replace("\0", "").encode()
+def read_delimited(content: bytes, hints: Hints, separator: str | None = None) -> Table:
+    """Split UTF-8 text into a table. Its first rows show how, and pandas reads the rest."""
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\0" in content:  # Fixed-width exports pad with these.
+        content = content.replace(b"\0", b"")
     lines = [line.decode() for line in io.BytesIO(content).readlines(_HEAD_BYTES)[:_HEAD_ROWS]]
     separator = separator or _find_separator(lines, hints)
     head = _split(lines, separator)
@@ -36,11 +37,12 @@ def read_delimited(text: str, hints: Hints, separator: str | None = None) -> Tab
     body = head[layout.start :][:100]
     kinds = [usual_kind(column_of(body, c)[:20]) for c in range(max(map(len, body), default=1))]
     numeric = [c for c, kind in enumerate(kinds) if kind is Kind.NUMBER][:40]
-    mark = hints.decimal or proven_mark(cell for c in numeric for cell in column_of(body, c))
+    marks = {proven_mark(column_of(body, c)) for c in numeric} - {None}
+    mark = hints.decimal or (next(iter(marks)) if len(marks) == 1 else None)
 
     # Where commas are decimal marks, semicolons separate: there 1.234 may be a whole number.
     point_is_usual = separator != ";"
-    parser_mark = mark or ("." if point_is_usual else _NEVER_WRITTEN)
+    parser_mark = mark or ("." if point_is_usual and not marks else _NEVER_WRITTEN)
     cells = _parse(content, separator, layout.start, kinds, parser_mark)
     table = Table(cells, _describe(head, layout))
     _drop_blank_rows(table, content, separator)
@@ -117,10 +119,9 @@ def _parse(
                     skip_blank_lines=False,
                     skipinitialspace=True,
                     decimal=mark,
-                    dtype=dict.fromkeys(worded, "str"),
+                    dtype=dict.fromkeys(worded, object),
                     keep_default_na=False,
                     na_values=missing,
-                    float_precision="round_trip",
                 )
             return cells.set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
         except pd.errors.ParserError as error:
@@ -158,6 +159,10 @@ def _drop_blank_rows(table: Table, content: bytes, separator: str) -> None:
     table.leave_out(rows[rows < last], "blank row")
 
 
+def _is_remark(row: Any) -> bool:
+    return all(kind_of(str(cell)) is Kind.TEXT for cell in row.dropna()[:2])
+
+
 def _name_columns(table: Table, header: Row | None, separator: str) -> None:
     cells = table.cells
     names = list(header or [])
@@ -165,6 +170,9 @@ def _name_columns(table: Table, header: Row | None, separator: str) -> None:
         names[:1] = [name] if (name := names[0][1:].strip()) else []  # NumPy's comment sign.
     if header is not None and len(names) < cells.shape[1]:
         beyond = cells.iloc[:, len(names) :].notna().any(axis="columns")
+        remarks = [row for row in cells.index[beyond][:20] if _is_remark(cells.loc[row])]
+        table.leave_out(remarks, "remark")
+        cells, beyond = table.cells, beyond.drop(remarks)
         if separator in "\t " and beyond.mean() > 0.5:  # R leaves its row names unnamed.
             names = [""] * (cells.shape[1] - len(names)) + names
         elif beyond.any():

@@ -33,10 +33,10 @@ def load_table(path: FilePath, hints: Hints) -> Table:
         return _typed(_parquet(content), hints)
     if content.startswith(b"\x93NUMPY"):
         return _typed(_array(content), hints)
-    text = _decode(content)
-    if "".join(text[:200].split()).startswith(('{"', '[{"')):
-        return _typed(_records(text), hints)
-    return read_delimited(text, hints)
+    content = _as_utf8(content)
+    if b"".join(content[:200].split()).startswith((b'{"', b'[{"')):
+        return _typed(_records(content.decode()), hints)
+    return read_delimited(content, hints)
 
 
 def _content(path: FilePath) -> bytes:
@@ -66,12 +66,12 @@ def _check_size(size: int) -> None:
         raise InputError(f"the data is over {MOST_BYTES / 2**30:g} GiB; split it into parts")
 
 
-def _decode(content: bytes) -> str:
+def _as_utf8(content: bytes) -> bytes:
     encodings = ["utf_8", "utf_16", "cp1252"]
     match = charset_normalizer.from_bytes(content, cp_isolation=encodings).best()
     if match is None:
         raise InputError(f"the file is not UTF-8, UTF-16 or cp1252 text; save it as {_FORMATS}")
-    return str(match)
+    return content if match.encoding == "utf_8" and not match.bom else str(match).encode()
 
 
 def _typed(cells: pd.DataFrame, hints: Hints) -> Table:
@@ -91,7 +91,10 @@ def _workbook(content: bytes, hints: Hints) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [find_name(hints.sheet, book.sheet_names, "sheet")] if hints.sheet else None
-        sheets = [book.get_sheet_by_name(name) for name in names or book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in names or book.sheet_names
+        ]
     except CalamineError as error:
         raise InputError(f"cannot open the workbook ({error}); save it as {_FORMATS}") from None
     sheet = max(sheets, key=lambda sheet: sheet.height)
@@ -100,7 +103,7 @@ def _workbook(content: bytes, hints: Hints) -> Table:
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
         for row in sheet.to_python(skip_empty_area=False)
     )
-    table = read_delimited(text.getvalue(), hints, ",")
+    table = read_delimited(text.getvalue().encode(), hints, ",")
     if len(sheets) > 1:
         table.notes.insert(0, f"took {sheet.name!r}, the longest of {len(sheets)} sheets (--sheet)")
     return table

@@ -21,7 +21,7 @@ class Layout:
 
 
 def is_blank(row: Row) -> bool:
-    return not any(cell.strip() for cell in row)
+    return not any(map(str.strip, row))
 
 
 def column_of(rows: list[Row], position: int) -> list[str]:
@@ -115,7 +115,9 @@ def _best_header(above: list[Row], shape: _Shape) -> int | None:
         units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells if cell) >= _fullness(cells)
         clock = any(names_a_clock(cells[c]) for c in named)
         # The line of a setting may be full too, but it has a value, or a colon after its name.
-        setting = cells[0].endswith(":") or any(kind_of(cell) is Kind.TIME for cell in cells)
+        setting = cells[0].endswith(":") or bool(
+            {Kind.TIME, Kind.NUMBER} & set(map(kind_of, cells))
+        )
         return len(named) - setting, clock, not units, i
 
     best = max((i for i in worded if i > last_blank), key=merit)

@@ -14,7 +14,8 @@ _THOUSANDS = {".": ",' ", ",": ".' "}
 _WRITTEN_WITH = {
     mark: re.compile(
         rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
-        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?",
+        re.ASCII,
     )
     for mark, groups in _THOUSANDS.items()
 }
@@ -24,18 +25,23 @@ _TO_PLAIN = {
 
 
 def proven_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark that most cells need. 1,234 and 12 can be read with either."""
-    lead = 0
-    for cell in map(bare_number, cells):
-        if cell not in MISSING:
-            lead += bool(_WRITTEN_WITH["."].fullmatch(cell))
-            lead -= bool(_WRITTEN_WITH[","].fullmatch(cell))
-    return None if lead == 0 else "." if lead > 0 else ","
+    """The decimal mark that most of a column's cells need. 1,234 and 12 go with either."""
+    written = {bare_number(cell).lstrip("+-") for cell in cells} - MISSING
+    point, comma = (sum(map(bool, map(_WRITTEN_WITH[mark].fullmatch, written))) for mark in ".,")
+    if point != comma:
+        return "." if point > comma else ","
+    # A format that writes 987 for 987.000 would not write 1.470, so that is a thousands mark.
+    if sum(len(cell) == 3 and cell.isdecimal() for cell in written) > 2:
+        for cell in sorted(written):
+            if padded := re.fullmatch(r"\d{1,3}([.,])\d\d0", cell):
+                return "." if padded[1] == "," else ","
+    return None
 
 
 def written_cells(column: Column) -> Column:
     """The cells that are still text. The parser may have made numbers of the others."""
-    return column[np.fromiter((type(cell) is str for cell in column.to_numpy()), bool, len(column))]
+    types = np.frompyfunc(type, 1, 1)(column.to_numpy(object))
+    return column.iloc[np.flatnonzero(types == np.array(str))]
 
 
 def refuse_open_mark(name: str, written: Column, point_is_usual: bool) -> None:
@@ -59,9 +65,12 @@ def to_numbers(column: Column, written: Column, mark: str) -> tuple[Column, Colu
             cell = bare_number(cell)
         return cell.translate(to_plain) if pattern.fullmatch(cell) else None
 
+    if mark == ".":  # Most cells need no rewriting.
+        numbers = pd.to_numeric(column, errors="coerce")
+        written = written[numbers[written.index].isna()]
+    else:
+        numbers = column.mask(column.index.isin(written.index)).astype(float)
     parsed = pd.to_numeric(written.map(plain), errors="coerce")
     failed = written[parsed.isna()]
     strays = failed[~failed.str.strip().isin(MISSING)]
-    if len(written) < len(column):
-        parsed = column.mask(column.index.isin(written.index)).astype(float).fillna(parsed)
-    return parsed, strays
+    return parsed if len(parsed) == len(column) else numbers.fillna(parsed), strays

@@ -17,7 +17,7 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
     if clock.ticks is None:
         return slice(None)
     rows, ticks = table.cells.index.to_numpy(), clock.ticks
-    positions = np.arange(len(ticks))
+    positions = every = np.arange(len(ticks))
     untimed = ~np.isfinite(ticks)
     if untimed.any():
         other = untimed & (np.isnan(values).all(axis=1) | _footer(table, clock, untimed))
@@ -27,7 +27,7 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
             table.notes.append(f"kept {tally(rows[untimed & ~other], 'row')} with no readable time")
         positions = positions[~other]
 
-    timed = positions[~untimed[positions]]
+    timed = np.flatnonzero(~untimed)
     steps = np.diff(ticks[timed])
     forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     # A clock that was set back leaves the rows in their true order. Many steps back do not.
@@ -38,9 +38,11 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
     elif back > forward:
         positions = positions[::-1]
         table.notes.append("newest row first, so read from the bottom")
-    timed = positions[~untimed[positions]]
-    table.notes += _unevenness(np.diff(ticks[timed]), rows[timed[1:]], clock.times is not None)
-    return slice(None) if np.array_equal(positions, np.arange(len(ticks))) else positions
+    if positions is not every:
+        timed = positions[~untimed[positions]]
+        steps = np.diff(ticks[timed])
+    table.notes += _unevenness(steps, rows[timed[1:]], clock.times is not None)
+    return slice(None) if positions is every else positions
 
 
 def _footer(table: Table, clock: Clock, untimed: Bools) -> Bools:

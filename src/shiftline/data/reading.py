@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.checks import one_of
-from shiftline.core.containers import as_floats
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.core.types import Floats
@@ -16,6 +15,8 @@ from shiftline.data.formats import load_table
 from shiftline.data.ordering import order_rows
 from shiftline.data.recording import Recording
 from shiftline.data.table import Hints, Table, counted, find_columns, listing, matching, tally
+
+_BLOCK_ROWS = 8192  # Columns are interleaved in blocks that stay in the cache.
 
 
 def read_table(path: FilePath, hints: Hints | None = None) -> pd.DataFrame:
@@ -46,7 +47,8 @@ def read_recording(
 
     Args:
         path: The file, or "-" for standard input.
-        time: The time column, or a date and a time column as "date,time". Found if None.
+        time: The time column, or a date and a time column as "date,time", or "none" to
+            take the rows as they stand. Found if None.
         columns: The signals. If None, every column of numbers that is not a clock or a counter.
         ignore: Columns that are neither signal nor clock, such as labels.
         hints: Answers to what the file leaves open.
@@ -60,6 +62,8 @@ def read_recording(
     free = [name for name in names if name not in ignored and name not in chosen]
     if time is None:
         clock = find_clock(table.cells, free, hints.date_order)
+    elif time.lower() == "none" and not matching(time, names):
+        clock = None
     else:
         clock = named_clock(table.cells, find_columns(time.split(","), names), hints.date_order)
     timing = clock.columns if clock else ()
@@ -115,8 +119,12 @@ def _values(table: Table, signals: list[str]) -> Floats:
         if column.isna().all() or column.dtype.kind not in "biuf":
             held = "nothing" if column.isna().all() else f"cells like '{column.dropna().iloc[0]}'"
             raise InputError(f"column {name!r} holds {held}; pass --columns that hold real numbers")
-    values = as_floats(table.cells[signals])
-    values[np.isinf(values)] = np.nan
+    columns = [table.cells[name].to_numpy(np.float64) for name in signals]
+    values = np.empty((len(table.cells), len(signals)))
+    for start in range(0, len(values), _BLOCK_ROWS):
+        block = values[start : start + _BLOCK_ROWS]
+        np.stack([column[start : start + _BLOCK_ROWS] for column in columns], axis=1, out=block)
+        block[np.isinf(block)] = np.nan
     return values
 
 

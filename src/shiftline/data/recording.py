@@ -1,11 +1,12 @@
 """What the file reader returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from shiftline.core.types import Floats
-from shiftline.data.table import find_name
+from shiftline.data.table import Column, find_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +36,19 @@ class Recording:
             return None
         return self.clock[index].isoformat()
 
+    def written_times(self, indices: Sequence[int] | None = None) -> Column:
+        """Times for a table: dates in ISO 8601, and any other clock as the file has it."""
+        picks = slice(None) if indices is None else list(indices)
+        if self.clock is not None:
+            return pd.Series(self.clock[picks].astype("str"))
+        if self.time_column is None:
+            return pd.Series(index=self.table.index[picks], dtype="str")
+        return self.table[self.time_column].iloc[picks]
+
     def row_at(self, index: int) -> int:
         """A sample's row in the file, from 1, as a spreadsheet or an editor numbers it."""
         return int(self.table.index[index])
 
-    def column(self, name: str) -> "pd.Series":
+    def column(self, name: str) -> Column:
         """Any column of the table, by a name in any letter case."""
         return self.table[find_name(name, list(self.table.columns))]

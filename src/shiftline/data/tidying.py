@@ -61,9 +61,10 @@ def _drop_totals(table: Table) -> None:
     for name in _worded(table.cells):
         column = table.cells[name]
         tail = column.iloc[-_SUMMARY_ROWS:]
-        rows = [row for row, cell in tail.items() if _SUMMARY.fullmatch(str(cell).strip())]
+        words = tail[[bool(_SUMMARY.fullmatch(str(cell).strip())) for cell in tail]]
+        rows = words.index
         # A word that the column uses elsewhere is a label, and rows of data may not follow.
-        if rows and len(rows) < len(column) and column.isin(tail[rows]).sum() == len(rows):
-            below = table.cells.loc[rows[0] :].drop(rows)  # type: ignore[misc]
+        if 0 < len(rows) < len(column) and column.isin(words).sum() == len(rows):
+            below = table.cells.loc[rows[0] :].drop(rows)
             if (below.notna().sum(axis="columns") <= 1).all():
                 table.leave_out(rows, "summary row")
