@@ -47,10 +47,28 @@ def as_floats(data: Any, name: str = "the signal") -> Floats:
 
 def as_series(data: Any, name: str = "the signal") -> Floats:
     """`data` as a `(T, d)` array, time first. May share the caller's memory."""
-    array = as_floats(data, name)
-    if array.ndim not in (1, 2) or array.size == 0:
+    series: Floats = _time_first(as_floats(data, name), name)
+    return series
+
+
+def as_series_view(data: Any, keep_tensor: bool) -> Any:
+    """`as_series` for a reader that converts a piece at a time: numbers keep their type."""
+    if is_a(data, "pandas", "DataFrame", "Series") and data.size:
+        kinds = set(data.dtypes) if data.ndim == 2 else {data.dtype}
+        if len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "biuf":
+            data = data.to_numpy()
+    if keep_tensor and is_tensor(data) and not data.is_complex():
+        return _time_first(data.detach(), "the signal")
+    if type(data) in (np.ndarray, np.memmap) and data.dtype.kind in "biuf":
+        return _time_first(np.asarray(data), "the signal")
+    return as_series(data)
+
+
+def _time_first(array: Any, name: str) -> Any:
+    if array.ndim not in (1, 2) or 0 in array.shape:
         raise InputError(
-            f"{name} has shape {array.shape}; pass (samples,) or (samples, channels), not empty"
+            f"{name} has shape {tuple(array.shape)}; "
+            "pass (samples,) or (samples, channels), not empty"
         )
     return array[:, None] if array.ndim == 1 else array
 

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -28,24 +28,27 @@ def thread_count() -> int:
     return os.cpu_count() or 1
 
 
-def parallel_map(task: Callable[[T], R], items: Sequence[T], label: str | None = None) -> list[R]:
-    """`[task(item) for item in items]`, on all cores.
+def parallel_map(
+    task: Callable[[T], R], items: Sequence[T], label: str | None = None, threaded: bool = True
+) -> list[R]:
+    """`[task(item) for item in items]`, on all cores if `threaded`.
 
-    Ctrl-C waits for the running tasks, so keep each near 100 ms. Cut the items without regard
-    to the thread count, and the result cannot depend on it. A nested call runs in its caller's
-    thread. With a `label`, a terminal shows progress after the first second.
+    Ctrl-C waits for the running tasks, so keep each near 100 ms or call `stop_if_cancelled`.
+    Cut the items without regard to the thread count, and the result cannot depend on it. A nested
+    call runs in its caller's thread. With a `label`, a terminal shows progress after a second.
     """
-    if getattr(_worker, "busy", False):
+    if getattr(_worker, "cancelled", None):
         return [task(item) for item in items]
+    cancelled = threading.Event()
 
     def run(item: T) -> R:
-        _worker.busy = True
+        _worker.cancelled = cancelled
         try:
             return task(item)
         finally:
-            _worker.busy = False
+            _worker.cancelled = None
 
-    threads = min(thread_count(), len(items))
+    threads = min(thread_count() if threaded else 1, len(items))
     with _blas.single_threaded():
         if threads <= 1:
             return list(progress(map(run, items), len(items), label))
@@ -53,7 +56,15 @@ def parallel_map(task: Callable[[T], R], items: Sequence[T], label: str | None =
         try:
             return list(progress(pool.map(run, items), len(items), label))
         finally:
+            cancelled.set()
             pool.shutdown(cancel_futures=True)
+
+
+def stop_if_cancelled() -> None:
+    """End a task of `parallel_map` early once Ctrl-C or another task's error has ended the map."""
+    cancelled = getattr(_worker, "cancelled", None)
+    if cancelled and cancelled.is_set():
+        raise CancelledError
 
 
 def progress(steps: Iterable[T], total: int, label: str | None) -> Iterable[T]:

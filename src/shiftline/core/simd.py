@@ -1,0 +1,163 @@
+"""Eight float64 values that a kernel handles as one number.
+
+Small problems, such as 16 × 16 eigenproblems, have loops too short to vectorise. Solving eight
+of them side by side, one per lane, fills the vector unit on any processor. These functions exist
+only inside kernels. Pass arrays between kernels, never `Lanes`: a type of our own in a cached
+signature would break the cache if this module moved.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from shiftline.core.types import Floats
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def empty_lanes(*shape: int) -> Floats:
+    """An array of `(*shape, LANES)` in which each group of lanes fills one cache line."""
+    size = math.prod(shape) * LANES
+    space = np.empty(size + LANES)
+    start = -space.ctypes.data // 8 % LANES
+    return space[start : start + size].reshape(*shape, LANES)
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_lanes = _Lanes()
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _memory_access(scale: int) -> tuple[Any, Any]:
+    """Unchecked loads and stores at element `scale * index` of a contiguous float64 array."""
+
+    def address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+        data = context.make_array(kind)(context, builder, array).data
+        first = builder.gep(data, [builder.mul(index, index.type(scale))])
+        return builder.bitcast(first, _VECTOR.as_pointer())
+
+    def read(_typing: Any, array: Any, _index: Any) -> Any:
+        def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            return builder.load(address(context, builder, array, *args), typ=_VECTOR, align=8)
+
+        return _lanes(array, types.intp), build
+
+    def write(_typing: Any, array: Any, _index: Any, _value: Any) -> Any:
+        def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+            builder.store(args[2], address(context, builder, array, *args[:2]), align=8)
+
+        return types.none(array, types.intp, _lanes), build
+
+    return intrinsic(read), intrinsic(write)
+
+
+def _spread(context: Any, builder: Any, kind: Any, args: Any) -> list[Any]:
+    array, start, stride, count = args[:4]
+    data, one = context.make_array(kind)(context, builder, array).data, count.type(1)
+    last = builder.sub(count, one)
+    lanes = [count.type(lane) for lane in range(LANES)]
+    lanes = [builder.select(builder.icmp_signed("<", lane, last), lane, last) for lane in lanes]
+    return [builder.gep(data, [builder.add(start, builder.mul(lane, stride))]) for lane in lanes]
+
+
+def _load_apart(_typing: Any, array: Any, _start: Any, _stride: Any, _count: Any) -> Any:
+    """`load_apart(array, start, stride, count)`: `count` elements; spare lanes repeat the last."""
+
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        vector = _VECTOR(ir.Undefined)
+        for lane, address in enumerate(_spread(context, builder, array, args)):
+            vector = builder.insert_element(vector, builder.load(address), ir.IntType(32)(lane))
+        return vector
+
+    return _lanes(array, *[types.intp] * 3), build
+
+
+def _store_apart(
+    _typing: Any, array: Any, _start: Any, _stride: Any, _count: Any, _value: Any
+) -> Any:
+    """`store_apart(array, start, stride, count, lanes)`: the reverse of `load_apart`."""
+
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        # Backwards, so that the last real lane overwrites the spare ones.
+        for lane, address in reversed(list(enumerate(_spread(context, builder, array, args)))):
+            builder.store(builder.extract_element(args[4], ir.IntType(32)(lane)), address)
+
+    return types.none(array, *[types.intp] * 3, _lanes), build
+
+
+def _across(_typing: Any, _value: Any) -> Any:
+    """`across(lanes)`: the sum of the eight."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        parts = [builder.extract_element(args[0], ir.IntType(32)(lane)) for lane in range(LANES)]
+        while half := len(parts) // 2:
+            parts = [builder.fadd(a, b) for a, b in zip(parts[:half], parts[half:], strict=True)]
+        return parts[0]
+
+    return types.float64(_lanes), build
+
+
+def _splat(_typing: Any, _number: Any) -> Any:
+    """`splat(x)`: `x` in every lane."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        vector = _VECTOR(ir.Undefined)
+        for lane in range(LANES):
+            vector = builder.insert_element(vector, args[0], ir.IntType(32)(lane))
+        return vector
+
+    return _lanes(types.float64), build
+
+
+def _root(_typing: Any, _value: Any) -> Any:
+    """`root(lanes)`: square roots."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        name = f"llvm.sqrt.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return _lanes(_lanes), build
+
+
+def _if_above(_typing: Any, _left: Any, _right: Any, _then: Any, _otherwise: Any) -> Any:
+    """`if_above(a, b, c, d)`: `c` in the lanes where `a > b`, and `d` in the rest."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
+
+    return _lanes(_lanes, _lanes, _lanes, _lanes), build
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        return _lanes if left == right == _lanes else None
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=["contract"])
+
+    type_callable(operation)(lambda _context: typer)
+    lower_builtin(operation, _Lanes, _Lanes)(build)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _name), _instruction)
+    _define(getattr(operator, f"i{_name}"), _instruction)
+
+# `load(array, i)` and `store(array, i, lanes)` count in groups of eight, the `_at` pair in ones.
+load, store = _memory_access(LANES)
+load_at, store_at = _memory_access(1)
+load_apart, store_apart = map(intrinsic, (_load_apart, _store_apart))
+across, splat, root, if_above = map(intrinsic, (_across, _splat, _root, _if_above))

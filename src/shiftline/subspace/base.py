@@ -1,0 +1,282 @@
+"""What the four subspace scorers share: settings, their checks, and the way to the engine."""
+
+import time
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shiftline.core.checks import one_of, whole
+from shiftline.core.containers import as_series_view, is_tensor, per_row
+from shiftline.core.device import gpu_device
+from shiftline.core.errors import InputError
+from shiftline.core.parallel import parallel_map, thread_count
+from shiftline.core.types import Floats
+from shiftline.subspace.backend import Array, Backend
+from shiftline.subspace.cpu import CPU
+from shiftline.subspace.engine import Signal, score_positions, score_rows, tasks
+from shiftline.subspace.plan import USUAL_OVERSAMPLING, Plan, make_plan
+from shiftline.subspace.window import choose_window
+
+MAX_CHANNELS = 1024
+MAX_SIDE = 500_000  # Rows or columns of a trajectory matrix.
+MAX_WRITTEN = 100_000_000  # Entries of one that is written out.
+_TRANSPOSE = ". Time must be the first axis: if it is the second, pass signal.T"
+_EXACT = ("svd", "naive", "naive updated")
+
+
+@dataclass(frozen=True)
+class SingularSubspaceAlgorithm:
+    """Score each sample by how the signal's dominant patterns differ before and after it.
+
+    Args:
+        window_length: Samples in one pattern. If None, each signal gets its own; see `resolve`.
+        n_windows: Neighbouring windows that make up the past, and the future.
+        lag: Samples from the past's windows to the future's.
+        rank: Patterns that are compared.
+        scale: Map each channel to [1, 2] first, so that units and offsets do not matter.
+        method: Which score, and whether it is exact.
+        random_rank: Accuracy of the approximate methods; `rank + 10` if None. More is closer.
+        lanczos_rank: The same, counted so that `2 * rank - 1` is the usual accuracy. If both are
+            given, the more accurate one holds.
+        scoring_step: Score every so many samples, and hold that score in between.
+        use_fast_hankel: Multiply through the FFT, or with the matrices written out. If None,
+            whichever is faster.
+        mitigate_offset: Remove each window's mean, so that shape counts and level does not.
+        device: "cpu", or a GPU such as "cuda".
+    """
+
+    window_length: int | None = None
+    n_windows: int | None = None
+    lag: int | None = None
+    rank: int = 5
+    scale: bool = True
+    method: str = "ika"
+    _: KW_ONLY
+    random_rank: int | None = None
+    lanczos_rank: int | None = None
+    scoring_step: int = 1
+    use_fast_hankel: bool | None = None
+    mitigate_offset: bool = False
+    device: str = "cpu"
+
+    _formulas: ClassVar[dict[str, str]]
+    _multichannel: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        def settle(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        one_of("method", self.method, self._formulas)
+        gpu_device(self.device)
+        settle("device", str(self.device))
+        settle("rank", whole("rank", self.rank))
+        settle("scoring_step", whole("scoring_step", self.scoring_step))
+        least = {"window_length": 2, "n_windows": 1, "lag": 1}
+        for name in (*least, "random_rank", "lanczos_rank"):
+            if (value := getattr(self, name)) is not None:
+                settle(name, whole(name, value, least.get(name, self.rank)))
+        if self.window_length is not None:
+            settle("n_windows", self.n_windows or self._usual_n_windows(self.window_length))
+        if self.n_windows is not None:
+            settle("lag", self.lag or self._usual_lag(self.n_windows))
+        if self.window_length is not None:
+            self._check_matrix(None if self._multichannel else 1)
+
+    @property
+    def offset(self) -> int:
+        """How far a score is written before the end of the samples that it compares."""
+        raise NotImplementedError
+
+    @property
+    def peak_delay(self) -> int:
+        """How far after a change its peak in the score typically lies."""
+        raise NotImplementedError
+
+    @property
+    def first_score_position(self) -> int:
+        """The first sample that gets a score."""
+        return self.covered_regions()[0] - self.offset - self.scoring_step // 2
+
+    def covered_regions(self) -> tuple[int, int]:
+        """The samples that one comparison spans, and those that one matrix spans."""
+        window, n_windows, lag = self._sizes()
+        return window + n_windows - 1 + lag, window + n_windows - 1
+
+    def resolve(self, signal: Any) -> Self:
+        """This scorer with a `window_length`: its own, or else one chosen from `signal`."""
+        if self.window_length is not None:
+            return self
+        values = self._values(signal)
+        smallest = 2
+        while self.n_windows is None and self._usual_n_windows(smallest) < self.rank:
+            smallest += 1
+        window = choose_window(values, max(smallest, 2 * self.rank))
+        return replace(self, window_length=window)
+
+    def transform(self, signal: Any) -> Any:
+        """One score per sample, in the signal's kind of container.
+
+        The ends, which lack a past or a future, score 0. A comparison that touches a missing
+        value scores NaN.
+        """
+        scorer = self.resolve(signal)
+        prepared, plan = scorer._prepare(signal)
+        scores = score_rows(prepared, plan, scorer.first_score_position)
+        return per_row(
+            scores if is_tensor(signal) else prepared.backend.to_host(scores), signal, "score"
+        )
+
+    def score_latest(self, signal: Any) -> float:
+        """The score of the newest comparison in `signal`."""
+        return float(self.score_each(self._values(signal)[-self.covered_regions()[0] :])[0])
+
+    def score_each(self, signal: Any) -> Floats:
+        """The score of every `scoring_step`-th comparison in `signal`, from the first that fits.
+
+        Slower than `transform`, because neighbours share no work. In return, with `scale=False`
+        a score depends on nothing but the samples that it compares, as a stream needs.
+        """
+        prepared, plan = self._prepare(signal, spare_rows=0)
+        plan, backend = replace(plan, block=1), prepared.backend
+        length, channels = prepared.values.shape
+        work = tasks(backend, plan, channels, len(range(plan.region, length + 1, plan.step)))
+        parts = parallel_map(
+            lambda part: backend.to_host(score_positions(prepared, plan, part)),
+            work,
+            threaded=backend.threaded,
+        )
+        return np.concat(parts)
+
+    def estimate_runtime(self, signal: Any, steps: int = 30) -> tuple[float, float]:
+        """The seconds that `transform(signal)` would take, and their standard deviation.
+
+        Times up to `steps` pieces from all over the signal, but stops after about a second.
+        Compiling is not counted.
+        """
+        steps = whole("steps", steps)
+        started = time.perf_counter()
+        prepared, plan = self.resolve(signal)._prepare(signal)
+        setup = time.perf_counter() - started
+        backend, (length, channels) = prepared.backend, prepared.values.shape
+        work = tasks(backend, plan, channels, len(range(plan.region, length, plan.step)))
+        together = min(thread_count() if backend.threaded else 1, len(work))
+
+        def run(part: range) -> None:
+            backend.to_host(score_positions(prepared, plan, part)[-1:])  # Waits for a GPU.
+
+        run(work[0][: 2 * plan.block + 1])
+        order = np.random.default_rng(0).permutation(len(work))
+        rounds = (
+            [order]
+            if len(work) <= 4 * together
+            else np.array_split(order, len(work) // (2 * together))
+        )
+        estimates: list[float] = []
+        deadline = time.perf_counter() + 1
+        while len(estimates) < steps and (len(estimates) < 2 or time.perf_counter() < deadline):
+            parts = [work[i] for i in rounds[len(estimates) % len(rounds)]]
+            started = time.perf_counter()
+            parallel_map(run, parts, threaded=backend.threaded)
+            estimates.append((time.perf_counter() - started) * work[-1].stop / sum(map(len, parts)))
+        return setup + float(np.mean(estimates)), float(np.std(estimates))
+
+    def _usual_n_windows(self, window: int) -> int:
+        raise NotImplementedError
+
+    def _usual_lag(self, n_windows: int) -> int:
+        raise NotImplementedError
+
+    def _sizes(self) -> tuple[int, int, int]:
+        if self.window_length is None or self.n_windows is None or self.lag is None:
+            raise InputError(
+                "window_length is not known until there is a signal; "
+                "set it, or ask the scorer that resolve(signal) returns"
+            )
+        return self.window_length, self.n_windows, self.lag
+
+    def _oversampling(self) -> int:
+        asked = []
+        if self.random_rank is not None:
+            asked.append(self.random_rank - self.rank)
+        if self.lanczos_rank is not None:
+            asked.append(max(USUAL_OVERSAMPLING + 2 * (self.lanczos_rank - 2 * self.rank + 1), 0))
+        return max(asked, default=USUAL_OVERSAMPLING)
+
+    def _backend(self) -> Backend:
+        if (device := gpu_device(self.device)) is None:
+            return CPU
+        from shiftline.subspace.gpu import torch_backend
+
+        return torch_backend(device)
+
+    def _values(self, signal: Any) -> Array:
+        """`signal` as `(T, d)`, neither copied nor moved where that can be helped."""
+        values = as_series_view(signal, keep_tensor=self.device != "cpu")
+        length, channels = values.shape
+        if channels > 1 and not self._multichannel:
+            problem = f"{type(self).__name__} takes one channel; use M{type(self).__name__}"
+        elif channels > MAX_CHANNELS:
+            problem = f"the limit is {MAX_CHANNELS} channels; choose fewer"
+        else:
+            return values
+        hint = _TRANSPOSE if channels > length else ""
+        raise InputError(f"the signal has shape ({length}, {channels}), but {problem}{hint}")
+
+    def _check_matrix(self, channels: int | None) -> None:
+        window, n_windows, _ = self._sizes()
+        columns = n_windows * (2 if self._formulas[self.method] == "esst" else 1)
+        rows = window * (channels or 1)
+        if self.rank > (most := min(columns, rows if channels else columns)):
+            raise InputError(
+                f"rank {self.rank} is more than window_length {window} and n_windows {n_windows} "
+                f"allow; use a rank of at most {most}, or a longer window"
+            )
+        if max(rows, columns) > MAX_SIDE:
+            raise InputError(
+                f"a {rows:,} × {columns:,} trajectory matrix is past the limit of {MAX_SIDE:,} a "
+                "side; downsample the signal and shorten the window"
+            )
+        if self.use_fast_hankel is False and max(rows, columns) * columns > MAX_WRITTEN:
+            raise InputError(
+                f"a {rows:,} × {columns:,} trajectory matrix is too large to write out; "
+                "leave use_fast_hankel unset"
+            )
+
+    def _prepare(self, signal: Any, spare_rows: int = 1) -> tuple[Signal, Plan]:
+        values, (window, n_windows, lag) = self._values(signal), self._sizes()
+        length, channels = values.shape
+        if length < (needed := self.covered_regions()[0] + spare_rows):
+            fits = window * length // (needed + 2)
+            remedy = f" or a window_length of about {fits}" if fits >= 2 * self.rank else ""
+            raise InputError(
+                f"the signal has {length} samples, but window_length {window}, n_windows "
+                f"{n_windows} and lag {lag} need {needed}; use a longer signal{remedy}"
+                + (_TRANSPOSE if channels > length else "")
+            )
+        self._check_matrix(channels)
+        prepared = Signal(self._backend(), values)
+        low, high = prepared.limits()
+        level = 1.0
+        if self.scale:
+            span = prepared.backend.xp.where(high > low, high - low, 1.0)
+            prepared = replace(prepared, low=low, span=span, lift=1.0)
+        else:
+            # No score depends on a common factor, and a power of two changes no digit.
+            size = max(float(abs(low).max()), float(abs(high).max()), float(self.mitigate_offset))
+            level = 2.0 ** -np.frexp(size)[1]
+            prepared = replace(prepared, span=1 / level)
+        plan = make_plan(
+            self._formulas[self.method],
+            window=window,
+            n_windows=n_windows,
+            lag=lag,
+            rank=self.rank,
+            step=self.scoring_step,
+            level=level if self.mitigate_offset else None,
+            positive=self.scale,
+            oversampling=self._oversampling(),
+            exact=self.method in _EXACT,
+            fft=self.use_fast_hankel,
+        )
+        return prepared, plan

@@ -1,0 +1,183 @@
+"""Score a stretch of positions in blocks, halving a block until its shared basis is good enough.
+
+Only the key positions at the ends of a block get a decomposition of their own. Their leading
+directions together are the block's basis. Where that basis is in doubt for many positions, the
+middle becomes a key too; where for a few, those are decomposed alone.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shiftline.core.parallel import stop_if_cancelled
+from shiftline.core.types import Bools, Ints
+from shiftline.subspace.backend import Array, Backend
+from shiftline.subspace.doubt import doubtful
+from shiftline.subspace.formulas import block_scores, halves
+from shiftline.subspace.hankel import Hankel
+from shiftline.subspace.lanczos import leading_directions
+from shiftline.subspace.plan import Plan, Side
+from shiftline.subspace.projection import Projection, Ritz
+
+# Halving a block costs about as much as decomposing this many positions alone.
+_WORTH_HALVING = 5
+
+
+class Stretch:
+    """Positions of a `(channels, samples)` signal, the first of which starts at sample 0.
+
+    `valid` says which positions can be scored. Its last entry is for the position after the
+    stretch, which serves only as a key.
+    """
+
+    def __init__(self, backend: Backend, plan: Plan, x: Array, valid: Bools) -> None:
+        self._backend, self._plan, self._x, self._valid = backend, plan, x, valid
+        self._scores = backend.zeros(len(valid) - 1) + np.nan
+        self._open = valid[:-1].copy()
+
+    def scores(self) -> Array:
+        """One score per position, NaN where it is not valid."""
+        plan = self._plan
+        if plan.block > 1:
+            starts, wanted = self._cover(plan.block)
+            if plan.direct:
+                for part in self._batches(len(starts), plan.block):
+                    self._score_unshared(starts[part], wanted[part])
+            elif len(starts):
+                ends, index = np.unique([starts, starts + plan.block], return_inverse=True)
+                keys = self._keys(ends)
+                self._descend(starts, wanted, keys, index.reshape(2, -1))
+        alone = np.flatnonzero(self._open)
+        for part in self._batches(len(alone), 1):
+            self._score_unshared(alone[part], np.ones((len(alone[part]), 1), bool))
+        return self._scores
+
+    def _cover(self, size: int) -> tuple[Ints, Bools]:
+        """Blocks on a fixed grid, and the positions that each answers for.
+
+        A block that would reach an invalid position is moved away from it, so that a gap changes
+        nothing beyond the blocks that it touches.
+        """
+        edges = np.flatnonzero(np.diff(self._valid, prepend=False, append=False)).reshape(-1, 2)
+        edges = edges[edges[:, 1] - edges[:, 0] > size]
+        grids = [np.arange(first - first % size, stop - 1, size) for first, stop in edges]
+        if not grids:
+            return np.empty(0, np.int64), np.empty((0, size), bool)
+        first, stop = np.repeat(edges, list(map(len, grids)), axis=0).T
+        grid = np.concat(grids)
+        starts = np.clip(grid, first, stop - 1 - size)
+        return starts, (starts[:, None] + np.arange(size)) // size == grid[:, None] // size
+
+    def _descend(self, starts: Ints, wanted: Bools, keys: list[Array], ends: Ints) -> None:
+        """`ends (2, K)` says which of each side's `keys` lie left and right of each block."""
+        backend, size = self._backend, wanted.shape[1]
+        half, pending = size // 2, []
+        for part in self._batches(len(starts), size):
+            left, right = backend.put(ends[:, part])
+            bases = [
+                self._basis(starts[part], size, side, key[left], key[right])
+                for side, key in zip(self._plan.sides, keys, strict=True)
+            ]
+            pending.append(part.start + self._score_shared(starts[part], wanted[part], bases))
+        halved = np.concat(pending)
+        for part in self._batches(len(halved), 1):
+            chosen = halved[part]
+            count, middles = len(chosen), starts[chosen] + half
+            outer = backend.put(ends[:, chosen].ravel())
+            new_keys = [
+                backend.xp.concat([key[outer], middle])
+                for key, middle in zip(keys, self._keys(middles), strict=True)
+            ]
+            left_end, right_end, middle = np.arange(3 * count).reshape(3, count)
+            self._descend(
+                np.concat([starts[chosen], middles]),
+                np.concat([wanted[chosen, :half], wanted[chosen, half:]]),
+                new_keys,
+                np.block([[left_end, middle], [middle, right_end]]),
+            )
+
+    def _score_shared(self, starts: Ints, wanted: Bools, bases: list[Array]) -> Ints:
+        """Score what the bases are good for. Returns which blocks to halve."""
+        plan, size = self._plan, wanted.shape[1]
+        solved = self._solve(starts, size, bases, spare=1)
+        scores, stake = block_scores(plan, solved)
+        doubt = np.zeros_like(wanted)
+        for side, ritz, share in zip(plan.sides, solved, (stake, 1.0), strict=False):
+            if not side.offset_only:
+                middle = self._matrices(side, starts + size // 2)
+                doubt |= doubtful(plan, side, ritz, middle, share)
+        halve = (doubt & wanted).sum(1) > _WORTH_HALVING
+        self._record(starts, wanted & ~doubt & ~halve[:, None], scores)
+        return np.flatnonzero(halve)
+
+    def _score_unshared(self, starts: Ints, wanted: Bools) -> None:
+        bases = [None] * len(self._plan.sides) if self._plan.direct else self._keys(starts)
+        solved = self._solve(starts, wanted.shape[1], bases, spare=0)
+        self._record(starts, wanted, block_scores(self._plan, solved)[0])
+
+    def _solve(self, starts: Ints, size: int, bases: list[Array], spare: int) -> list[Ritz]:
+        stop_if_cancelled()
+        plan = self._plan
+        return [
+            Projection.of(self._matrices(side, starts, size), basis, plan.step).solve(
+                side, spare, plan.exact
+            )
+            for side, basis in zip(plan.sides, bases, strict=True)
+        ]
+
+    def _record(self, starts: Ints, chosen: Bools, scores: Array) -> None:
+        positions = (starts[:, None] + np.arange(chosen.shape[1]))[chosen]
+        put = self._backend.put
+        self._scores[put(positions)] = scores.reshape(-1)[put(np.flatnonzero(chosen))]
+        self._open[positions] = False
+
+    def _keys(self, positions: Ints) -> list[Array]:
+        return [
+            self._backend.xp.concat(
+                [
+                    leading_directions(
+                        self._matrices(side, positions[part]), side, self._plan.exact
+                    )
+                    for part in self._batches(len(positions), 1)
+                ]
+            )
+            for side in self._plan.sides
+        ]
+
+    def _basis(self, starts: Ints, size: int, side: Side, left: Array, right: Array) -> Array:
+        """Both keys' directions, and the vectors along which an error would cost the most."""
+        backend, (blocks, kept, columns) = self._backend, left.shape
+        more = [right[:, k] for k in range(kept)]
+        if self._plan.kind == "esst":
+            more += [backend.zeros(blocks, 1) + signs for signs in halves(backend, columns)]
+        else:
+            # The first right vector follows the column sums, which move too fast for two keys.
+            more.append(backend.zeros(blocks, columns) + 1)
+            inside = np.unique(np.arange(1, 4) * size // 4) * self._plan.step
+            sums = self._matrices(side, starts, size).column_sums()
+            more += [sums[:, shift : shift + columns] for shift in inside]
+        basis = backend.empty(blocks, min(kept + len(more), columns), columns)
+        basis[:, :kept] = left
+        for j in range(kept, basis.shape[1]):
+            backend.extend_basis(basis, j, more[j - kept])
+        return basis
+
+    def _matrices(self, side: Side, starts: Ints, size: int = 1) -> Hankel:
+        backend, layout, step = self._backend, side.layout, self._plan.step
+        runs = backend.windows(self._x, layout.rows + layout.width - 1 + (size - 1) * step)
+        stretches = runs.swapaxes(0, 1)[backend.put(starts[:, None] * step + layout.runs)]
+        return Hankel(backend, layout, stretches, self._plan.fft)
+
+    def _batches(self, total: int, size: int) -> Iterator[slice]:
+        """Slices of `total` blocks of `size` positions, each within the backend's budget."""
+        plan, side, channels = self._plan, self._plan.sides[0], len(self._x)
+        rows, columns = side.layout.rows + size * plan.step * (size > 1), side.layout.columns
+        p = columns if plan.direct else side.kept if size == 1 else 2 * side.kept + 4
+        numbers = p * (channels * rows + 2 * size * p)
+        if not plan.direct:
+            numbers += columns * (2 * side.first_steps if size == 1 else 2 * p)
+        if plan.fft:  # Eight at a time cost the same as one.
+            batch = 8 * max(self._backend.budget // (8 * numbers), 1)
+        else:
+            batch = max(self._backend.budget // (numbers + channels * columns * rows), 1)
+        return (slice(first, first + batch) for first in range(0, total, batch))

@@ -1,0 +1,38 @@
+"""The CPU backend: NumPy, with the hot inner steps as kernels."""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from shiftline.core.types import Floats
+from shiftline.subspace.backend import Backend
+from shiftline.subspace.cpu.correlation import correlate, spectra
+from shiftline.subspace.cpu.eigen import leading_eigenpairs
+from shiftline.subspace.cpu.extremes import extremes
+from shiftline.subspace.cpu.krylov import extend_basis, lanczos_steps
+from shiftline.subspace.cpu.sliding import slide
+
+# glibc hands freed memory back to the system, to be faulted in again for the next batch, unless
+# it has once seen a larger block freed. That halved the speed. These pages are never touched.
+np.empty(4_000_000)
+
+
+def _windows(array: Floats, length: int) -> Floats:
+    shape = (*array.shape[:-1], array.shape[-1] - length + 1, length)
+    return as_strided(array, shape, (*array.strides, array.strides[-1]), writeable=False)
+
+
+CPU = Backend(
+    np,
+    "cpu",
+    threaded=True,
+    budget=1 << 20,
+    to_host=np.asarray,
+    windows=_windows,
+    eigenpairs=leading_eigenpairs,
+    extend_basis=extend_basis,
+    lanczos_steps=lanczos_steps,
+    extremes=extremes,
+    spectra=spectra,
+    correlate=correlate,
+    slide=slide,
+)

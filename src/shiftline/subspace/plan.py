@@ -1,0 +1,127 @@
+"""How one score is computed: which matrices, how they share work, and how precisely.
+
+The constants here trade time for accuracy. `benchmarks/subspace_accuracy.py` measures the result.
+"""
+
+import math
+from dataclasses import dataclass
+
+from shiftline.subspace.hankel import Layout
+
+# A direction whose squared singular value is under this share of the largest is left out.
+NEGLIGIBLE = 1e-12
+USUAL_OVERSAMPLING = 10
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the matrices that a score decomposes.
+
+    Attributes:
+        rank: The directions that the score uses.
+        kept: The directions that a key position passes on to its blocks.
+        first_steps: Lanczos steps before the first test of convergence.
+        tolerance: The residual, relative to its eigenvalue, at which a direction has converged.
+        offset_only: Only the first direction is wanted, and a positive offset makes it dominate.
+    """
+
+    layout: Layout
+    rank: int
+    kept: int
+    first_steps: int
+    tolerance: float
+    offset_only: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that the engine needs to know.
+
+    Attributes:
+        kind: The formula: esst, sst, weighted, symmetric or naive.
+        sides: The past and the future, or for esst the two side by side.
+        step: Samples from one position to the next.
+        block: Positions that share a basis at first; a power of two.
+        direct: The matrices are so narrow that they need no basis.
+        fft: Hankel products go through the FFT.
+        exact: Everything is converged to rounding error.
+        residual_limit: A position is redone if a singular vector's residual may exceed this,
+        mixing_limit: or if two vectors whose singular values nearly tie may be mixed by this much.
+    """
+
+    kind: str
+    sides: tuple[Side, ...]
+    step: int
+    block: int
+    direct: bool
+    fft: bool
+    exact: bool
+    residual_limit: float
+    mixing_limit: float
+
+    @property
+    def spans(self) -> list[tuple[int, int]]:
+        """The first and past-the-last samples of each run of columns, from a position's start."""
+        layouts = [side.layout for side in self.sides]
+        return [(run, run + it.rows + it.width - 1) for it in layouts for run in it.runs]
+
+    @property
+    def region(self) -> int:
+        """The samples that one position spans."""
+        return self.spans[-1][1]
+
+
+def make_plan(
+    kind: str,
+    *,
+    window: int,
+    n_windows: int,
+    lag: int,
+    rank: int,
+    step: int,
+    level: float | None,
+    positive: bool,
+    oversampling: int,
+    exact: bool,
+    fft: bool | None,
+) -> Plan:
+    """`positive` says that the signal lies in [1, 2]; `fft=None` picks the faster route."""
+    slack = max(2 ** ((USUAL_OVERSAMPLING - oversampling) / 10), 1e-6)
+    esst = kind == "esst"
+
+    def side(width: int, runs: tuple[int, ...], rank: int) -> Side:
+        layout = Layout(window, width, runs, level)
+        if rank == 1 and positive:
+            return Side(layout, 1, 1, 3, 1e-12 if exact else 1e-4 * slack, not exact)
+        kept = min(rank + 2 + (oversampling + 1) // 8, layout.columns)
+        # Oscillations make pairs of singular values that nearly tie. A looser tolerance, or
+        # fewer steps, would stop before the second of a pair has appeared.
+        if exact:
+            return Side(layout, rank, kept, 2 * kept + 24, 1e-10, False)
+        return Side(layout, rank, kept, 2 * kept + 8, 1e-5 * slack, False)
+
+    sides: tuple[Side, ...]
+    if not esst:
+        future_rank = 1 if kind == "sst" else rank
+        sides = (side(n_windows, (0,), rank), side(n_windows, (lag,), future_rank))
+    elif lag == n_windows:
+        sides = (side(2 * n_windows, (0,), rank),)
+    else:
+        sides = (side(n_windows, (0, lag), rank),)
+    direct = not exact and not fft and sides[0].layout.columns <= (56 if esst else 40)
+    if direct:
+        block = 32 if 8 * step <= window else 1
+    else:
+        share = min(window / 15 / step, 128)
+        block = 1 if exact or share < 3 else 2 ** round(math.log2(share))
+    return Plan(
+        kind,
+        sides,
+        step,
+        block,
+        direct,
+        fft=not direct if fft is None else fft,
+        exact=exact,
+        residual_limit=0.15 * slack,
+        mixing_limit=(0.15 if esst else 0.5) * slack**2,
+    )
