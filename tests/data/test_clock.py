@@ -46,6 +46,25 @@ def test_spellings_of_dates(tmp_path, spelling, step):
     assert_clean(read_text(tmp_path, as_text(frame)))
 
 
+@pytest.mark.parametrize("half", [" {}.m.", "\u202f{}m", " {}. m."])
+def test_spellings_of_afternoon(tmp_path, half):
+    cells = [f"{t:%m/%d/%Y %I:%M}" + half.format("ap"[t.hour // 12]) for t in TIMES]
+    assert_clean(read_text(tmp_path, timed(time=cells)))
+
+
+def test_unknown_letters_give_no_dates_rather_than_wrong_ones(tmp_path):
+    cells = [f"{t:%d/%m/%Y %I:%M} " + ("fm", "em")[t.hour // 12] for t in TIMES]
+    recording = read_text(tmp_path, timed(time=cells))
+    assert_array_equal(recording.values, VALUES)
+    assert recording.clock is None
+
+
+def test_mixed_orders_are_refused(tmp_path):
+    cells = [f"{d}/03/2024" for d in range(13, 20)] + [f"03/{d}/2024" for d in range(20, 25)]
+    with pytest.raises(InputError, match="mixes orders"):
+        read_text(tmp_path, timed(time=cells))
+
+
 def test_unpadded_dates_with_bare_midnights(tmp_path):
     cells = [f"{t.month}/{t.day}/{t.year}" + (f" {t.hour}:00" if t.hour else "") for t in TIMES]
     assert_clean(read_text(tmp_path, timed(when=cells)))
@@ -145,7 +164,9 @@ def test_daylight_saving_with_zones_is_regular(tmp_path, spelling, start):
     assert ";" not in recording.note
 
 
-@pytest.mark.parametrize(("zone", "offset"), [("+05:30", "+05:30"), ("Z", "+00:00")])
+@pytest.mark.parametrize(
+    ("zone", "offset"), [("+05:30", "+05:30"), ("Z", "+00:00"), (" GMT-0300", "-03:00")]
+)
 def test_one_offset_is_kept(tmp_path, zone, offset):
     recording = read_text(tmp_path, timed(time=TIMES.strftime("%FT%T") + zone))
     assert recording.time_at(1) == f"2024-03-01T02:00:00{offset}"

@@ -32,6 +32,14 @@ def test_encodings(tmp_path, encoding, pack):
     assert_clean(read_text(tmp_path, pack(as_text().encode(encoding))))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["°C", "µg/m³", "Größe", "débit (m³/h)", "€", "año"])
+@pytest.mark.parametrize("repeats", [1, 2000])
+def test_one_short_name_shows_the_encoding(tmp_path, encoding, name, repeats):
+    text = name + "\n" + "1\n5\n2\n" * repeats
+    assert read_text(tmp_path, text.encode(encoding)).columns == (name,)
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(as_text().encode("utf-16"))))
     assert_clean(read_recording("-"))

@@ -115,6 +115,18 @@ def test_one_column(tmp_path, text, values):
     assert_array_equal(read_text(tmp_path, text).values[:, 0], values)
 
 
+@pytest.mark.parametrize("units", ["bar,l/min", "pascals,litres", "[Pa],[l]"])
+def test_units_without_a_clock(tmp_path, units):
+    recording = read_text(tmp_path, f"pressure,flow\n{units}\n,NA\n3,9\n1,4\n8,5\n")
+    assert recording.columns == ("pressure", "flow")
+    assert_array_equal(recording.values[:, 0], [np.nan, 3, 1, 8])
+
+
+def test_dates_may_name_columns(tmp_path):
+    table = read_table(save(tmp_path, "shop,2024-01,2024-02\na,3,9\nb,1,4\n"))
+    assert list(table) == ["shop", "2024-01", "2024-02"]
+
+
 def test_stray_word_in_the_first_row_is_not_a_header(tmp_path):
     recording = read_text(tmp_path, "a,b\nerr,2\n3,9\n1,4\n8,5\n")
     assert_array_equal(recording.values, [[np.nan, 2], [3, 9], [1, 4], [8, 5]])

@@ -98,6 +98,11 @@ def test_every_digit_survives(tmp_path):
         assert_array_equal(read_text(tmp_path, column(cells, ",")).values[:200, 0], values)
 
 
+def test_true_and_false_can_be_a_signal(tmp_path):
+    recording = read_text(tmp_path, column(["TRUE", "", "false"]), columns=["x"])
+    assert_array_equal(recording.values[:, 0], [1, np.nan, 0])
+
+
 def test_text_column_cannot_be_a_signal(tmp_path):
     with pytest.raises(InputError, match="'name' holds cells like 'a'"):
         read_text(tmp_path, column([1, 5, 2]), columns=["name"])

@@ -13,7 +13,10 @@ from shiftline.core.errors import InputError
 
 # Each names a module here with a docstring, `add_arguments(parser)` and `run(args) -> int`.
 # These modules import NumPy and the engines inside `run`, so that `--help` stays instant.
-COMMANDS: tuple[str, ...] = ()
+COMMANDS: tuple[str, ...] = (
+    "detect",
+    "score",
+)
 
 
 class _Parser(argparse.ArgumentParser):

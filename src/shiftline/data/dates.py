@@ -38,6 +38,12 @@ _ZONE_NAME = re.compile(r"(?<=[\dMm]) ?\b(?:UTC|GMT|[A-Z]{2,3}T)$|(?<=\d)(?:UTC|
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2}
 _ZONE_HOURS |= {"EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "EST": -5, "EDT": -4, "MST": -7}
 _ZONE_HOURS |= {"MDT": -6, "PST": -8, "PDT": -7}
+_PLAINER = [
+    (re.compile(r"[\xa0\u202f]| {2,}"), " "),
+    (re.compile(r"([AP])\. ?M\.?", re.I), r"\1M"),
+    (re.compile(r"\bSept\b", re.I), "Sep"),
+    (re.compile(r"(?:UTC|GMT)(?=[+-]\d\d)| ?\[?[A-Z][a-z]+/[A-Za-z_/]+\]?$"), ""),
+]
 _MOST_SPELLINGS = 12
 _FIRST_UNLIKELY_YEAR = 2045  # For two digits. Recordings lie in the past.
 
@@ -58,12 +64,18 @@ def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.Dateti
             f"{unread.iloc[0]!r} in column {name!r}, row {unread.index[0]}, is no date with the "
             f"{ORDERS[order]}; pass --date-order {next(iter(usable))}"
         )
+    for other in readings.values():
+        if len(unread := probe[readings[order].isna() & other.notna()]) > 2:
+            raise InputError(
+                f"column {name!r} mixes orders of day and month: {unread.iloc[0]!r} in row "
+                f"{unread.index[0]} cannot be {ORDERS[order]}; write one order, or pass --time none"
+            )
     clock = readings[order] if len(probe) == len(column) else _parse(column, order)
     return _in_written_zone(clock, probe), ORDERS[order] if numbered else ""
 
 
 def _respell(column: Column) -> Column:
-    """Rewrite what no format code covers: quarters, weeks and the names of zones."""
+    """Rewrite what no format code covers: quarters, weeks, "p.m." and the names of zones."""
     probe = [cell.strip() for cell in sample(column, 200)]
     middle = probe[len(probe) // 2]
     if re.fullmatch(r"\d{4}[- ]?Q\d|Q\d[- ]\d{4}", middle, re.I):
@@ -74,6 +86,9 @@ def _respell(column: Column) -> Column:
         return pd.to_datetime(mondays, format="%GW%V-%u", errors="coerce").astype("str")
     if re.fullmatch(r"\d{4}M\d\d?", middle):
         return column.str.replace("M", "-")
+    for pattern, plain in _PLAINER:
+        if any(map(pattern.search, probe)):
+            column = column.astype(object).str.replace(pattern, plain, regex=True)
     zones = {found[0].strip() for cell in probe if (found := _ZONE_NAME.search(cell))}
     if not zones:
         return column
@@ -131,6 +146,10 @@ def _format_of(cell: str, order: str) -> str | None:
             return None
     if order == "ymd" and "%y" in codes and not re.search(r"\d[-/]\d\d[-/]\d\d", date):
         return None  # 01.03.24 and 01-Mar-24 never start with the year.
+    if re.search(
+        "[A-Za-z]", re.sub(r"(?<=\d)(?:st|nd|rd|th|T)|\bat\b|" + _FIELD.pattern, "", date)
+    ):
+        return None  # Letters that are not understood may change the time.
     date = _FIELD.sub(lambda _: codes.pop(0), date)
     return date if time is None else date.replace("\0", _time_format(time))
 

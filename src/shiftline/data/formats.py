@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import sys
 import zlib
 from pathlib import Path
@@ -21,6 +22,7 @@ from shiftline.data.tidying import tidy
 
 MOST_BYTES = 4 * 2**30
 MOST_COLUMNS = 100_000
+_JSON = re.compile(rb'[\s\[]*\{\s*"|\[[\s\[]*-?[\d.]+,')
 _FORMATS = "CSV, TSV, JSON Lines, Parquet, Excel or .npy"
 
 
@@ -34,7 +36,7 @@ def load_table(path: FilePath, hints: Hints) -> Table:
     if content.startswith(b"\x93NUMPY"):
         return _typed(_array(content), hints)
     content = _as_utf8(content)
-    if b"".join(content[:200].split()).startswith((b'{"', b'[{"')):
+    if _JSON.match(content):
         return _typed(_records(content.decode()), hints)
     return read_delimited(content, hints)
 
@@ -67,10 +69,14 @@ def _check_size(size: int) -> None:
 
 
 def _as_utf8(content: bytes) -> bytes:
+    if content.isascii():  # Decoding a long file only to learn this takes a tenth of the time.
+        return content
     encodings = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=encodings).best()
-    if match is None:
-        raise InputError(f"the file is not UTF-8, UTF-16 or cp1252 text; save it as {_FORMATS}")
+    # Any odd mix of signs may pass: a header such as °C is one.
+    matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1)
+    if not matches:
+        raise InputError("the file is not a table in UTF-8, UTF-16 or cp1252; save it as UTF-8 CSV")
+    match = min(matches, key=lambda match: encodings.index(match.encoding))
     return content if match.encoding == "utf_8" and not match.bom else str(match).encode()
 
 

@@ -67,10 +67,15 @@ class _Shape:
         self.fullness = sorted(map(_fullness, body))[len(body) // 2]
         kinds = [usual_kind(column_of(body, c)) for c in range(min(self.width, _COLUMNS_JUDGED))]
         times = [c for c, kind in enumerate(kinds) if kind is Kind.TIME]
+        self.times = set(times)
         self.valued = times + [c for c, kind in enumerate(kinds) if kind is Kind.NUMBER]
 
     def _kinds(self, row: Row) -> list[Kind]:
-        return [kind_of(row[c]) if c < len(row) else Kind.MISSING for c in self.valued]
+        kinds = {c: kind_of(row[c]) if c < len(row) else Kind.MISSING for c in self.valued}
+        # A date above a column of numbers is its name.
+        return [
+            Kind.TEXT if k is Kind.TIME and c not in self.times else k for c, k in kinds.items()
+        ]
 
     def is_data(self, row: Row) -> bool:
         """The leading column decides, so that a stray word does not make a header."""
@@ -104,23 +109,26 @@ def _has_text(row: Row) -> bool:
 
 def _best_header(above: list[Row], shape: _Shape) -> int | None:
     """Tell the names from a title, settings and group names above them, and units below."""
-    worded = [i for i, row in enumerate(above) if _has_text(row)]
+    worded = [i for i, row in enumerate(above) if _has_text(row) or shape.is_names(row)]
     if not worded:
         return None
     last_blank = max((i for i in range(worded[-1]) if is_blank(above[i])), default=-1)
 
+    block = [i for i in worded if i > last_blank]
+    is_pair = len(block) == 2 and shape.width > 1  # All else equal, names and then units.
+
     def merit(i: int) -> tuple[int, bool, bool, int]:
         cells = [cell.strip() for cell in above[i]]
         named = [c for c in shape.valued if c < len(cells) and (cells[c] or c == 0)]
-        units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells if cell) >= _fullness(cells)
+        units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells if cell) > _fullness(cells)
         clock = any(names_a_clock(cells[c]) for c in named)
         # The line of a setting may be full too, but it has a value, or a colon after its name.
         setting = cells[0].endswith(":") or bool(
             {Kind.TIME, Kind.NUMBER} & set(map(kind_of, cells))
         )
-        return len(named) - setting, clock, not units, i
+        return len(named) - setting, clock, not units, -i if is_pair else i
 
-    best = max((i for i in worded if i > last_blank), key=merit)
+    best = max(block, key=merit)
     is_title = _fullness(above[best]) == 1 and above[best][0].strip() and max(shape.valued) > 0
     return None if is_title else best
 
@@ -129,7 +137,7 @@ def _below(header: int, rows: list[Row], shape: _Shape) -> Layout:
     """Step over the rows of units under a header. A row of missing values is data."""
     start = header + 1
     for row in rows[start : start + 4] if shape.valued else ():
-        if shape.is_data(row) or not (is_blank(row) or _has_text(row) or not row[0].strip()):
+        if shape.is_data(row) or not (is_blank(row) or _has_text(row)):
             break
         if not is_blank(row) and Kind.NUMBER in map(kind_of, row[1:]) and len(row) > 1:
             break

@@ -1,6 +1,7 @@
 """Give each column its type, whatever format the cells came from."""
 
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -53,7 +54,9 @@ def _mark_of(written: Column) -> str | None:
 
 def _words(column: Column) -> Column:
     codes, words = pd.factorize(column.astype("str"))
-    tidied = pd.array([tidy_text(word) or None for word in words], dtype="str")
+    tidied: Any = pd.array([tidy_text(word) or None for word in words], dtype="str")
+    if {word.lower() for word in words} <= {"true", "false"}:
+        tidied = pd.array([word.lower() == "true" for word in words], dtype="boolean")
     return pd.Series(tidied.take(codes, allow_fill=True), column.index)
 
 
