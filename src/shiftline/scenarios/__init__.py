@@ -3,30 +3,31 @@
 from shiftline.data.labeled import LabeledData
 from shiftline.scenarios.distributions import (
     DistributionSpec,
-    NormalSpec,
-    UniformSpec,
     ExponentialSpec,
-    StudentTSpec,
-    MultivariateNormalSpec,
     IndependentColumnsSpec,
+    MultivariateNormalSpec,
+    NormalSpec,
+    StudentTSpec,
+    UniformSpec,
 )
-from shiftline.scenarios.effects import Effect, Autocorrelation, Season, Trend, Outliers, Gaps
+from shiftline.scenarios.effects import Autocorrelation, Effect, Gaps, Outliers, Season, Trend
 from shiftline.scenarios.files import scenario_from_mapping, scenario_from_yaml, scenarios_from_yaml
-from shiftline.scenarios.frozen import frozendict, StateDescriptor
+from shiftline.scenarios.frozen import StateDescriptor, frozendict
 from shiftline.scenarios.generator import (
     GeneratedSeries,
-    SegmentInfo,
     GenericSeriesGenerator,
     ScenarioDatasetGenerator,
-    build_plain_univariate_labeled_data,
-    build_plain_multivariate_labeled_data,
+    SegmentInfo,
     build_pandas_labeled_data,
     build_pandas_univariate_labeled_data,
+    build_plain_multivariate_labeled_data,
+    build_plain_univariate_labeled_data,
 )
 from shiftline.scenarios.presets import PRESETS, preset_dataset, preset_scenario
 from shiftline.scenarios.specs import ScenarioSpec, SegmentPlan, SegmentSpec
 
 __all__ = [
+    "PRESETS",
     "Autocorrelation",
     "DistributionSpec",
     "Effect",
@@ -39,7 +40,6 @@ __all__ = [
     "MultivariateNormalSpec",
     "NormalSpec",
     "Outliers",
-    "PRESETS",
     "ScenarioDatasetGenerator",
     "ScenarioSpec",
     "Season",

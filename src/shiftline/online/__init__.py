@@ -1,0 +1,46 @@
+"""Detectors that take one sample at a time, or millions at once, with the same alarms."""
+
+from shiftline.data.labeled import LabeledData
+from shiftline.online.algorithm import PerChannel
+from shiftline.online.autoregressive import AutoregressiveCUSUM
+from shiftline.online.bayesian import BayesianCPFType, UnivariateGaussianConjugateBOCPD
+from shiftline.online.calibration import Calibration, calibrate_threshold
+from shiftline.online.crosier import CrosierCusum
+from shiftline.online.cusum import PageTwoSidedCusum, VarianceTwoSidedCUSUM
+from shiftline.online.detector import (
+    Alarm,
+    BisegmentCut,
+    NoResetOnlineDetector,
+    OnlineResetDetector,
+)
+from shiftline.online.ewma import EWMA
+from shiftline.online.focus import FOCuS
+from shiftline.online.scorer import OnlineScorer
+from shiftline.online.shewhart import ShewhartControlChart
+from shiftline.online.trace import DetectionTrace, OnlineDetectionTrace
+from shiftline.online.wrappers import Batching, Skipping
+
+__all__ = [
+    "EWMA",
+    "Alarm",
+    "AutoregressiveCUSUM",
+    "Batching",
+    "BayesianCPFType",
+    "BisegmentCut",
+    "Calibration",
+    "CrosierCusum",
+    "DetectionTrace",
+    "FOCuS",
+    "LabeledData",
+    "NoResetOnlineDetector",
+    "OnlineDetectionTrace",
+    "OnlineResetDetector",
+    "OnlineScorer",
+    "PageTwoSidedCusum",
+    "PerChannel",
+    "ShewhartControlChart",
+    "Skipping",
+    "UnivariateGaussianConjugateBOCPD",
+    "VarianceTwoSidedCUSUM",
+    "calibrate_threshold",
+]

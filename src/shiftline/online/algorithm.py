@@ -1,0 +1,173 @@
+"""What the built-in algorithms share."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shiftline.core.containers import per_row
+from shiftline.core.errors import InputError
+from shiftline.core.types import Floats
+from shiftline.online.baseline import COUNT, LEARNING, MEAN, ORIGIN, SEEN, SQUARES
+from shiftline.online.driver import LARGEST, NO_ALARMS, START, Progress, Rule
+from shiftline.online.samples import as_rows, as_sample, channels_of, check_channels
+
+_PIECE = 65_536  # Ctrl-C is heard between pieces.
+
+
+class Algorithm:
+    """Describes itself by its constructor's arguments, which it keeps as attributes."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def configuration(self) -> dict[str, Any]:
+        """The arguments that build an equal algorithm."""
+        return {key: getattr(self, key) for key in inspect.signature(type(self)).parameters}
+
+    def reset(self) -> None:
+        raise NotImplementedError
+
+    def recreate(self) -> Self:
+        """A copy that has seen nothing."""
+        twin = copy.deepcopy(self)
+        twin.reset()
+        return twin
+
+    def __repr__(self) -> str:
+        parameters = inspect.signature(type(self)).parameters
+        shown = (f"{k}={v!r}" for k, v in self.configuration.items() if v != parameters[k].default)
+        return f"{self.name}({', '.join(shown)})"
+
+
+class CompiledAlgorithm(Algorithm):
+    """An algorithm that is one compiled step over one array of memory."""
+
+    learning_period_size: int
+    multivariate: ClassVar[bool] = False
+    takes_partial_rows = True
+    step_kernel: Callable[[Floats, float], float]
+    scan_kernel: Callable[[Any], Progress]
+
+    def __init__(self, fresh: Floats) -> None:
+        self.fresh = fresh
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every sample. Learning starts again."""
+        self.memory = self.fresh.copy()
+        self.channels = 0 if self.multivariate else 1
+        self.latest = 0.0
+
+    def recreate(self) -> Self:
+        if not type(self).__module__.startswith("shiftline."):  # A subclass may hold more state.
+            return super().recreate()
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin.reset()
+        return twin
+
+    def process(self, x: Any) -> float:
+        """Take one sample and return the statistic. A missing sample repeats the last one."""
+        if not isinstance(x, float):
+            x = as_sample(x)
+        if self.channels != 1 or not isinstance(x, float):
+            out, mark = np.empty(1), np.zeros(1, np.uint8)
+            rows = np.array([x])
+            rows.flags.writeable = False
+            self.scan(rows, out, mark, NO_ALARMS, START)
+            self.latest = self.latest if mark[0] else out.item()
+        elif -LARGEST < x < LARGEST:
+            self.latest = self.step_kernel(self.memory, x)
+        return self.latest
+
+    def transform(self, data: Any) -> Any:
+        """`process` for every sample of `data` at once, with NaN where one is missing."""
+        rows = as_rows(data)
+        out = np.empty(len(rows))
+        self.scan(rows, out, np.zeros(len(rows), np.uint8), NO_ALARMS, START)
+        if len(known := out[~np.isnan(out)]):
+            self.latest = float(known[-1])
+        return per_row(out, data, "statistic")
+
+    def scan(
+        self, rows: Floats, out: Floats, marks: Any, rule: Rule, progress: Progress
+    ) -> Progress:
+        """`drive`, compiled around this algorithm."""
+        for start in range(0, len(rows), _PIECE):
+            self.expect(channels_of(rows))
+            piece = slice(start, start + _PIECE)
+            job = (self.memory, self.fresh, rows[piece], out[piece], marks[piece], rule, progress)
+            progress = self._scan(job)
+        return progress
+
+    def expect(self, channels: int) -> None:
+        """Get ready for samples of so many `channels`."""
+        if channels != 1 and not self.multivariate:
+            raise InputError(
+                f"{self.name} watches one channel, not {channels}; pick one, wrap it in "
+                "PerChannel, or use CrosierCusum"
+            )
+        if not self.channels:
+            self.fresh = self._memory_for(channels)
+            self.memory, self.channels = self.fresh.copy(), channels
+        check_channels(channels, self.channels)
+
+    @property
+    def state(self) -> SimpleNamespace:
+        """What the algorithm knows now, in the data's units."""
+        s = self.memory
+        return SimpleNamespace(
+            is_in_learning_period=bool(s[COUNT] <= s[LEARNING]),
+            samples_count=int(s[COUNT]),
+            **self._details(s),
+        )
+
+    def _details(self, s: Floats) -> dict[str, Any]:
+        return {"mean": float(s[ORIGIN] + s[MEAN]), "variance": float(s[SQUARES] / max(s[SEEN], 1))}
+
+    def _memory_for(self, channels: int) -> Floats:
+        return self.fresh
+
+    def _scan(self, job: Any) -> Progress:
+        return self.scan_kernel(job)
+
+
+class PerChannel(CompiledAlgorithm):
+    """Run a built-in one-channel `algorithm` on every channel, and report the largest statistic.
+
+    An alarm resets all channels. One that is missing waits while the others go on.
+    """
+
+    multivariate = True
+
+    def __init__(self, algorithm: CompiledAlgorithm) -> None:
+        if not isinstance(algorithm, CompiledAlgorithm) or algorithm.multivariate:
+            raise InputError(
+                f"PerChannel takes a built-in algorithm for one channel, not {algorithm!r}; "
+                "any other receives whole rows as it is"
+            )
+        self.algorithm = algorithm.recreate()
+        self.learning_period_size = algorithm.learning_period_size
+        self.step_kernel, self.scan_kernel = algorithm.step_kernel, algorithm.scan_kernel
+        super().__init__(algorithm.fresh)
+
+    @property
+    def state(self) -> SimpleNamespace:
+        """Each channel's own state, under `channels`."""
+        twin, states = self.algorithm.recreate(), []
+        for memory in np.atleast_2d(self.memory):
+            twin.memory = memory
+            states.append(twin.state)
+        learning = all(state.is_in_learning_period for state in states)
+        return SimpleNamespace(is_in_learning_period=learning, channels=states)
+
+    def _memory_for(self, channels: int) -> Floats:
+        return (
+            self.algorithm.fresh if channels == 1 else np.tile(self.algorithm.fresh, (channels, 1))
+        )

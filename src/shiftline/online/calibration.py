@@ -1,0 +1,212 @@
+"""From a wanted run length between false alarms to a threshold, by simulation."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from shiftline.core.checks import finite, positive, whole
+from shiftline.core.errors import InputError
+from shiftline.core.parallel import parallel_map
+from shiftline.core.types import Floats
+from shiftline.online.driver import LARGEST, NEVER
+from shiftline.online.ladders import Estimate, Ladders, rungs_of
+from shiftline.online.noise import Noise, fitted, is_model, replayed, stated
+from shiftline.online.running import fresh_copy, name_of, run
+from shiftline.online.samples import as_rows, channels_of
+
+LONGEST_RUN_LENGTH = 10_000_000
+ENOUGH_QUIET = 20  # run lengths
+_PIECE_VALUES = 2**22
+_BUDGET = 400_000_000  # samples, after which no further round starts
+_REFITS = 20
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A `threshold`, and the mean `run_length` between false alarms that it gave."""
+
+    threshold: float
+    run_length: float
+    _interval: Callable[[], tuple[float, float]] = field(repr=False, compare=False)
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """A 95% interval for the run length on fresh data."""
+        return self._interval()
+
+
+def calibrate_threshold(
+    algorithm: Any,
+    run_length: float,
+    noise: Any = None,
+    *,
+    model: Any = None,
+    channels: int = 1,
+    skip_period: int = 0,
+    max_runlength: int | None = None,
+    precision: float = 0.04,
+    seed: int = 0,
+) -> Calibration:
+    """The threshold at which a reset detector raises a false alarm every `run_length` samples.
+
+    Args:
+        algorithm: Anything with `process(x)` and `reset()`.
+        run_length: The mean distance between false alarms, learning and skipping included.
+        noise: A recording in which nothing changed, or a model: a distribution, effect or
+            `SegmentPlan` of `shiftline.scenarios`, or a function `(rng, length) -> samples`.
+            By default independent Gaussian noise. A recording shorter than 20 run lengths
+            gives a warning that states the interval.
+        model: The null model that extends a recording. By default an autoregression with
+            its cycles, or the recording itself if its alarms contradict that.
+        channels: How many the default noise has.
+        skip_period: As in the detector.
+        max_runlength: As in the detector. Forced alarms do not count as false.
+        precision: The simulation's standard error, as a share of the run length.
+        seed: Fixes the simulation.
+    """
+    study = _Study(
+        fresh_copy(algorithm),
+        finite("run_length", run_length, 2),
+        whole("skip_period", skip_period, 0),
+        NEVER if max_runlength is None else whole("max_runlength", max_runlength),
+        positive("precision", precision),
+        whole("seed", seed, 0),
+    )
+    shortest = getattr(algorithm, "learning_period_size", 0) + skip_period + 1
+    if not shortest < run_length <= LONGEST_RUN_LENGTH:
+        raise InputError(
+            f"run_length must exceed the {shortest} samples that learning and skipping take, and "
+            f"be at most {LONGEST_RUN_LENGTH:,}, not {run_length:g}; change it or give a threshold"
+        )
+    if noise is None or is_model(noise):
+        found = study.search(stated(noise, whole("channels", channels)))
+        result = Calibration(*found[:2], partial(_around, found.run_length, 1.96 * found.error))
+        doubt = (
+            "this algorithm's run lengths vary widely"
+            if found.error > max(precision, 0.125)
+            else ""
+        )
+    else:
+        quiet = as_rows(np.where(abs(rows := as_rows(noise)) < LARGEST, rows, np.nan))
+        result = _on_recording(study, quiet, model)
+        held = np.isfinite(quiet).sum() / channels_of(quiet) / run_length
+        doubt = f"the quiet data holds {held:.2g} run lengths, fewer than {ENOUGH_QUIET}"
+        doubt = doubt if held < ENOUGH_QUIET else ""
+    if not 0.8 <= result.run_length / run_length <= 1.25:
+        doubt = f"no threshold gives a run length of {run_length:g} on this noise"
+    if doubt:
+        low, high = result.interval
+        warnings.warn(
+            f"{doubt}: expect a false alarm every {low:,.0f} to {high:,.0f} samples (95% interval)",
+            stacklevel=2,
+        )
+    return result
+
+
+@dataclass(frozen=True)
+class _Study:
+    algorithm: Any
+    target: float
+    skip_period: int
+    longest: int
+    precision: float
+    seed: int
+
+    def rungs(self, rows: Floats, threshold: float) -> Floats:
+        rule = (threshold, self.skip_period, self.longest)
+        return rungs_of(*run(fresh_copy(self.algorithm), rows, rule)[:2])
+
+    def rng(self, *key: int) -> np.random.Generator:
+        # The key keeps these streams apart from what a user draws with the same seed.
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(7919, *key)))
+
+    def simulate(self, noise: Noise, threshold: float, samples: float, *key: int) -> list[Floats]:
+        """The rungs of about so many `samples`, in independent pieces."""
+        width = channels_of(as_rows(noise(self.rng(), 16)))
+        length = math.ceil(min(samples / 4, max(_PIECE_VALUES / width, 2 * self.target)))
+
+        def piece(number: int) -> Floats:
+            return self.rungs(as_rows(noise(self.rng(*key, number), length)), threshold)
+
+        return parallel_map(piece, range(math.ceil(samples / length)), "calibrating")
+
+    def search(self, noise: Noise) -> Estimate:
+        """A few runs without alarms set a ceiling. Runs up to it then place the threshold."""
+        for attempt, margin in enumerate((1.6, 4, 16)):
+            reach = margin * self.target
+            pilot = replace(self, longest=min(self.longest, math.ceil(2 * reach)))
+            rungs = pilot.simulate(noise, math.inf, 64 * reach, attempt, 0)
+            ceiling = self._nearest(rungs, reach, math.inf).threshold
+            rungs, samples, spent = [], 1.6 * self.target / self.precision**2 / 3, 0.0
+            for step in range(1, 8):
+                rungs += self.simulate(noise, ceiling, samples, attempt, step)
+                found = self._nearest(rungs, self.target, ceiling)
+                stuck = found.run_length < 0.97 * self.target and found.threshold >= ceiling
+                spent += samples
+                # Where some runs never end, more samples bring no more precision.
+                hopeless = spent > _BUDGET or (step > 2 and found.error > 0.3)
+                if stuck or hopeless or (found.alarms > 30 and found.error < self.precision):
+                    break
+                samples *= 2  # Longer pieces also let the rare long runs finish.
+            if hopeless or not stuck:
+                break
+        return found
+
+    def _nearest(self, rungs: list[Floats], run_length: float, ceiling: float) -> Estimate:
+        found = Ladders(rungs, self.skip_period).nearest(run_length, ceiling)
+        if found is None:
+            raise InputError(
+                f"the statistic of {name_of(self.algorithm)} never moves on this noise; "
+                "calibrate on data that varies, or give a threshold"
+            )
+        return found
+
+
+def _on_recording(study: _Study, quiet: Floats, model: Any) -> Calibration:
+    from scipy.special import gammainc, gammaincc, gammaincinv
+
+    from shiftline.evidence import AutoregressiveNull
+
+    chosen = model or AutoregressiveNull(trend=False, steps=False)
+    found = study.search(fitted(quiet, chosen))
+    # Count in independent alarms: irregular run lengths make each one worth less.
+    worth = 1 / max(1.0, found.alarms * found.error**2)
+    seen = worth * Ladders([study.rungs(quiet, found.threshold)], 0).at(found.threshold).alarms
+    due = worth * np.isfinite(quiet).sum() / channels_of(quiet) / found.run_length
+    if model or min(gammainc(seen, due) if seen else 1, gammaincc(seen + 1, due)) > 0.001:
+        return Calibration(*found[:2], partial(_refitted_interval, study, quiet, chosen, found))
+    found = study.search(replayed(quiet))
+    count = max(len(quiet) / found.run_length / max(1.0, found.alarms * found.error**2), 1.0)
+    low, high = found.run_length * count / gammaincinv([count + 1, count], [0.975, 0.025])
+    return Calibration(*found[:2], partial(_between, float(low), float(high)))
+
+
+def _refitted_interval(
+    study: _Study, quiet: Floats, model: Any, found: Estimate
+) -> tuple[float, float]:
+    """How far the run length moves when the model is fitted to other recordings as long."""
+    noise = fitted(quiet, model)
+
+    def refit(number: int) -> Estimate:
+        other = fitted(as_rows(noise(study.rng(3, number), len(quiet))), model)
+        rungs = study.simulate(other, found.threshold, 100 * study.target, 4, number)
+        return Ladders(rungs, study.skip_period).at(found.threshold)
+
+    estimates = parallel_map(refit, range(_REFITS), "finding the interval")
+    scatter = np.mean([math.log(e.run_length / found.run_length) ** 2 for e in estimates])
+    simulated = np.mean([e.error**2 for e in estimates])
+    variance = max(scatter - simulated, scatter / 2) + found.error**2
+    return _around(found.run_length, 2.09 * math.sqrt(variance))  # Student's t, 20 refits.
+
+
+def _around(run_length: float, log_reach: float) -> tuple[float, float]:
+    return run_length * math.exp(-log_reach), run_length * math.exp(log_reach)
+
+
+def _between(low: float, high: float) -> tuple[float, float]:
+    return low, high

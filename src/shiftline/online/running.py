@@ -1,0 +1,115 @@
+"""Running any algorithm over rows: compiled if it is ours, and in Python otherwise."""
+
+import copy
+import math
+import time
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shiftline.core.errors import InputError
+from shiftline.core.types import Floats
+from shiftline.online.algorithm import CompiledAlgorithm
+from shiftline.online.driver import LARGEST, NO_ALARMS, START, Progress, Rule, drive
+
+Marks = NDArray[np.uint8]
+_PIECE = 8192
+
+
+def fresh_copy(algorithm: Any) -> Any:
+    """An equal algorithm that has seen nothing, and shares no state with `algorithm`."""
+    if isinstance(algorithm, type) or not (
+        hasattr(algorithm, "process") and hasattr(algorithm, "reset")
+    ):
+        raise InputError(
+            f"{algorithm!r} is no online algorithm; pass an object with process(x) and reset()"
+        )
+    if hasattr(algorithm, "recreate"):
+        return algorithm.recreate()
+    try:
+        twin = copy.deepcopy(algorithm)
+    except TypeError as error:
+        raise InputError(
+            f"{name_of(algorithm)} cannot be copied ({error}); give it a recreate() method "
+            "that returns a new one"
+        ) from None
+    twin.reset()
+    return twin
+
+
+def name_of(algorithm: Any) -> str:
+    """Its `repr` if it has one of its own. The default holds an address, which changes."""
+    if type(algorithm).__repr__ is object.__repr__:
+        return str(getattr(algorithm, "name", type(algorithm).__name__))
+    return repr(algorithm)
+
+
+def run(
+    algorithm: Any, rows: Floats, rule: Rule = NO_ALARMS, progress: Progress = START
+) -> tuple[Floats, Marks, Progress]:
+    """Each row's statistic and mark, and the progress to go on from."""
+    out, marks = np.empty(len(rows)), np.zeros(len(rows), np.uint8)
+    if getattr(type(algorithm), "process", None) is CompiledAlgorithm.process:
+        return out, marks, algorithm.scan(rows, out, marks, rule, progress)
+    present = _partly_present if getattr(algorithm, "takes_partial_rows", False) else _present
+    machine = (None, algorithm, None)
+    for start in range(0, len(rows), _PIECE):
+        piece = slice(start, start + _PIECE)
+        # Rows are copied, since an algorithm may keep or change them.
+        x = rows[piece].tolist() if rows.ndim == 1 else rows[piece].copy()
+        progress = drive(
+            present, _advance, _restart, machine, x, out[piece], marks[piece], rule, progress
+        )
+    return out, marks, progress
+
+
+def _present(samples: Any, t: int) -> bool:
+    x = samples[t]
+    return abs(x) < LARGEST if isinstance(x, float) else bool((abs(x) < LARGEST).all())
+
+
+def _partly_present(samples: Any, t: int) -> bool:
+    x = samples[t]
+    return abs(x) < LARGEST if isinstance(x, float) else bool((abs(x) < LARGEST).any())
+
+
+def _advance(_step: None, algorithm: Any, samples: Any, t: int) -> float:
+    return statistic_of(algorithm, samples[t])
+
+
+def statistic_of(algorithm: Any, x: Any) -> float:
+    value = algorithm.process(x)
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name_of(algorithm)}.process returned {value!r}; return one number, the statistic"
+        ) from None
+
+
+def _restart(algorithm: Any, _fresh: None) -> None:
+    algorithm.reset()
+
+
+def largest(statistics: Floats) -> float:
+    """The largest that is not NaN, or 0 if there is none."""
+    peak = float(np.fmax.reduce(statistics, initial=math.nan))
+    return 0.0 if math.isnan(peak) else peak
+
+
+class Recorder:
+    """Stands in for an algorithm, and notes its state and time at each sample."""
+
+    def __init__(self, algorithm: Any) -> None:
+        self.algorithm, self.reset = algorithm, algorithm.reset
+        self.takes_partial_rows = getattr(algorithm, "takes_partial_rows", False)
+        self.states: list[Any] = []
+        self.seconds: list[float] = []
+
+    def process(self, x: Any) -> Any:
+        start = time.perf_counter()
+        value = self.algorithm.process(x)
+        self.seconds.append(time.perf_counter() - start)
+        self.states.append(copy.deepcopy(getattr(self.algorithm, "state", None)))
+        return value

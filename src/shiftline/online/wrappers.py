@@ -1,0 +1,73 @@
+"""Algorithms that choose what another algorithm sees. While idle they repeat its statistic."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from shiftline.core.checks import whole
+from shiftline.core.types import Floats
+from shiftline.online.algorithm import Algorithm
+from shiftline.online.running import fresh_copy
+
+
+class _Wrapper(Algorithm):
+    def __init__(self, algorithm: Any) -> None:
+        self.algorithm = fresh_copy(algorithm)
+        self.reset()
+
+    def reset(self) -> None:
+        self.algorithm.reset()
+        self._latest = math.nan
+
+    @property
+    def state(self) -> Any:
+        return getattr(self.algorithm, "state", None)
+
+    @property
+    def takes_partial_rows(self) -> bool:
+        return getattr(self.algorithm, "takes_partial_rows", False)
+
+    @property
+    def learning_period_size(self) -> int:
+        return getattr(self.algorithm, "learning_period_size", 0)
+
+
+class Skipping(_Wrapper):
+    """Withhold from `algorithm` each sample for which `condition(sample)` is true."""
+
+    def __init__(self, algorithm: Any, condition: Callable[[Any], bool]) -> None:
+        self.condition = condition
+        super().__init__(algorithm)
+
+    def process(self, x: Any) -> float:
+        if not self.condition(x):
+            self._latest = self.algorithm.process(x)
+        return self._latest
+
+
+class Batching(_Wrapper):
+    """Give `algorithm` one value for every `batch_size` samples: `reducer(batch)`, or their mean."""
+
+    def __init__(
+        self, algorithm: Any, batch_size: int, reducer: Callable[[Floats], Any] | None = None
+    ) -> None:
+        self.batch_size, self.reducer = whole("batch_size", batch_size), reducer
+        super().__init__(algorithm)
+
+    def reset(self) -> None:
+        super().reset()
+        self._batch: list[Any] = []
+
+    @property
+    def learning_period_size(self) -> int:
+        return super().learning_period_size * self.batch_size
+
+    def process(self, x: Any) -> float:
+        self._batch.append(x)
+        if len(self._batch) == self.batch_size:
+            batch, self._batch = np.array(self._batch, dtype=float), []
+            reduced = batch.mean(axis=0) if self.reducer is None else self.reducer(batch)
+            self._latest = self.algorithm.process(reduced)
+        return self._latest
