@@ -1,0 +1,175 @@
+"""Segment costs: what stays the same between two changes."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftline.core.checks import one_of, positive, whole
+from shiftline.core.containers import as_floats
+from shiftline.core.errors import InputError
+from shiftline.core.types import Floats
+from shiftline.offline.fits import LogVariance, Poisson, SquaredError
+from shiftline.offline.noise import noise_level, observed, variance_floor
+from shiftline.offline.problem import Problem
+
+
+class Cost(ABC):
+    """A model of one segment. Columns are fitted apart, and their costs added."""
+
+    @property
+    @abstractmethod
+    def min_size(self) -> int:
+        """The default for the fewest samples in a segment."""
+
+    @abstractmethod
+    def prepare(self, series: Floats, times: Floats) -> Problem:
+        """The problem for a `(T, d)` series whose samples were taken at `times`."""
+
+
+@dataclass(frozen=True)
+class Mean(Cost):
+    """Squared error around each segment's mean.
+
+    Args:
+        scale: The unit that errors are measured in: one number, or one per column. If None,
+            each column's noise level. Pass 1 to give a penalty in the data's squared units.
+    """
+
+    scale: float | Sequence[float] | None = None
+    min_size = 1
+
+    def prepare(self, series: Floats, times: Floats) -> Problem:
+        noise = np.array([noise_level(observed(column)) for column in series.T])
+        values, unit = _in_units(series, noise, self.scale)
+        penalty = unit * _schwarz(series, 1)
+        return Problem(values, SquaredError((0,), series.shape[1]), penalty)
+
+
+@dataclass(frozen=True)
+class Linear(Cost):
+    """Squared error around a straight line in each segment. The lines need not meet.
+
+    Args:
+        scale: As for `Mean`.
+    """
+
+    scale: float | Sequence[float] | None = None
+    min_size = 3
+
+    def prepare(self, series: Floats, times: Floats) -> Problem:
+        known = ~np.isnan(series)
+        noise = [noise_level(x[k], times[k]) for x, k in zip(series.T, known.T, strict=True)]
+        values, unit = _in_units(series, np.array(noise), self.scale)
+        rows = np.empty((*series.shape, 2))
+        rows[..., 0], rows[..., 1] = times[:, None], values
+        loss = SquaredError((0, 0), series.shape[1])
+        return Problem(rows.reshape(len(rows), -1), loss, unit * _schwarz(series, 2))
+
+
+@dataclass(frozen=True)
+class Variance(Cost):
+    """Twice the negative Gaussian log-likelihood, with a mean and a variance for each segment."""
+
+    min_size = 5
+
+    def prepare(self, series: Floats, times: Floats) -> Problem:
+        loss = LogVariance((0,), series.shape[1])
+        return Problem(_in_floors(series), loss, _schwarz(series, 2))
+
+
+@dataclass(frozen=True)
+class Autoregressive(Cost):
+    """Like `Variance`, after regressing each sample on the ones before it.
+
+    Args:
+        order: How many earlier samples predict the next, at most 32.
+    """
+
+    order: int = 1
+
+    def __post_init__(self) -> None:
+        if whole("order", self.order) > 32:
+            raise InputError(f"order must be at most 32, not {self.order}; thin the series instead")
+
+    @property
+    def min_size(self) -> int:
+        return 5 * (self.order + 1)
+
+    def prepare(self, series: Floats, times: Floats) -> Problem:
+        values, order = _in_floors(series), self.order
+        rows = np.full((*series.shape, order + 1), np.nan)
+        for lag in range(order + 1):
+            rows[order:, :, order - lag] = values[order - lag : max(len(values) - lag, 0)][
+                : len(rows[order:])
+            ]
+        usable = ~np.isnan(rows).any(axis=2)
+        usable[order:] &= (times[order:] - times[:-order] == order)[:, None]
+        if len(series) > order and not usable.any():
+            raise InputError(
+                f"no {order + 1} samples in a row are all present; lower the order or fill the gaps"
+            )
+        rows[~usable] = np.nan
+        loss = LogVariance((0,) * (order + 1), series.shape[1])
+        return Problem(rows.reshape(len(rows), -1), loss, _schwarz(series, order + 2))
+
+
+@dataclass(frozen=True)
+class Count(Cost):
+    """Twice the negative Poisson log-likelihood, with a rate for each segment.
+
+    The default penalty grows with the ratio of variance to mean, which is 1 for Poisson counts.
+    """
+
+    min_size = 1
+
+    def prepare(self, series: Floats, times: Floats) -> Problem:
+        if (series < 0).any():
+            raise InputError("counts cannot be negative; use the 'mean' or 'variance' cost")
+        columns = [observed(column) for column in series.T]
+        rates = np.array([column.mean() or 1.0 for column in columns])
+        penalty = max(map(_dispersion, columns)) * _schwarz(series, 1)
+        return Problem(np.array(series, order="C"), Poisson((0,), len(rates), rates), penalty)
+
+
+def as_cost(cost: Cost | str) -> Cost:
+    named: dict[str, type[Cost]] = {
+        kind.__name__.lower(): kind for kind in (Mean, Variance, Linear, Autoregressive, Count)
+    }
+    return cost if isinstance(cost, Cost) else named[one_of("cost", cost, named)]()
+
+
+def _schwarz(series: Floats, parameters: int) -> float:
+    """log T for each parameter that a change adds, its position included."""
+    return (parameters * series.shape[1] + 1) * math.log(max(len(series), 2))
+
+
+def _dispersion(counts: Floats) -> float:
+    """Variance over mean, from neighbouring pairs."""
+    sums = counts[1:] + counts[:-1]
+    scores = np.diff(counts)[sums > 0] / np.sqrt(sums[sums > 0])
+    return float(np.mean(scores**2)) if len(scores) else 1.0
+
+
+def _centred(series: Floats, units: Floats) -> Floats:
+    # A middling sample, since one wild value would drag a mean far from all the rest.
+    centres = [np.median((x := observed(column))[:: len(x) // 64 + 1]) for column in series.T]
+    values: Floats = np.subtract(series, centres, order="C")
+    values /= units
+    return values
+
+
+def _in_floors(series: Floats) -> Floats:
+    return _centred(series, np.array([variance_floor(observed(column)) for column in series.T]))
+
+
+def _in_units(series: Floats, noise: Floats, scale: object) -> tuple[Floats, float]:
+    """The series in units of `scale`, and the noisiest column's variance in those units."""
+    units = noise if scale is None else as_floats(scale, "scale")
+    if units.shape not in ((), noise.shape):
+        raise InputError(f"scale must be one number, or one for each of the {len(noise)} columns")
+    for unit in units.flat:
+        positive("scale", float(unit))
+    return _centred(series, units), float(np.max(noise / units)) ** 2

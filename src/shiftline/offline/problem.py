@@ -1,0 +1,89 @@
+"""A series made ready for a search, and the loss of its segments."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shiftline.core.inline import borrowed
+from shiftline.core.kernel import kernel
+from shiftline.core.parallel import stop_if_cancelled
+from shiftline.core.simd import LANES, empty_lanes, load_apart, store, store_apart
+from shiftline.core.types import Floats
+from shiftline.offline.fits import Loss, absorb, fit_size
+
+# Numbers that a kernel may update before Python gets to look for Ctrl-C.
+WORK_PER_CALL = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What a cost hands to a search.
+
+    Attributes:
+        rows: `(samples, columns * width)`: each column's regressors, then its value or NaN.
+        loss: How a fit is scored.
+        penalty: The default price of a change.
+    """
+
+    rows: Floats
+    loss: Loss
+    penalty: float
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def size(self) -> int:
+        """The numbers in one segment's fit."""
+        return self.loss.columns * fit_size(self.loss)
+
+    def backwards(self) -> "Problem":
+        return replace(self, rows=self.rows[::-1].copy())
+
+    def split_gains(self, start: int, length: int, stride: int = 0, count: int = 1) -> Floats:
+        """`(count, length + 1)`: the loss saved by each cut of intervals `stride` apart."""
+        heads = self.running_loss(start, length, 1, stride, count)
+        tails = self.running_loss(start + length - 1, length, -1, stride, count)
+        tails += heads[:, ::-1]
+        return np.subtract(heads[:, -1:].copy(), tails[:, ::-1], out=heads)
+
+    def running_loss(
+        self, start: int, length: int, step: int = 1, stride: int = 0, count: int = 1
+    ) -> Floats:
+        """`(count, length + 1)`: the loss of the first 0, 1, … samples from each start."""
+        out = np.zeros((count, length + 1))
+        fits, sample, row = (empty_lanes(self.size).reshape(-1) for _ in range(3))
+        steps = max(WORK_PER_CALL // (LANES * self.size), 1)
+        # Short intervals go many to a call; a long one takes many calls and keeps its fits.
+        batch = LANES * max(steps // length, 1)
+        for first in range(0, count, batch):
+            for done in range(0, length, steps):
+                stop_if_cancelled()
+                walk = start + first * stride, stride, step, done, min(done + steps, length)
+                _sweep(self.loss, self.rows, walk, fits, sample, row, out[first : first + batch])
+        return out
+
+
+@kernel
+def _sweep(
+    loss: Loss,
+    rows: Floats,
+    walk: tuple[int, int, int, int, int],
+    fits: Floats,
+    sample: Floats,
+    row: Floats,
+    out: Floats,
+) -> None:
+    start, stride, step, done, stop = walk
+    fits, sample, row = borrowed(fits), borrowed(sample), borrowed(row)
+    (count, span), terms = out.shape, rows.shape[1]
+    for first in range(0, count, LANES):
+        lanes = count - first
+        for index in range(0 if done else len(fits)):
+            fits[index] = 0.0
+        for taken in range(done, stop):
+            origin = (start + first * stride + taken * step) * terms
+            for term in range(terms):
+                store(sample, term, load_apart(rows, origin + term, stride * terms, lanes))
+            value = absorb(loss, fits, 0, sample, row)
+            store_apart(out, first * span + taken + 1, span, lanes, value)

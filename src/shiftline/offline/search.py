@@ -1,0 +1,71 @@
+"""What the searches share: their settings, and the way from data to a `Detection`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from shiftline.core.checks import finite, whole
+from shiftline.core.containers import as_series
+from shiftline.core.detection import Detection
+from shiftline.core.errors import InputError
+from shiftline.core.types import Floats, Ints
+from shiftline.offline.costs import Cost, as_cost
+from shiftline.offline.problem import Problem
+
+
+@dataclass(frozen=True)
+class Search(ABC):
+    cost: Cost | str = "mean"
+    _: KW_ONLY
+    penalty: float | None = None
+    n_changes: int | None = None
+    min_size: int | None = None
+
+    def __post_init__(self) -> None:
+        as_cost(self.cost)
+        if self.penalty is not None and self.n_changes is not None:
+            raise InputError("penalty and n_changes each set the number of changes; give only one")
+        if self.penalty is not None:
+            finite("penalty", self.penalty, 0)
+        if self.n_changes is not None:
+            whole("n_changes", self.n_changes, 0)
+        if self.min_size is not None:
+            whole("min_size", self.min_size)
+
+    def detect(self, data: Any) -> Detection:
+        """The changes in `data`, `(T,)` or `(T, d)`, with NaN for missing values."""
+        cost = as_cost(self.cost)
+        series, positions = _present(as_series(data))
+        min_size = int(self.min_size or cost.min_size)
+        most = max(len(series) // min_size - 1, 0)
+        if (self.n_changes or 0) > most:
+            raise InputError(
+                f"{len(series)} samples hold at most {most} changes with min_size={min_size}, "
+                f"not {self.n_changes}; lower n_changes or min_size"
+            )
+        if not most:
+            return Detection((), 0.0)
+        problem = cost.prepare(series, positions.astype(np.float64))
+        penalty = problem.penalty if self.penalty is None else float(self.penalty)
+        points, statistic = self._search(problem, penalty, min_size)
+        return Detection(tuple(positions[points].tolist()), max(float(statistic), 0.0))
+
+    @abstractmethod
+    def _search(self, problem: Problem, penalty: float, min_size: int) -> tuple[list[int], float]:
+        """The ascending changes and the statistic."""
+
+
+def _present(series: Floats) -> tuple[Floats, Ints]:
+    """`series` without its empty rows and columns, and the index of each row that is left."""
+    known = np.isfinite(series)
+    if known.all():
+        return series, np.arange(len(series))
+    if np.isinf(series).any():
+        row = np.isinf(series).any(axis=1).argmax()
+        raise InputError(f"sample {row} is infinite; set it to NaN to leave it out")
+    if not known.any():
+        raise InputError("every value is missing; pass a signal with numbers in it")
+    positions = np.flatnonzero(known.any(axis=1))
+    return series[positions][:, known.any(axis=0)], positions
