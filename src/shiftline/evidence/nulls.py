@@ -33,6 +33,7 @@ class FittedNull:
     _curves: Floats
     _missing: Bools
     _flat: bool
+    _values: tuple[Floats, ...]
 
     def draw(self, rng: np.random.Generator, length: int | None = None) -> Floats:
         """One series without a change.
@@ -47,6 +48,11 @@ class FittedNull:
         else:
             world = np.column_stack([b.curve(whole("length", length)) for b in self.baselines])
         world = self._centre + self._scale * (world + self._noise(rng, len(world)))
+        for column, values in zip(world.T, self._values, strict=False):
+            ranked = np.argsort(column)[: np.count_nonzero(~np.isnan(column))]
+            column[ranked] = values[
+                (2 * np.arange(len(ranked)) + 1) * len(values) // (2 * len(ranked))
+            ]
         return world[:, 0] if self._flat else world
 
 
@@ -55,6 +61,7 @@ class _AroundBaseline(ABC):
     trend: bool = True
     season: bool | float = True
     steps: bool = True
+    keep_values: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.season, bool):
@@ -85,7 +92,8 @@ class _AroundBaseline(ABC):
         curves = np.column_stack([baseline.curve() for baseline in baselines])
         centre = centre + scale * np.nanmean(standard - curves, axis=0)
         noise = self._resampler([baseline.noise for baseline in baselines])
-        return FittedNull(baselines, noise, centre, scale, curves, missing, values.ndim == 1)
+        kept = tuple(np.sort(c[~np.isnan(c)]) for c in series.T) if self.keep_values else ()
+        return FittedNull(baselines, noise, centre, scale, curves, missing, values.ndim == 1, kept)
 
     @abstractmethod
     def _resampler(self, columns: list[Floats]) -> _Noise: ...
@@ -102,6 +110,7 @@ class AutoregressiveNull(_AroundBaseline):
         trend: Keep a straight trend if the series has one.
         season: Keep the cycles that the series has, or give their period in rows.
         steps: Take clear level steps out first, so that they pass for neither drift nor memory.
+        keep_values: Swap in the series' own values, rank for rank, so that counts stay counts.
     """
 
     max_order: int = _LONGEST_MEMORY
@@ -114,7 +123,7 @@ class AutoregressiveNull(_AroundBaseline):
         lags = [_lags(column, self.max_order) for column in columns]
         shocks = _filled(np.column_stack(list(map(shocks_of, columns, lags))))
         shocks -= shocks.mean(axis=0)
-        history = _bridged(columns)
+        history = bridged(columns)
         order = max(map(len, lags))
 
         def noise(rng: np.random.Generator, length: int) -> Floats:
@@ -143,6 +152,7 @@ class BlockBootstrap(_AroundBaseline):
         trend: Keep a straight trend if the series has one.
         season: Keep the cycles that the series has, or give their period in rows.
         steps: Take clear level steps out first, so that they pass for neither drift nor memory.
+        keep_values: Swap in the series' own values, rank for rank, so that counts stay counts.
     """
 
     block: int | None = None
@@ -176,11 +186,12 @@ class PhaseRandomisation(_AroundBaseline):
         trend: Keep a straight trend if the series has one.
         season: Keep the cycles that the series has, or give their period in rows.
         steps: Take clear level steps out first, so that they pass for neither drift nor memory.
+        keep_values: Swap in the series' own values, rank for rank, so that counts stay counts.
     """
 
     def _resampler(self, columns: list[Floats]) -> _Noise:
         n = len(columns[0])
-        spectrum = np.fft.rfft(_bridged(columns), axis=0)
+        spectrum = np.fft.rfft(bridged(columns), axis=0)
 
         def noise(rng: np.random.Generator, length: int) -> Floats:
             turns = np.exp(2j * np.pi * rng.random((-(-length // n), len(spectrum), 1)))
@@ -224,7 +235,7 @@ def _filled(rows: Floats) -> Floats:
     return rows
 
 
-def _bridged(columns: list[Floats]) -> Floats:
+def bridged(columns: list[Floats]) -> Floats:
     """The columns side by side, with straight lines across their gaps."""
     time = np.arange(len(columns[0]))
     known = [~np.isnan(column) for column in columns]

@@ -1,0 +1,232 @@
+"""What all likelihoods share: their part in `certify`, and preparing a series."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shiftline.core.checks import finite, one_of
+from shiftline.core.errors import InputError
+from shiftline.core.protocols import NullModel
+from shiftline.core.types import Floats, Ints
+from shiftline.data.series import Target, TimeSeries, timeseries
+from shiftline.evidence.baseline import Drift, fit_baseline
+from shiftline.evidence.nulls import AutoregressiveNull, centre_and_scale
+from shiftline.latent.chain import MarkovChain, logits_of
+from shiftline.latent.design import Design
+from shiftline.latent.posterior import Posterior
+
+if TYPE_CHECKING:
+    from shiftline.latent.detector import LatentModel
+
+DRIFT_PRIOR = (0.0, 3.0, 1.0)
+_MOST_COLUMNS = 16
+_FINEST_STEP = 1e-4
+
+
+class Likelihood(ABC):
+    """How a regime shows in the data."""
+
+    thread_safe: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def blocks(self) -> tuple[str, ...]:
+        """The mechanisms that may differ between states."""
+
+    @property
+    @abstractmethod
+    def chain(self) -> MarkovChain:
+        """The chain prior that suits its steps."""
+
+    @property
+    @abstractmethod
+    def tick_multiplier(self) -> int:
+        """Ticks in a step."""
+
+    @property
+    def offset(self) -> int:
+        """Ticks before the first step."""
+        return 0
+
+    @property
+    def null_model(self) -> NullModel:
+        return AutoregressiveNull()
+
+    @property
+    @abstractmethod
+    def fewest_values(self) -> int: ...
+
+    @abstractmethod
+    def _designs(self, values: Floats) -> Sequence[Design]: ...
+
+    def designs(self, series: TimeSeries) -> Sequence[Design]:
+        """The rival ways to bind it to `series`, which is checked first."""
+        if len(series.columns) > _MOST_COLUMNS:
+            raise InputError(
+                f"the series has {len(series.columns)} columns, and {_MOST_COLUMNS} is the limit; "
+                "name the ones to read (time runs down the rows)"
+            )
+        for name, column in zip(series.columns, series.values.T, strict=True):
+            known = column[~np.isnan(column)]
+            if np.isinf(known).any():
+                raise InputError(f"column {name!r} holds infinite values; replace them with NaN")
+            if len(known) < self.fewest_values:
+                shorter = self.tick_multiplier > 1
+                raise InputError(
+                    f"column {name!r} is too short: it has {len(known)} values and this "
+                    f"likelihood needs {self.fewest_values}; pass a longer series"
+                    + (", a shorter window, or switching_ar()" if shorter else "")
+                )
+            if known.min() == known.max():
+                raise InputError(f"column {name!r} is constant, so it has no regimes; leave it out")
+        return self._designs(series.values)
+
+    def log_likelihood(
+        self,
+        data: Any,
+        target: Target = None,
+        *,
+        own: ArrayLike,
+        shared: ArrayLike = (),
+        moves: ArrayLike,
+        start: ArrayLike,
+    ) -> float:
+        """The log likelihood with the path summed out, at parameters on the sampler's scale.
+
+        Args:
+            data: A `timeseries`, table or array.
+            target: The column or columns to read.
+            own: A row for each state, ordered as in `LatentResult.parameters`.
+            shared: The parameters that the states share.
+            moves: The transition matrix.
+            start: The distribution of the first state.
+        """
+        design = self.designs(timeseries(data).select(target))[0]
+        posterior = Posterior(design, self.chain, np.size(start))
+        wanted = (posterior.states, len(design.own_priors)), (len(design.shared_priors),)
+        if (np.shape(own), np.shape(shared)) != wanted or np.shape(moves) != (np.size(start),) * 2:
+            raise InputError(f"own and shared must have shapes {wanted}, and moves must be square")
+        posterior.model.start[:] = start
+        logits = logits_of(np.asarray(moves, dtype=np.float64))
+        theta = np.concatenate([logits, np.ravel(own), np.ravel(shared)])
+        return posterior.climb(theta, np.eye(len(theta)), 0, 0.0)[1]
+
+    def with_options(self, **options: Any) -> "LatentModel":
+        from shiftline.latent.detector import latent_model
+
+        return latent_model(self, **options)
+
+    def statistic(self, series: Any) -> float:
+        """Twice the log likelihood that two states gain over one."""
+        return self.with_options().statistic(series)
+
+    def fired(self, series: Any, seed: int) -> tuple[str, ...]:
+        """The blocks that `recover` would fire at its defaults."""
+        return self.with_options().fired(series, seed)
+
+
+def check_noise(noise: str, season: bool | float) -> None:
+    one_of("noise", noise, ("robust", "gaussian"))
+    if not isinstance(season, bool):
+        finite("season", season, minimum=2)
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A series made ready: `raw = centre + scale * (values + its drift)`.
+
+    Attributes:
+        values: `(d, n)`, NaN where missing.
+        noise: The same without clear level steps.
+        steps: The ticks of those steps, for each column.
+        basis: `(terms, n)` regressors, whose weights correct the drift that was taken out.
+        unit: Each scale as a share of the raw column's deviation.
+        grain: The variance of rounding, below which no state's noise may fall.
+    """
+
+    values: Floats
+    noise: Floats
+    steps: tuple[Ints, ...]
+    basis: Floats
+    centre: Floats
+    scale: Floats
+    unit: Floats
+    grain: Floats
+    price: float = 0.0
+
+
+def plain_columns(raw: Floats, skip: int = 0) -> Columns:
+    """Standardised by the rows after `skip`, and nothing more."""
+    centre, scale = centre_and_scale(raw[skip:])
+    if not scale.all():
+        raise InputError(f"a column is constant after its first {skip} rows; leave it out")
+    values = np.ascontiguousarray(((raw - centre) / scale).T)
+    ones = np.ones(len(values))
+    return Columns(values, values, (), np.empty((0, len(raw))), centre, scale, ones, 1e-14 * ones)
+
+
+def drifting_columns(
+    raw: Floats, trend: bool, season: bool | float, shortest_period: float
+) -> list[Columns]:
+    """Without trend and season; and, if a season was found, with it left in.
+
+    A switch that keeps good time looks like a season to one state, so both go to the search.
+    """
+    plain = plain_columns(raw)
+    baselines = [fit_baseline(x, trend, season, True, shortest_period) for x in plain.values]
+    flat = plain.values - [baseline.curve() for baseline in baselines]
+    unit = np.maximum(np.nanstd(flat, axis=1), 1e-9)
+    grain = (np.array([_resolution(x) for x in plain.values]) / unit).clip(_FINEST_STEP) ** 2 / 12
+    noise = np.array([baseline.noise for baseline in baselines]) / unit[:, None]
+    steps = tuple(baseline.edges[1:-1] for baseline in baselines)
+
+    def columns(flat: Floats, drifts: list[Drift]) -> Columns:
+        mean = np.nanmean(flat, axis=1)
+        values, basis = (flat - mean[:, None]) / unit[:, None], _union(drifts).basis()
+        centre, price = plain.centre + plain.scale * mean, sum(drift.price for drift in drifts)
+        return Columns(values, noise, steps, basis, centre, plain.scale * unit, unit, grain, price)
+
+    drifts = [baseline.drift for baseline in baselines]
+    rivals = [columns(flat, drifts)]
+    if season is True and any(drift.frequencies for drift in drifts):
+        slopes = np.array([b.weights[0] if b.drift.trend else 0.0 for b in baselines])
+        level = plain.values - np.outer(slopes, Drift(len(raw), True).basis()[0])
+        rivals.append(columns(level, [replace(drift, frequencies=()) for drift in drifts]))
+    return rivals
+
+
+def _union(drifts: list[Drift]) -> Drift:
+    n, frequencies = drifts[0].n, list[float]()
+    for frequency in (f for drift in drifts for f in drift.frequencies):
+        if all(abs(frequency - other) * n > 0.25 for other in frequencies):
+            frequencies.append(frequency)
+    return Drift(n, any(drift.trend for drift in drifts), tuple(frequencies))
+
+
+def _resolution(x: Floats) -> float:
+    """The step to which values were rounded. Two or three levels are a signal, not rounding."""
+    gaps = np.diff(np.unique(x[~np.isnan(x)]))
+    return float(gaps.min()) if len(gaps) > 2 else float(gaps.min()) / 4
+
+
+def check_usable(usable: Floats, fewest: int, order: int) -> None:
+    if (count := int(usable.sum(axis=1).min())) < fewest:
+        raise InputError(
+            f"too many values are missing: only {count} follow {order} others without a gap, and "
+            f"{fewest} must; resample to a coarser clock, or use fewer lags"
+        )
+
+
+def lagged(values: Floats, order: int) -> Floats:
+    """`(d, order + 1, n - order)`: each value, and then its lags."""
+    n = values.shape[1]
+    return np.stack([values[:, order - j : n - j] for j in range(order + 1)], axis=1)
+
+
+def persistence(lags: Floats) -> Floats:
+    """One less the sum of the lags, which turns an intercept into a mean. Kept above zero."""
+    return np.maximum(1 - lags.sum(axis=-1), 1e-3)

@@ -1,0 +1,216 @@
+"""Frame by frame: a level and perhaps a tone, in autoregressive noise of switching spread.
+
+A column's own parameters are (intercept, log spread), and with a tone (log frequency, log
+amplitude). Its shared ones are the lags and then the drift weights. Its `rows` are the values,
+their lags, the drift terms and a constant, each times the square root of the tick's weight.
+"""
+
+import math
+from typing import NamedTuple
+
+from shiftline.core.kernel import vector_kernel
+from shiftline.core.types import Floats, Ints
+from shiftline.latent.likelihoods.tone import best_wave, fill_wave, filter_response, tone_gain
+from shiftline.latent.vectors import add_scaled, assign, dot
+
+
+@vector_kernel
+def fill_grams(rows: Floats, edges: Ints, grams: Floats) -> None:
+    for c in range(len(rows)):
+        for f in range(len(edges) - 1):
+            for i in range(rows.shape[1]):
+                row = rows[c, i, edges[f] : edges[f + 1]]
+                for j in range(i + 1):
+                    grams[c, f, i, j] = grams[c, f, j, i] = dot(row, rows[c, j, edges[f] :])
+
+
+@vector_kernel
+def emit_noise(data: "Frames | ToneFrames", own: Floats, shared: Floats, out: Floats) -> None:
+    states, frames = out.shape
+    grams, pushed, counts = data.grams, data.pushed, data.counts
+    columns, last = len(grams), grams.shape[2] - 1
+    width = len(own) // (states * columns)
+    for k in range(states):
+        for f in range(frames):
+            out[k, f] = 0.0
+    for c in range(columns):
+        first = c * (last - 1) - 1
+        for f in range(frames):
+            # The residual's product with each row, and after those with itself.
+            for i in range(last + 1):
+                total = grams[c, f, i, 0]
+                for j in range(1, last):
+                    total -= grams[c, f, i, j] * shared[first + j]
+                pushed[c, f, i] = total
+            total = pushed[c, f, 0] + counts[c, f] * data.grain[c]
+            for j in range(1, last):
+                total -= pushed[c, f, j] * shared[first + j]
+            pushed[c, f, last + 1] = total
+        for k in range(states):
+            at = (k * columns + c) * width
+            level, precision = own[at], math.exp(-2 * own[at + 1])
+            for f in range(frames):
+                shift = level * (level * grams[c, f, last, last] - 2 * pushed[c, f, last])
+                energy = (pushed[c, f, last + 1] + shift) * precision
+                out[k, f] -= data.temper[c] * (counts[c, f] * own[at + 1] + energy / 2)
+
+
+@vector_kernel
+def pull_noise(
+    data: "Frames | ToneFrames",
+    own: Floats,
+    shared: Floats,
+    weights: Floats,
+    own_grad: Floats,
+    shared_grad: Floats,
+) -> None:
+    states, frames = weights.shape
+    grams, pushed = data.grams, data.pushed
+    columns, last = len(grams), grams.shape[2] - 1
+    width = len(own) // (states * columns)
+    for c in range(columns):
+        first = c * (last - 1) - 1
+        for k in range(states):
+            at = (k * columns + c) * width
+            level, precision = own[at], math.exp(-2 * own[at + 1])
+            by_level = by_spread = 0.0
+            for f in range(frames):
+                share = data.temper[c] * weights[k, f]
+                if share < 1e-14:
+                    continue
+                left = pushed[c, f, last] - level * grams[c, f, last, last]
+                energy = pushed[c, f, last + 1] - level * (pushed[c, f, last] + left)
+                by_level += share * precision * left
+                by_spread += share * (energy * precision - data.counts[c, f])
+                for j in range(1, last):
+                    along = pushed[c, f, j] - level * grams[c, f, last, j]
+                    shared_grad[first + j] += share * precision * along
+            own_grad[at] += by_level
+            own_grad[at + 1] += by_spread
+
+
+@vector_kernel
+def _emit_tone(data: "ToneFrames", own: Floats, shared: Floats, out: Floats) -> None:
+    emit_noise(data, own, shared, out)
+    states, frames = out.shape
+    columns, last = len(data.rows), data.rows.shape[1] - 1
+    edges, fits = data.edges, data.fits
+    for c in range(columns):
+        if not data.toned[c]:
+            continue
+        common, residual, root = shared[c * (last - 1) :], data.residual[c], data.rows[c, last]
+        assign(residual, data.rows[c, 0])
+        for j in range(1, last):
+            add_scaled(residual, -common[j - 1], data.rows[c, j])
+        for k in range(states):
+            at = (k * columns + c) * 4
+            cosines, sines = data.waves[c, k, 0], data.waves[c, k, 1]
+            fill_wave(2 * math.pi * math.exp(own[at + 2]), cosines, sines)
+            real, imaginary = filter_response(common[: data.order], cosines, sines)
+            power = math.exp(2 * own[at + 3]) * (real * real + imaginary * imaginary) / 2
+            level, precision = own[at], math.exp(-2 * own[at + 1])
+            for f in range(frames):
+                u, h = residual[edges[f] : edges[f + 1]], root[edges[f] : edges[f + 1]]
+                xc = xs = cc = cs = 0.0
+                for t in range(len(u)):
+                    left, cosine, sine = u[t] - level * h[t], h[t] * cosines[t], h[t] * sines[t]
+                    xc += left * cosine
+                    xs += left * sine
+                    cc += cosine * cosine
+                    cs += cosine * sine
+                mass = data.grams[c, f, last, last]
+                fits[c, k, f, 0], fits[c, k, f, 1], explained = best_wave(xc, xs, cc, cs, mass)
+                gain, fits[c, k, f, 3] = tone_gain(explained, power * mass, precision)
+                fits[c, k, f, 2] = explained
+                out[k, f] += data.temper[c] * gain
+
+
+@vector_kernel
+def _pull_tone(
+    data: "ToneFrames",
+    own: Floats,
+    shared: Floats,
+    weights: Floats,
+    own_grad: Floats,
+    shared_grad: Floats,
+) -> None:
+    pull_noise(data, own, shared, weights, own_grad, shared_grad)
+    states, frames = weights.shape
+    columns, last = len(data.rows), data.rows.shape[1] - 1
+    edges, fits, back, clock = data.edges, data.fits, data.residual[len(data.rows)], data.clock
+    for c in range(columns):
+        if not data.toned[c]:
+            continue
+        first, residual, root = c * (last - 1), data.residual[c], data.rows[c, last]
+        lags = shared[first : first + data.order]
+        for t in range(len(back)):
+            back[t] = 0.0
+        for k in range(states):
+            at = (k * columns + c) * 4
+            cosines, sines = data.waves[c, k, 0], data.waves[c, k, 1]
+            real, imaginary = filter_response(lags, cosines, sines)
+            response = real * real + imaginary * imaginary
+            power = math.exp(2 * own[at + 3]) * response / 2
+            level, precision = own[at], math.exp(-2 * own[at + 1])
+            by_level = by_spread = by_angle = by_power = 0.0
+            for f in range(frames):
+                share = data.temper[c] * weights[k, f]
+                if share < 1e-10:
+                    continue
+                a, b, explained = fits[c, k, f, 0], fits[c, k, f, 1], fits[c, k, f, 2]
+                energy = power * data.grams[c, f, last, last] * precision
+                force = share * fits[c, k, f, 3] * energy * precision
+                by_power += (force * explained - share * energy) / 2
+                by_spread += share * energy - 2 * force * explained
+                u, h = residual[edges[f] : edges[f + 1]], root[edges[f] : edges[f + 1]]
+                target = back[edges[f] : edges[f + 1]]
+                along = turn = 0.0
+                for t in range(len(u)):
+                    tone = h[t] * (a * cosines[t] + b * sines[t])
+                    slope = h[t] * clock[t] * (b * cosines[t] - a * sines[t])
+                    turn += (u[t] - level * h[t] - tone) * slope
+                    along += tone * h[t]
+                    target[t] += force * tone
+                by_level -= force * along
+                by_angle += force * turn
+            for j in range(len(lags)):
+                cosine, sine = cosines[j + 1], sines[j + 1]
+                pull = 2 * by_power / response
+                shared_grad[first + j] += pull * (imaginary * sine - real * cosine)
+                by_angle += pull * lags[j] * (j + 1) * (real * sine + imaginary * cosine)
+            own_grad[at] += by_level
+            own_grad[at + 1] += by_spread
+            own_grad[at + 2] += by_angle * 2 * math.pi * math.exp(own[at + 2])
+            own_grad[at + 3] += 2 * by_power
+        for j in range(1, last):
+            shared_grad[first + j - 1] -= dot(back, data.rows[c, j])
+
+
+class Frames(NamedTuple):
+    grams: Floats  # (d, frames, rows, rows)
+    counts: Floats  # (d, frames): usable ticks.
+    temper: Floats  # (d,): below 1 where heavy tails make a tick worth less.
+    grain: Floats
+    pushed: Floats  # Scratch.
+
+    emit = emit_noise
+    pull = pull_noise
+
+
+class ToneFrames(NamedTuple):
+    grams: Floats
+    counts: Floats
+    temper: Floats
+    grain: Floats
+    pushed: Floats
+    rows: Floats
+    edges: Ints
+    toned: Ints
+    order: int
+    clock: Floats  # 0, 1, 2 and so on, as far as the longest frame.
+    residual: Floats  # Scratch from here on.
+    waves: Floats
+    fits: Floats
+
+    emit = _emit_tone
+    pull = _pull_tone

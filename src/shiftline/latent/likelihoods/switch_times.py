@@ -1,0 +1,86 @@
+"""Place each switch of a frame path on a tick."""
+
+import math
+
+import numpy as np
+
+from shiftline.core.kernel import kernel
+from shiftline.core.types import Floats, Ints
+from shiftline.latent.design import run_states
+from shiftline.latent.likelihoods.tone import best_wave, fill_wave, tone_gain
+
+_SHORTEST_EPISODE = 8
+
+
+@kernel
+def _add_running(
+    residual: Floats, root: Floats, state: Floats, origin: int, way: int, out: Floats
+) -> None:
+    """Add the log likelihood of the first i ticks from `origin`, going `way`, to each `out[i]`."""
+    level, log_spread, angle, power, temper = state[0], state[1], state[2], state[3], state[4]
+    precision = math.exp(-2 * log_spread)
+    cosines, sines = np.empty(len(out)), np.empty(len(out))
+    fill_wave(angle, cosines, sines)
+    total = xc = xs = cc = cs = mass = gain = 0.0
+    for i in range(len(out) - 1):
+        h = root[origin + way * i]
+        left = residual[origin + way * i] - level * h
+        total -= (log_spread if h > 0 else 0.0) + left * left * precision / 2
+        if power > 0:
+            cosine, sine = h * cosines[i], h * sines[i]
+            xc, xs, mass = xc + left * cosine, xs + left * sine, mass + h * h
+            cc, cs = cc + cosine * cosine, cs + cosine * sine
+            gain = tone_gain(best_wave(xc, xs, cc, cs, mass)[2], power * mass, precision)[0]
+        out[i + 1] += temper * (total + gain)
+
+
+@kernel
+def _place(
+    residual: Floats, root: Floats, table: Floats, runs: Ints, switches: Ints, window: int
+) -> float:
+    slack, reach, n = 0.0, window + window // 4, root.shape[1]
+    for s in range(len(switches)):
+        start = max(switches[s - 1] if s else 0, switches[s] - reach)
+        stop = min(switches[s + 1] if s + 1 < len(switches) else n, switches[s] + reach)
+        size = stop - start
+        head, tail = np.zeros(size + 1), np.zeros(size + 1)
+        for c in range(len(root)):
+            old, new = runs[s], runs[s + 1]
+            _add_running(residual[c], root[c], table[old, c], start, 1, head)
+            _add_running(residual[c], root[c], table[new, c], stop - 1, -1, tail)
+        margin = min(_SHORTEST_EPISODE, size // 2)
+        best, total = -math.inf, 0.0
+        for i in range(margin, size - margin + 1):
+            if head[i] + tail[size - i] > best:
+                best, switches[s] = head[i] + tail[size - i], start + i
+        for i in range(margin, size - margin + 1):
+            total += math.exp(head[i] + tail[size - i] - best)
+        slack += max(math.log(window / total), 0.0)
+    return slack
+
+
+def place_switches(
+    residual: Floats, root: Floats, table: Floats, edges: Ints, labels: Ints, window: int
+) -> tuple[Ints, float]:
+    """The likeliest tick of each switch, and the log likelihood that choosing it gained.
+
+    Args:
+        residual: `(d, n)`, filtered by the noise's lags and times `root`.
+        root: `(d, n)`, the square root of each tick's weight.
+        table: For each state and column: intercept, log spread, the tone's radians per tick,
+            its mean square after the filter, and the column's temper.
+        edges: The frames.
+        labels: The state of each frame.
+        window: The usual length of a frame.
+    """
+    switches = edges[np.flatnonzero(np.diff(labels)) + 1]
+    slack = _place(
+        residual, root, np.ascontiguousarray(table), run_states(labels), switches, window
+    )
+    return switches, slack
+
+
+def tone_power(amplitude: Floats, angle: Floats, lags: Floats) -> Floats:
+    """The mean square of a tone after the filter. `lags` has one axis more, at the end."""
+    turns = np.exp(-1j * angle[..., None] * np.arange(1, lags.shape[-1] + 1))
+    return np.asarray((amplitude * np.abs(1 - (lags * turns).sum(axis=-1))) ** 2 / 2)

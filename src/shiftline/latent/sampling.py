@@ -1,0 +1,161 @@
+"""Several chains from the best mode, relabelled to agree, until they have converged."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from shiftline.core.parallel import parallel_map
+from shiftline.core.types import Bools, Floats, Ints
+from shiftline.latent import nuts
+from shiftline.latent.chain import logits_of, moves_of
+from shiftline.latent.diagnostics import diagnose
+from shiftline.latent.posterior import Posterior
+from shiftline.latent.search import Mode
+
+MOST_RHAT = 1.05
+LEAST_EFFECTIVE = 100
+MOST_DIVERGENT = 0.005
+_MOST_RETRIES = 3
+_LEAST_RETRY = 200
+# Ticks times draws between two returns to Python, where Ctrl-C is noticed.
+_ROUND = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`(chains, draws, ...)` arrays: parameters as drawn and as relabelled, and what happened."""
+
+    raw: Floats
+    theta: Floats
+    relabelled: Bools
+    diverged: Bools
+    gradients: Ints
+    rhat: Floats
+    effective: Floats
+
+    @property
+    def converged(self) -> bool:
+        return bool(
+            self.rhat.max() <= MOST_RHAT
+            and self.effective.min() >= LEAST_EFFECTIVE
+            and self.diverged.mean() <= MOST_DIVERGENT
+        )
+
+
+class _Walker:
+    """One chain, which can be paused after any draw."""
+
+    def __init__(self, mode: Mode, root: Floats, seed: np.random.SeedSequence) -> None:
+        self.posterior, self.centre, self.root = mode.posterior.fork(), mode.theta, root
+        self.rng = np.random.default_rng(seed)
+        # Starts wider than the posterior give R-hat something to notice.
+        self.x = 1.5 * self.rng.normal(size=len(root))
+        for _ in range(20):
+            start = self.centre + root @ self.x
+            if self.posterior.climb(start, root, 0, 0.0)[0] - mode.floor > mode.rank - 5 * len(
+                root
+            ):
+                break
+            self.x /= 2
+        self.tuning = np.zeros(nuts.SLOTS)
+        self.tuning[nuts.STEP] = len(root) ** -0.25
+
+    def advance(self, count: int, adapt: bool) -> tuple[Floats, Floats]:
+        draws, stats = np.empty((count, len(self.x))), np.empty((count, 2))
+        state = self.centre, self.root, self.x, self.tuning, adapt, self.rng
+        self.posterior.run(nuts.walk, *state, draws, stats)
+        return draws, stats
+
+    def restart_tuning(self) -> None:
+        step = self.tuning[nuts.STEP]
+        self.tuning[:] = 0
+        self.tuning[[nuts.STEP, nuts.ANCHOR, nuts.MEAN_LOG_STEP]] = step, *[math.log(step)] * 2
+
+    def settle_tuning(self) -> None:
+        self.tuning[nuts.STEP] = math.exp(self.tuning[nuts.MEAN_LOG_STEP])
+
+
+def _advance(walkers: list[_Walker], count: int, adapt: bool) -> tuple[Floats, Floats]:
+    """`count` whitened draws of each walker, and their statistics."""
+    size = max(_ROUND // int(walkers[0].posterior.design.edges[-1]), 1)
+    rounds = [
+        parallel_map(partial(_Walker.advance, count=min(size, count - done), adapt=adapt), walkers)
+        for done in range(0, count, size)
+    ]
+    draws, stats = (np.hstack([[chain[i] for chain in r] for r in rounds]) for i in range(2))
+    return draws, stats
+
+
+def _rescale(walkers: list[_Walker], draws: Floats) -> None:
+    """Whiten by the covariance within chains, shrunk toward the present metric."""
+    size = draws.shape[2]
+    centred = (draws - draws.mean(axis=1, keepdims=True)).reshape(-1, size)
+    covariance = (centred.T @ centred + 5 * size * np.eye(size)) / (len(centred) + 5 * size)
+    factor = np.linalg.cholesky(covariance)
+    for walker in walkers:
+        walker.root, walker.x = walker.root @ factor, np.linalg.solve(factor, walker.x)
+
+
+def _warm_up(walkers: list[_Walker], warmup: int) -> None:
+    lengths = [warmup // 4, warmup // 2, warmup - warmup // 4 - warmup // 2]
+    for stage, length in enumerate(lengths):
+        if length:
+            for walker in walkers:
+                walker.restart_tuning()
+            draws = _advance(walkers, length, adapt=True)[0]
+            for walker in walkers:
+                walker.settle_tuning()
+            if stage < 2 and length >= 20:
+                _rescale(walkers, draws[:, length // 5 :])
+
+
+def relabel(posterior: Posterior, theta: Floats, orders: Ints) -> Floats:
+    """`(draws, parameters)` with state `orders[i, k]` of draw i renamed to k."""
+    logits, own, shared = posterior.split(theta)
+    rows = np.arange(len(theta))[:, None]
+    moves = moves_of(logits, posterior.states)[rows[..., None], orders[..., None], orders[:, None]]
+    return np.hstack([logits_of(moves), own[rows, orders].reshape(len(theta), -1), shared])
+
+
+def _orders(walkers: list[_Walker], raw: Floats, guide: Floats) -> Ints:
+    """For each draw, the naming of states whose path agrees best with `guide`."""
+    size = max(5 * _ROUND // int(walkers[0].posterior.design.edges[-1]), 1)
+
+    def overlap(chain: int, start: int) -> Floats:
+        return walkers[chain].posterior.survey(raw[chain, start : start + size], guide)[1]
+
+    chains = range(len(walkers))
+    rounds = [parallel_map(partial(overlap, start=s), chains) for s in range(0, raw.shape[1], size)]
+    overlaps = np.nan_to_num(np.hstack(rounds)).reshape(-1, len(guide), len(guide))
+    orders = overlaps.argmax(axis=1)
+    for i in np.flatnonzero((np.diff(np.sort(orders, axis=1), axis=1) == 0).any(axis=1)):
+        orders[i] = linear_sum_assignment(overlaps[i].T, maximize=True)[1]
+    return np.asarray(orders, dtype=np.int64)
+
+
+def sample(mode: Mode, chains: int, draws: int, warmup: int, seed: int, insist: bool) -> Sample:
+    """Draw from the posterior around `mode`. With `insist`, try harder until it converges."""
+    posterior = mode.posterior
+    root = posterior.root(mode.theta)
+    guide = posterior.weights - posterior.weights.mean(axis=1, keepdims=True)
+    walkers = [_Walker(mode, root, s) for s in np.random.SeedSequence(seed).spawn(chains)]
+    _warm_up(walkers, warmup)
+    for _ in range(_MOST_RETRIES + 1):
+        whitened, stats = _advance(walkers, draws, adapt=False)
+        raw = mode.theta + whitened @ walkers[0].root.T
+        orders = _orders(walkers, raw, guide)
+        theta = relabel(posterior, raw.reshape(len(orders), -1), orders).reshape(raw.shape)
+        relabelled = (orders != np.arange(posterior.states)).any(axis=1).reshape(chains, draws)
+        counts = stats[..., 1].astype(np.int64)
+        result = Sample(raw, theta, relabelled, stats[..., 0] > 0, counts, *diagnose(theta))
+        if result.converged or not insist:
+            break
+        # The failed run becomes more warm-up for a longer one with shorter steps.
+        _rescale(walkers, whitened)
+        for walker in walkers:
+            walker.tuning[nuts.STEP] *= 0.5 if result.diverged.any() else 0.8
+        draws = max(2 * draws, _LEAST_RETRY)
+    return result

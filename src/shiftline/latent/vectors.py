@@ -1,0 +1,33 @@
+"""Short vectors. Array expressions would allocate, and take far longer to compile."""
+
+from shiftline.core.kernel import vector_kernel
+from shiftline.core.types import Floats
+
+
+@vector_kernel
+def dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@vector_kernel
+def add_scaled(target: Floats, scale: float, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] += scale * source[i]
+
+
+@vector_kernel
+def assign(target: Floats, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@vector_kernel
+def product(matrix: Floats, vector: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        total = 0.0
+        for j in range(len(vector)):
+            total += matrix[i, j] * vector[j]
+        out[i] = total
