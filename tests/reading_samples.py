@@ -34,11 +34,11 @@ def assert_clean(recording, names=NAMES, times=TIMES):
     assert list(recording.clock) == list(times)
 
 
-def changing_rhythm(path, **columns):
-    """Write 1,200 dated rows of a wave that speeds up at index 600."""
+def changing_step(path, **columns):
+    """Write 1,200 dated rows of a wave that steps up at index 600."""
     noise = np.random.default_rng(1).normal(0, 0.05, 1200)
     frame = pd.DataFrame({"time": pd.date_range("2024-03-01", periods=1200, freq="min")})
-    frame["flow"] = np.sin(np.cumsum(np.repeat([0.25, 0.6], 600))) + noise
+    frame["flow"] = np.sin(0.6 * np.arange(1200)) + np.repeat([0, 4], 600) + noise
     frame = frame.assign(**columns)
     frame.to_csv(path, index=False)
     return frame

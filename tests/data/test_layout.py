@@ -102,6 +102,7 @@ def test_pandas_default_names_are_a_header(tmp_path, index, width):
         ("0\n1\n4\n1\n", [0, 1, 4, 1]),
         ("x\n7\n", [7]),
         ("x\nNA\n1\n4\n1\n", [np.nan, 1, 4, 1]),
+        ("x\n#DIV/0!\n1\n4\n1\n", [np.nan, 1, 4, 1]),
         ("NA\n1\n4\n1\n", [np.nan, 1, 4, 1]),
         ('x\n3\n""\n4\n1\n', [3, np.nan, 4, 1]),
         ("x\n3\n\n4\n1\n", [3, 4, 1]),

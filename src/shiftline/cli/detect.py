@@ -14,7 +14,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shiftline.cli.picture import picture_path, save_figure
-from shiftline.cli.scoring import add_scoring_arguments, describe, scorer_for, settings_of
+from shiftline.cli.scoring import (
+    add_scoring_arguments,
+    describe,
+    report_unscored,
+    scorer_for,
+    settings_of,
+)
 from shiftline.cli.source import add_reading_arguments, check_output, read
 from shiftline.cli.terminal import print_table
 
@@ -47,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
 
     scorer, signal = scorer_for(recording, args)
     detection = PeakDetector(scorer, threshold=args.threshold).detect(signal)
+    if detection.scores is not None:
+        report_unscored(detection.scores)
     changes = _changes(recording, detection)
     headline = f"{_count(len(changes))} ({describe(scorer)})"
     if args.plot is not None:

@@ -10,7 +10,7 @@ examples:
 
 import argparse
 
-from shiftline.cli.scoring import add_scoring_arguments, describe, scorer_for
+from shiftline.cli.scoring import add_scoring_arguments, describe, report_unscored, scorer_for
 from shiftline.cli.source import add_reading_arguments, check_output, read
 from shiftline.cli.terminal import note
 
@@ -33,9 +33,12 @@ def run(args: argparse.Namespace) -> int:
     recording = read(args.file, args)
     scorer, signal = scorer_for(recording, args)
     scores = scorer.transform(signal)
+    report_unscored(scores)
     table = pd.DataFrame({"index": range(len(scores)), "row": recording.table.index})
     if recording.time_column is not None:
         table["time"] = recording.written_times().array
     note(f"scored with {describe(scorer)}")
-    write_csv(table.assign(score=scores, aligned_score=scorer.align(scores)), args.output)
+    table["score"] = scores
+    table["aligned_score"] = table["score"].shift(-scorer.peak_delay, fill_value=0)
+    write_csv(table, args.output)
     return 0

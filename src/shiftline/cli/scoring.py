@@ -3,7 +3,11 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from shiftline.cli.terminal import note
+from shiftline.core.errors import InputError
+
 if TYPE_CHECKING:
+    from shiftline.core.types import Floats
     from shiftline.data.recording import Recording
     from shiftline.subspace import SingularSubspaceAlgorithm
 
@@ -41,6 +45,20 @@ def scorer_for(
     step = whole("--step", args.step)
     scorer = kind(window_length=args.window, scoring_step=step, device=args.device)
     return scorer.resolve(signal), signal
+
+
+def report_unscored(scores: "Floats") -> None:
+    """Say how much of the signal missing values hide, lest that be taken for calm."""
+    import numpy as np
+
+    hidden = np.count_nonzero(np.isnan(scores))
+    if hidden and not np.nan_to_num(scores).any():
+        raise InputError(
+            "missing values leave no row with a score; leave out patchy columns with --columns, "
+            "shorten --window, or fill the gaps"
+        )
+    if hidden:
+        note(f"{hidden:,} of {len(scores):,} rows lie near missing values and have no score")
 
 
 def settings_of(scorer: "SingularSubspaceAlgorithm") -> dict[str, Any]:

@@ -7,10 +7,12 @@ from enum import Enum
 _NO_VALUE = ("NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "-NaN", "NaT", "Null", "None", "n.a.")
 MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "..", "?", r"\N"}
+    | {"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
     | {spell(word) for word in _NO_VALUE for spell in (str, str.lower, str.upper)}
 )
 
 _SIGNS = str.maketrans({"−": "-", "’": "'"} | dict.fromkeys("$€£¥%"))
+_PLAIN_NUMBER = re.compile(r"-?\d+\.?\d*")
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:[.,' ]\d+)*[.,]?|[.,]\d+)(?:e[+-]?\d+)?|inf)", re.I)
 _ACCOUNTING = re.compile(r"\((\d[\d.,' ]*)\)|(\d[\d.,' ]*)-")  # (12) and 12- are negative.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -48,6 +50,8 @@ def kind_of(cell: str) -> Kind:
     cell = cell.strip()
     if cell in MISSING:
         return Kind.MISSING
+    if _PLAIN_NUMBER.fullmatch(cell):  # The usual case, quickly.
+        return Kind.NUMBER
     if _TIME.match(cell):
         return Kind.TIME
     return Kind.NUMBER if _NUMBER.fullmatch(bare_number(cell)) else Kind.TEXT

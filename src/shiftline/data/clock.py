@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,12 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.data.cells import Kind, mentions_time, names_a_clock, usual_kind
 from shiftline.data.dates import parse_dates
-from shiftline.data.table import Column, listing, matching, sample
+from shiftline.data.stamps import dates_from_numbers, is_packed_date
+from shiftline.data.table import Column, floats_of, listing, matching, sample
 
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*(?: ?[AP]M)?(?: ?(?:Z|[+-][\d:]+|[A-Z]{3,4}))?", re.I)
 _COUNTER = re.compile(r"\d+|unnamed.*|index|idx|id|row|no\.?|nr\.?|n|#|record|sample|step", re.I)
-_EPOCH_UNITS: tuple[Literal["s", "ms", "us", "ns"], ...] = ("s", "ms", "us", "ns")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,16 +76,16 @@ def runs_one_way(ticks: Floats) -> bool:
 
 def is_counter(name: str, column: Column) -> bool:
     """Whether a column of numbers only counts the rows or the time."""
-    steps = np.diff(_floats(column.iloc[:1000]))
+    steps = np.diff(floats_of(column.iloc[:1000]))
     if len(steps) < 2:
         return False
-    if names_a_clock(name) and runs_one_way(_floats(column)):
+    if names_a_clock(name) and runs_one_way(floats_of(column)):
         return True
     if abs(steps[0]) == 1 and (steps == steps[0]).all():
-        return bool((np.diff(_floats(column)) == steps[0]).all())
+        return bool((np.diff(floats_of(column)) == steps[0]).all())
     if not (_COUNTER.fullmatch(name) and column.dtype.kind in "iu" and len(column) > 9):
         return False
-    steps = np.diff(np.sort(_floats(column)))  # The rows may have been filtered or sorted since.
+    steps = np.diff(np.sort(floats_of(column)))  # The rows may have been filtered or sorted since.
     return bool(steps.min() > 0 and np.median(steps) == 1)
 
 
@@ -96,7 +95,7 @@ def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Ite
     timed = [name for name in timed if _holds_times(cells[name])]
     of_day = [name for name in timed if _is_time_of_day(cells[name])]
     dated = [name for name in timed if name not in of_day]
-    dated += [name for name in numeric if of_day and _is_packed_date(_floats(cells[name]))]
+    dated += [name for name in numeric if of_day and is_packed_date(floats_of(cells[name]))]
     for name in sorted(dated, key=lambda name: not mentions_time(name)):
         if of_day and not any(
             re.search(r":(?!00\b)|[1-9]0?:", str(c)) for c in sample(cells[name], 50)
@@ -116,7 +115,7 @@ def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Ite
 
 def _numeric_clock(cells: pd.DataFrame, name: str) -> Clock | None:
     """A column of numbers is a clock by its name, or by an evenness that measurements lack."""
-    values = _floats(cells[name])
+    values = floats_of(cells[name])
     if not (names_a_clock(name) or runs_one_way(values[:1000])):
         return None
     clock = _from_column(cells, name, None)
@@ -127,17 +126,13 @@ def _numeric_clock(cells: pd.DataFrame, name: str) -> Clock | None:
     even = usual != 0 and np.mean(np.abs(steps - usual) <= 1e-3 * abs(usual)) >= 0.8
     if clock.times is not None:
         unnamed_epoch = name.isdecimal() and values[0] > 1e9
-        fits = even or mentions_time(name) or unnamed_epoch or _is_packed_date(values)
+        fits = even or mentions_time(name) or unnamed_epoch or is_packed_date(values)
     elif names_a_clock(name):
         fits = runs_one_way(values)
     else:
         leads = name == cells.columns[0] or mentions_time(name)
         fits = even and usual > 0 and leads and not is_counter(name, cells[name])
     return clock if fits else None
-
-
-def _floats(column: Column) -> Floats:
-    return column.to_numpy(np.float64, na_value=np.nan)
 
 
 def _holds_times(column: Column) -> bool:
@@ -165,11 +160,11 @@ def _from_column(cells: pd.DataFrame, name: str, order: str | None) -> Clock | N
     if column.dtype.kind == "M":
         return _dated([name], pd.DatetimeIndex(column))
     if column.dtype.kind == "m":
-        return Clock((name,), None, _floats(column.dt.total_seconds()))
+        return Clock((name,), None, floats_of(column.dt.total_seconds()))
     if column.dtype.kind in "iuf":
-        times, reading = _from_numbers(name, column)
+        times, reading = dates_from_numbers(name, column)
         return (
-            Clock((name,), None, _floats(column))
+            Clock((name,), None, floats_of(column))
             if times is None
             else _dated([name], times, reading)
         )
@@ -187,7 +182,7 @@ def _from_column(cells: pd.DataFrame, name: str, order: str | None) -> Clock | N
 def _from_pair(cells: pd.DataFrame, date: str, time: str, order: str | None) -> Clock | None:
     days = cells[date]
     if days.dtype.kind in "iuf":
-        days = pd.Series(_from_numbers(date, days)[0], days.index, "M8[s]")
+        days = pd.Series(dates_from_numbers(date, days)[0], days.index, "M8[s]")
     codes, distinct = pd.factorize(days)
     written = pd.array(
         [re.sub(r"[ T]00:00.*", "", str(day)).strip() + " " for day in distinct], "str"
@@ -210,45 +205,3 @@ def _parts_in(cells: pd.DataFrame) -> dict[str, str]:
 def _from_parts(cells: pd.DataFrame, parts: dict[str, str]) -> Clock | None:
     fields = pd.DataFrame({"day": 1} | {part: cells[name] for part, name in parts.items()})
     return _dated(list(parts.values()), pd.DatetimeIndex(pd.to_datetime(fields, errors="coerce")))
-
-
-def _is_packed_date(values: Floats) -> bool:
-    """Numbers such as 20240131."""
-    known = values[np.isfinite(values)][:1000]
-    month, day = known // 100 % 100, known % 100
-    fits = (
-        (known > 1.5e7) & (known < 2.2e7) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
-    )
-    return bool(len(known) and fits.all() and not (known % 1).any())
-
-
-def _from_numbers(name: str, column: Column) -> tuple[pd.DatetimeIndex | None, str]:
-    """Numbers as dates, if their size and the column's name show that they are."""
-    values = _floats(column)
-    known = values[np.isfinite(values)]
-    if not len(known):
-        return None, ""
-    low, high, whole = known.min(), known.max(), not (known % 1).any()
-    first_year = 1000 if re.search("year|jahr", name, re.I) else 1500
-    elapsed = re.search(r"elapsed|sec|[(\[_ ][mnu]?s\b", name, re.I) and high < 1e9
-    if elapsed:
-        return None, ""
-    for spelling, scale in (("%Y", 1), ("%Y%m", 1e2), ("%Y%m%d", 1e4), ("%Y%m%d%H%M%S", 1e10)):
-        if whole and first_year * scale <= low and high < 2200 * scale:
-            digits = pd.Series(np.where(np.isfinite(values), values, 0).astype(np.int64))
-            times = pd.DatetimeIndex(
-                pd.to_datetime(digits.astype("str"), format=spelling, errors="coerce")
-            )
-            if len(times.dropna()) == len(known):
-                return times, "years" if scale == 1 else ""
-    finite = column.where(np.isfinite(values))
-    for power, unit in enumerate(_EPOCH_UNITS):
-        if low / 1000**power >= 1e8 and high / 1000**power < 4.2e9:
-            times = pd.DatetimeIndex(pd.to_datetime(finite, unit=unit, utc=True))
-            return times if whole else times.round("us"), f"{unit} since 1970"
-    if re.search("date|datum|stamp", name, re.I) and low > 10_000 and high < 80_000:
-        days = pd.DatetimeIndex(pd.to_datetime(finite, unit="D", origin="1899-12-30"))
-        # Sheets round these numbers, by up to half a second at five decimals.
-        coarse = np.median(np.abs(np.diff(known))) * 86400 >= 0.99 if len(known) > 1 else True
-        return days.round("s" if coarse else "ms"), "spreadsheet days"
-    return None, ""

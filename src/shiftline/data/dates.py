@@ -65,7 +65,7 @@ def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.Dateti
             f"{ORDERS[order]}; pass --date-order {next(iter(usable))}"
         )
     for other in readings.values():
-        if len(unread := probe[readings[order].isna() & other.notna()]) > 2:
+        if len(unread := probe[np.logical_and(readings[order].isna(), other.notna())]) > 2:
             raise InputError(
                 f"column {name!r} mixes orders of day and month: {unread.iloc[0]!r} in row "
                 f"{unread.index[0]} cannot be {ORDERS[order]}; write one order, or pass --time none"

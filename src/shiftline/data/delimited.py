@@ -7,6 +7,7 @@ import warnings
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from shiftline.core.errors import InputError
@@ -107,7 +108,8 @@ def _parse(
     width = len(kinds)
     while True:
         # In a column of words, "None" and "-" are words.
-        missing: Any = {c: [""] if c in worded else MISSING for c in range(width)}
+        by_column = {c: [""] if c in worded else MISSING for c in range(width)}
+        missing: Any = by_column if Kind.TEXT in kinds else MISSING
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 cells = pd.read_csv(
@@ -146,7 +148,7 @@ def _drop_blank_rows(table: Table, content: bytes, separator: str) -> None:
     """A row with nothing written is no sample, but a row that says NA throughout is one."""
     cells = table.cells
     empty = cells
-    for position in sorted(cells, key=lambda c: cells[c].dtype.kind == "O"):
+    for position, _ in sorted(enumerate(cells.dtypes), key=lambda pair: pair[1].kind == "O"):
         empty = empty[empty[position].isna()]
         if empty.empty:
             return
@@ -181,6 +183,8 @@ def _name_columns(table: Table, header: Row | None, separator: str) -> None:
                 f"put quotes around cells that contain {separator!r}, or pass --header ROW"
             )
     names += [""] * (cells.shape[1] - len(names))
-    kept = [c for c in range(cells.shape[1]) if names[c].strip() or cells[c].notna().any()]
+    unnamed = [c for c, name in enumerate(names) if not name.strip()]
+    empty = {unnamed[i] for i in np.flatnonzero(cells[unnamed].isna().to_numpy().all(axis=0))}
+    kept = [c for c in range(len(names)) if c not in empty]
     every = distinct_names(names)
     table.cells = cells[kept].set_axis([every[c] for c in kept], axis="columns")

@@ -37,7 +37,7 @@ def load_table(path: FilePath, hints: Hints) -> Table:
         return _typed(_array(content), hints)
     content = _as_utf8(content)
     if _JSON.match(content):
-        return _typed(_records(content.decode()), hints)
+        return _typed(_records(content), hints)
     return read_delimited(content, hints)
 
 
@@ -153,11 +153,11 @@ def _array(content: bytes) -> pd.DataFrame:
     return cells if array.dtype.names else cells.set_axis([""] * cells.shape[1], axis="columns")
 
 
-def _records(text: str) -> pd.DataFrame:
+def _records(text: bytes) -> pd.DataFrame:
     """JSON Lines, or one JSON list of records."""
-    whole = text.lstrip().startswith("[")
+    whole = text.lstrip().startswith(b"[")
     records: dict[int, Any] = {}
-    for number, line in enumerate([text] if whole else text.split("\n")):
+    for number, line in enumerate([text] if whole else text.splitlines()):
         try:
             if line.strip():
                 records[number] = json.loads(line)

@@ -73,11 +73,13 @@ def read_recording(
     positions = order_rows(table, clock, values) if clock else slice(None)
     values, cells = values[positions], table.cells.iloc[positions]
     _note_missing(table, signals, values, cells.index)
+    # The caller finds each ignored column under the spelling that it gave.
+    as_asked = {name: w for name, w in ignored.items() if matching(w, names) == [name]}
     return Recording(
         np.ascontiguousarray(values),
         tuple(signals),
         None if clock is None or clock.times is None else clock.times[positions],
-        cells.rename(columns=ignored),  # The caller finds them under the names that it gave.
+        cells.rename(columns=as_asked),
         timing[0] if timing else None,
         "; ".join([_summary(len(values), signals, clock), *table.notes]),
     )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.errors import InputError
+from shiftline.core.types import Floats
 
 Column: TypeAlias = "pd.Series[Any]"
 
@@ -70,6 +71,10 @@ def sample(column: Column, size: int) -> Column:
     picks = np.linspace(0, len(column) - 1, min(size, len(column))).astype(int)
     found = column.iloc[picks].dropna()
     return found if 2 * len(found) >= len(picks) else sample(column.dropna(), size)
+
+
+def floats_of(column: Column) -> Floats:
+    return column.to_numpy(np.float64, na_value=np.nan)
 
 
 def tidy_text(text: object) -> str:

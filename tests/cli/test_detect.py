@@ -1,0 +1,117 @@
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from reading_samples import changing_step
+from shared import shared_path
+
+from shiftline.cli.main import main
+from shiftline.plot.changes import plot_changes
+from shiftline.subspace import ESST, PeakDetector
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "pump.csv"
+
+
+def detect(capsys, *arguments):
+    assert main(["detect", *map(str, arguments), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_json_matches_the_library_and_traces_the_row(path, capsys):
+    frame = changing_step(path)
+    result = detect(capsys, path)
+    expected = PeakDetector(ESST()).detect(frame["flow"].to_numpy())
+    (change,) = result["changes"]
+    index = change["index"]
+    assert (index,) == expected.change_points
+    assert abs(index - 600) < result["window"]
+    assert change["score"] == pytest.approx(expected.scores[index])
+    assert change["time"] == frame["time"][index].isoformat()
+    assert path.read_text().split("\n")[change["row"] - 1].startswith(str(frame["time"][index]))
+
+
+def test_table_and_note_go_to_their_own_streams(path, capsys):
+    frame = changing_step(path)
+    assert main(["detect", str(path), "--window", "40"]) == 0
+    out, err = capsys.readouterr()
+    headline, header, line = out.splitlines()
+    assert headline == "1 change (ESST, window 40)"
+    assert header.split() == ["index", "row", "time", "score"]
+    assert str(frame["time"][int(line.split()[0])]) in line
+    assert err == "shiftline: read 1,200 rows of 'flow', timed by 'time'\n"
+
+
+def test_no_change_is_said_plainly(path, capsys):
+    changing_step(path)
+    assert main(["detect", str(path), "--window", "40", "--threshold", "1e9"]) == 0
+    assert capsys.readouterr().out == "No change found (ESST, window 40)\n"
+
+
+def test_time_is_null_without_a_clock(path, capsys):
+    changing_step(path)[["flow"]].to_csv(path, index=False)
+    assert [change["time"] for change in detect(capsys, path)["changes"]] == [None]
+
+
+@pytest.mark.parametrize(
+    ("asked", "columns", "used"),
+    [
+        ("SST", "FLOW", "sst"),
+        ("msst", "flow", "msst"),
+        ("sst", "flow,echo", "msst"),
+        ("esst", "flow,echo", "messt"),
+    ],
+)
+def test_method_follows_the_columns(path, capsys, asked, columns, used):
+    changing_step(path, echo=lambda frame: -frame["flow"])
+    result = detect(capsys, path, "--method", asked, "--columns", columns, "--window", 40)
+    assert (result["method"], result["window"]) == (used, 40)
+    assert any(abs(change["index"] - 600) < 40 for change in result["changes"])
+
+
+def test_plot_keeps_names_as_text(path, capsys):
+    changing_step(path, **{"<script>$\\x$": 1.0})
+    picture = path.with_suffix(".svg")
+    detect(capsys, path, "--window", 40, "--plot", picture)
+    assert not [node for node in ElementTree.parse(picture).iter() if "script" in node.tag]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("changes.doc", "end it in .png"), ("absent/changes.png", "folder")]
+)
+def test_bad_plot_path_fails_before_the_work(path, capsys, name, cause):
+    assert main(["detect", str(path), "--plot", str(path.parent / name)]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_plot_of_a_long_signal_keeps_its_spikes():
+    values = np.zeros(100_003)
+    values[[12_345, 100_001, 500]] = 9, -7, np.nan
+    x, y = plot_changes(values, [50_000]).axes[0].lines[0].get_data()
+    assert len(x) < 10_000
+    assert list(x[y != 0]) == [12_345, 100_001]
+
+
+@pytest.mark.parametrize(
+    ("every", "status", "said"), [(1000, 0, "have no score"), (20, 2, "no row with a score")]
+)
+def test_missing_values_are_not_passed_off_as_calm(path, capsys, every, status, said):
+    changing_step(path, flow=lambda frame: frame["flow"].mask(frame.index % every == 10))
+    assert main(["detect", str(path), "--window", "40"]) == status
+    assert said in capsys.readouterr().err
+
+
+def test_too_short_a_file_names_the_remedy(path, capsys):
+    changing_step(path)
+    assert main(["detect", str(path), "--window", "1000"]) == 2
+    assert "longer signal" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["machine_temperature.csv", "valve.csv"])
+def test_real_files_give_dated_changes(capsys, name):
+    changes = detect(capsys, shared_path(f"data/real/{name}"))["changes"]
+    assert changes
+    assert all(change["time"] and change["row"] == change["index"] + 2 for change in changes)
