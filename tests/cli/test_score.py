@@ -55,6 +55,11 @@ def test_formulas_are_disarmed(text):
     assert csv_text(text) == f"'{text}"
 
 
+def test_line_break_cannot_start_a_formula(tmp_path):
+    write_csv(pd.DataFrame({"a": ["x\r=1+1"], "b": [1]}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == b'a,b\n"x\n=1+1",1\n'
+
+
 def test_written_csv_changes_only_formulas(tmp_path):
     frame = pd.DataFrame({"=1+1": ["=a", "-1.5", None], "x": [-1.0, np.nan, 2.0]})
     write_csv(frame, tmp_path / "out.csv")

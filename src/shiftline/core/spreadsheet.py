@@ -7,12 +7,13 @@ import pandas as pd
 
 from shiftline.core.files import FilePath, atomic_write
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+_FORMULA = re.compile(r"[\t\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def csv_text(text: str) -> str:
     """`text`, behind an apostrophe if a spreadsheet would run it as a formula."""
+    text = re.sub(r"\r\n?", "\n", text)  # Python 3.11 leaves a lone \r unquoted, which ends a row.
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
