@@ -1,6 +1,11 @@
 import importlib.util
+import os
 
 import pytest
+
+# Test problems are small, and these pools spin against each other on a busy machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def pytest_configure(config):

@@ -122,5 +122,5 @@ def _surroundings(level: Floats, peak: int, reach: int) -> float:
 def _usual_threshold(level: Floats) -> float:
     """Far beyond the score's usual change over one event's length, which few events disturb."""
     change = np.abs(np.log(level[_CELLS:] / level[:-_CELLS]))
-    usual = np.quantile(change, 0.35) if len(change) else 0.0
-    return float(np.clip(np.exp(5.2 * usual), 2, 10))
+    usual = np.median(change) if len(change) else 0.0
+    return float(np.clip(np.exp(3.8 * usual), 2, 10))

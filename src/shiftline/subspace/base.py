@@ -22,7 +22,7 @@ MAX_CHANNELS = 1024
 MAX_SIDE = 500_000  # Rows or columns of a trajectory matrix.
 MAX_WRITTEN = 100_000_000  # Entries of one that is written out.
 _TRANSPOSE = ". Time must be the first axis: if it is the second, pass signal.T"
-_EXACT = ("svd", "naive", "naive updated")
+EXACT_METHODS = ("svd", "naive", "naive updated")
 
 
 @dataclass(frozen=True)
@@ -276,7 +276,7 @@ class SingularSubspaceAlgorithm:
             level=level if self.mitigate_offset else None,
             positive=self.scale,
             oversampling=self._oversampling(),
-            exact=self.method in _EXACT,
+            exact=self.method in EXACT_METHODS,
             fft=self.use_fast_hankel,
         )
         return prepared, plan

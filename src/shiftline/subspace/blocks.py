@@ -1,8 +1,8 @@
 """Score a stretch of positions in blocks, halving a block until its shared basis is good enough.
 
 Only the key positions at the ends of a block get a decomposition of their own. Their leading
-directions together are the block's basis. Where that basis is in doubt for many positions, the
-middle becomes a key too; where for a few, those are decomposed alone.
+directions together are the block's basis. Where that basis is in doubt for many positions, it is
+widened, or else the middle becomes a key too; where for a few, those are decomposed alone.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,9 @@ import numpy as np
 from shiftline.core.parallel import stop_if_cancelled
 from shiftline.core.types import Bools, Ints
 from shiftline.subspace.backend import Array, Backend
-from shiftline.subspace.doubt import doubtful
-from shiftline.subspace.formulas import block_scores, halves
+from shiftline.subspace.basis import shared_basis
+from shiftline.subspace.doubt import doubtful, swamped
+from shiftline.subspace.formulas import block_scores
 from shiftline.subspace.hankel import Hankel
 from shiftline.subspace.lanczos import leading_directions
 from shiftline.subspace.plan import Plan, Side
@@ -21,6 +22,8 @@ from shiftline.subspace.projection import Projection, Ritz
 
 # Halving a block costs about as much as decomposing this many positions alone.
 _WORTH_HALVING = 5
+# Past this many rows, widening a basis costs more than halving its block.
+_WIDEST = 32
 
 
 class Stretch:
@@ -68,20 +71,32 @@ class Stretch:
         starts = np.clip(grid, first, stop - 1 - size)
         return starts, (starts[:, None] + np.arange(size)) // size == grid[:, None] // size
 
-    def _descend(self, starts: Ints, wanted: Bools, keys: list[Array], ends: Ints) -> None:
+    def _descend(
+        self, starts: Ints, wanted: Bools, keys: list[Array], ends: Ints, widen: bool = False
+    ) -> None:
         """`ends (2, K)` says which of each side's `keys` lie left and right of each block."""
-        backend, size = self._backend, wanted.shape[1]
-        half, pending = size // 2, []
-        for part in self._batches(len(starts), size):
+        backend, plan, size = self._backend, self._plan, wanted.shape[1]
+        failed = []
+        for part in self._batches(len(starts), size, widen):
             left, right = backend.put(ends[:, part])
             bases = [
-                self._basis(starts[part], size, side, key[left], key[right])
-                for side, key in zip(self._plan.sides, keys, strict=True)
+                shared_basis(
+                    plan,
+                    self._matrices(side, starts[part], size),
+                    key[left],
+                    key[right],
+                    widen and not side.offset_only,
+                )
+                for side, key in zip(plan.sides, keys, strict=True)
             ]
-            pending.append(part.start + self._score_shared(starts[part], wanted[part], bases))
-        halved = np.concat(pending)
-        for part in self._batches(len(halved), 1):
-            chosen = halved[part]
+            failed.append(part.start + self._score_shared(starts[part], wanted[part], bases, widen))
+        again = np.concat(failed)
+        if len(again) and not widen and self._can_widen(size):
+            self._descend(starts[again], wanted[again], keys, ends[:, again], widen=True)
+            return
+        half = size // 2
+        for part in self._batches(len(again), 1):
+            chosen = again[part]
             count, middles = len(chosen), starts[chosen] + half
             outer = backend.put(ends[:, chosen].ravel())
             new_keys = [
@@ -94,25 +109,34 @@ class Stretch:
                 np.concat([wanted[chosen, :half], wanted[chosen, half:]]),
                 new_keys,
                 np.block([[left_end, middle], [middle, right_end]]),
+                widen=self._can_widen(half),
             )
 
-    def _score_shared(self, starts: Ints, wanted: Bools, bases: list[Array]) -> Ints:
-        """Score what the bases are good for. Returns which blocks to halve."""
+    def _can_widen(self, size: int) -> bool:
+        return self._moving_rows(size) <= _WIDEST
+
+    def _moving_rows(self, size: int) -> int:
+        return 2 * (size - 1) * self._plan.step * len(self._x)
+
+    def _score_shared(self, starts: Ints, wanted: Bools, bases: list[Array], widen: bool) -> Ints:
+        """Score what the bases are good for. Returns which blocks need a better one."""
         plan, size = self._plan, wanted.shape[1]
         solved = self._solve(starts, size, bases, spare=1)
-        scores, stake = block_scores(plan, solved)
+        scores, influences = block_scores(plan, solved)
         doubt = np.zeros_like(wanted)
-        for side, ritz, share in zip(plan.sides, solved, (stake, 1.0), strict=False):
-            if not side.offset_only:
-                middle = self._matrices(side, starts + size // 2)
-                doubt |= doubtful(plan, side, ritz, middle, share)
-        halve = (doubt & wanted).sum(1) > _WORTH_HALVING
-        self._record(starts, wanted & ~doubt & ~halve[:, None], scores)
-        return np.flatnonzero(halve)
+        for side, ritz, influence in zip(plan.sides, solved, influences, strict=True):
+            middle = self._matrices(side, starts + size // 2)
+            doubt |= swamped(ritz) | doubtful(plan, ritz, influence, middle, widen)
+        few = 1 if self._can_widen(size) and not widen else _WORTH_HALVING
+        again = (doubt & wanted).sum(1) > few
+        self._record(starts, wanted & ~doubt & ~again[:, None], scores)
+        return np.flatnonzero(again)
 
     def _score_unshared(self, starts: Ints, wanted: Bools) -> None:
         bases = [None] * len(self._plan.sides) if self._plan.direct else self._keys(starts)
         solved = self._solve(starts, wanted.shape[1], bases, spare=0)
+        for ritz in solved:
+            wanted = wanted & ~swamped(ritz)
         self._record(starts, wanted, block_scores(self._plan, solved)[0])
 
     def _solve(self, starts: Ints, size: int, bases: list[Array], spare: int) -> list[Ritz]:
@@ -144,35 +168,18 @@ class Stretch:
             for side in self._plan.sides
         ]
 
-    def _basis(self, starts: Ints, size: int, side: Side, left: Array, right: Array) -> Array:
-        """Both keys' directions, and the vectors along which an error would cost the most."""
-        backend, (blocks, kept, columns) = self._backend, left.shape
-        more = [right[:, k] for k in range(kept)]
-        if self._plan.kind == "esst":
-            more += [backend.zeros(blocks, 1) + signs for signs in halves(backend, columns)]
-        else:
-            # The first right vector follows the column sums, which move too fast for two keys.
-            more.append(backend.zeros(blocks, columns) + 1)
-            inside = np.unique(np.arange(1, 4) * size // 4) * self._plan.step
-            sums = self._matrices(side, starts, size).column_sums()
-            more += [sums[:, shift : shift + columns] for shift in inside]
-        basis = backend.empty(blocks, min(kept + len(more), columns), columns)
-        basis[:, :kept] = left
-        for j in range(kept, basis.shape[1]):
-            backend.extend_basis(basis, j, more[j - kept])
-        return basis
-
     def _matrices(self, side: Side, starts: Ints, size: int = 1) -> Hankel:
         backend, layout, step = self._backend, side.layout, self._plan.step
         runs = backend.windows(self._x, layout.rows + layout.width - 1 + (size - 1) * step)
         stretches = runs.swapaxes(0, 1)[backend.put(starts[:, None] * step + layout.runs)]
         return Hankel(backend, layout, stretches, self._plan.fft)
 
-    def _batches(self, total: int, size: int) -> Iterator[slice]:
+    def _batches(self, total: int, size: int, widen: bool = False) -> Iterator[slice]:
         """Slices of `total` blocks of `size` positions, each within the backend's budget."""
         plan, side, channels = self._plan, self._plan.sides[0], len(self._x)
         rows, columns = side.layout.rows + size * plan.step * (size > 1), side.layout.columns
         p = columns if plan.direct else side.kept if size == 1 else 2 * side.kept + 4
+        p += widen * self._moving_rows(size)
         numbers = p * (channels * rows + 2 * size * p)
         if not plan.direct:
             numbers += columns * (2 * side.first_steps if size == 1 else 2 * p)

@@ -4,43 +4,54 @@ import numpy as np
 
 from shiftline.core.types import Bools
 from shiftline.subspace.backend import Array
+from shiftline.subspace.formulas import Influence
 from shiftline.subspace.hankel import Hankel
-from shiftline.subspace.plan import Plan, Side
+from shiftline.subspace.plan import Plan
 from shiftline.subspace.projection import NONZERO, Ritz
 
 
-def doubtful(plan: Plan, side: Side, ritz: Ritz, middle: Hankel, stake: Array | float) -> Bools:
-    """`(K, positions)`, judged by one residual at the `middle` of each block.
+def doubtful(plan: Plan, ritz: Ritz, influence: Influence, middle: Hankel, widened: bool) -> Bools:
+    """`(K, positions)`, judged by residuals at the `middle` of each block.
 
     A vector with residual `r` is off by about `r`, and mixes with its neighbour by about
-    `r² / gap`. Only the span matters to the SST scores, so only the last gap counts. ESST weighs
-    each vector by its singular value, and feels every gap. `stake` is from `block_scores`.
+    `r² / gap`. Only the span matters to the SST scores, so only the last gap counts there.
+    ESST feels every gap.
     """
-    backend, values = middle.backend, ritz.values
-    xp, size, rank = backend.xp, values.shape[1], side.rank
-    weights = xp.sign(values[..., :rank])
-    if plan.kind == "esst":
-        second = values[..., min(1, rank - 1), None]
-        weights = xp.sqrt(values[..., :rank] / (second + NONZERO)).clip(max=1.0)
+    backend, values, weights = middle.backend, ritz.values, influence.weights
+    squared = _squared_residual(ritz, weights, middle)
+    doubt = squared > plan.residual_limit**2
+    rank = weights.shape[2]
+    if values.shape[2] > rank:
+        if plan.kind != "esst":
+            weights = backend.xp.sign(values[..., :rank])
+            squared = _squared_residual(ritz, weights, middle)
+        # An error that is spread evenly moves both vectors of a pair alike, without mixing them.
+        evenness = (12 if widened else 1) * middle.stretches.shape[2] ** 0.5
+        mixing = squared[..., None] * weights / evenness
+        allowed = plan.mixing_limit * (1 - values[..., 1:] / (values[..., :-1] + NONZERO))
+        # At the last gap, one direction gives way to another and the score jumps.
+        stake = influence.stake * (influence.stake > 0.001)
+        doubt |= 5 * stake * mixing[..., -1] > allowed[..., -1]
+        if plan.kind == "esst":
+            doubt |= (mixing > allowed).any(2)
+    return np.asarray(backend.to_host(doubt))
 
-    # If each v were exact, AᵀA would take the first of these sums to the second.
-    at, chosen = size // 2, values[:, size // 2, :rank]
-    mix = xp.stack([weights[:, at] / xp.where(chosen > 0, chosen, 1.0), weights[:, at]], 1)
-    probes = mix @ ritz.vectors[:, at, :rank] @ ritz.projection.basis
+
+def swamped(ritz: Ritz) -> Bools:
+    """Positions whose sliding Gram matrix keeps the rounding errors of far larger values."""
+    backend, largest = ritz.projection.backend, ritz.values[..., 0]
+    return np.asarray(backend.to_host(largest < 1e-3 * backend.xp.amax(largest, 1)[:, None]))
+
+
+def _squared_residual(ritz: Ritz, weights: Array, middle: Hankel) -> Array:
+    """An estimate at each position, for the weighted sum of the singular vectors."""
+    xp, (_, size, rank) = middle.backend.xp, weights.shape
+    values, vectors = ritz.values[:, size // 2, :rank], ritz.vectors[:, size // 2, :rank]
+    weights = xp.amax(weights, 1) * xp.sign(values)
+    # If each vector were exact, AᵀA would take the first of these sums to the second.
+    mix = xp.stack([weights / xp.where(values > 0, values, 1.0), weights], 1)
+    probes = mix @ vectors @ ritz.projection.basis
     squared = ((middle.normal(probes[:, 0]) - probes[:, 1]) ** 2).sum(1)
     # Rows enter and leave like the steps of a random walk that is pinned at both keys.
     phase = np.arange(size) / size
-    squared = squared[:, None] * backend.put(4 * phase * (1 - phase))
-
-    doubt = squared > plan.residual_limit**2
-    if values.shape[2] > rank:
-        gaps = 1 - values[..., 1:] / (values[..., :-1] + NONZERO)
-        mixing = squared[..., None] * weights
-        # At the last gap, one direction gives way to another and the score jumps.
-        jump = 5 * mixing[..., -1] * stake * (stake > 0.005)
-        doubt |= jump > plan.mixing_limit * gaps[..., -1]
-        if plan.kind == "esst":
-            doubt |= (mixing > plan.mixing_limit * gaps).any(2)
-    # A sliding Gram matrix keeps the rounding errors of its largest values.
-    doubt |= values[..., 0] < 1e-3 * xp.amax(values[..., 0], 1)[:, None]
-    return np.asarray(backend.to_host(doubt))
+    return squared[:, None] * middle.backend.put(4 * phase * (1 - phase))

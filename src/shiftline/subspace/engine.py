@@ -10,9 +10,6 @@ from shiftline.subspace.backend import Array, Backend
 from shiftline.subspace.blocks import Stretch
 from shiftline.subspace.plan import Plan
 
-# A score under this is rounding error, in which a peak would mean nothing.
-_ROUNDING = 1e-13
-
 
 @dataclass(frozen=True)
 class Signal:
@@ -78,8 +75,7 @@ def score_positions(signal: Signal, plan: Plan, positions: range) -> Array:
         gaps = np.flatnonzero(backend.to_host(missing))
         for first, stop in plan.spans:
             valid &= gaps.searchsorted(starts + first) == gaps.searchsorted(starts + stop)
-    scores = Stretch(backend, plan, x, valid).scores()
-    return backend.xp.where(scores < _ROUNDING, 0.0, scores)
+    return Stretch(backend, plan, x, valid).scores()
 
 
 def score_rows(signal: Signal, plan: Plan, first_row: int) -> Array:

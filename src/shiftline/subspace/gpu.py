@@ -36,12 +36,13 @@ def _eigenpairs(matrices: Array, count: int, exact: bool) -> tuple[Array, Array]
 
 def _extend_basis(basis: Array, j: int, vectors: Array) -> tuple[Array, Array]:
     earlier, new = basis[:, :j], vectors[:, None]
-    # Too small to matter, unless nothing else is left of the vector.
+    # No larger than rounding error, so it matters only if nothing else is left of the vector.
     spare = torch.as_tensor(generic_vector(basis.shape[2]), device=basis.device).roll(j)
     size = torch.linalg.vector_norm(new, dim=2, keepdim=True)
     parts = new @ earlier.mT
-    new = new - parts @ earlier + (1e-18 * size + 1e-125) * spare
-    new = new - new @ earlier.mT @ earlier
+    new = new - parts @ earlier + (1e-15 * size + 1e-125) * spare
+    for _ in range(2):
+        new = new - new @ earlier.mT @ earlier
     length = torch.linalg.vector_norm(new, dim=2)
     basis[:, j] = new[:, 0] / (length + 1e-300)
     return parts[:, 0, -1], length[:, 0]

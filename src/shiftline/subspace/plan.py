@@ -45,7 +45,7 @@ class Plan:
         direct: The matrices are so narrow that they need no basis.
         fft: Hankel products go through the FFT.
         exact: Everything is converged to rounding error.
-        residual_limit: A position is redone if a singular vector's residual may exceed this,
+        residual_limit: A position is redone if its vectors' weighted residual may exceed this,
         mixing_limit: or if two vectors whose singular values nearly tie may be mixed by this much.
     """
 
@@ -122,6 +122,6 @@ def make_plan(
         direct,
         fft=not direct if fft is None else fft,
         exact=exact,
-        residual_limit=0.15 * slack,
-        mixing_limit=(0.15 if esst else 0.5) * slack**2,
+        residual_limit=(0.15 if esst else 0.03) * slack,
+        mixing_limit=0.08 * slack**2,
     )

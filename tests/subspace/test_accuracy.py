@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from shared import reference_module, shared_path
+from subspace_definition import exact_scores, make_signal, relative_error
+
+from shiftline.subspace import ESST, MESST, MSST, SST
+
+EXACT = ["svd", "naive", "naive updated"]
+SST_METHODS = ["ika", "rsvd", "fbrsvd", "weighted", "symmetric", *EXACT]
+ESST_METHODS = ["fbrsvd", "rsvd", "ika", "svd"]
+EVERY_METHOD = [
+    *((kind, method) for kind in (SST, MSST) for method in SST_METHODS),
+    *((kind, method) for kind in (ESST, MESST) for method in ESST_METHODS),
+]
+FORMULAS = [(MSST, "ika"), (MSST, "weighted"), (MSST, "symmetric"), (MESST, "rsvd")]
+
+
+def allowed(method, signal="tone"):
+    return 1e-6 if method in EXACT else 0.015 if signal == "noise" else 0.005
+
+
+@pytest.mark.parametrize(("kind", "method"), EVERY_METHOD)
+@pytest.mark.parametrize("window", [20, 64])
+def test_every_class_and_method(kind, method, window):
+    for name in ["tone", "clean", "level", "walk", "noise"]:
+        signal = make_signal(name, 4 * window + 40, 3 if kind in (MSST, MESST) else 1)
+        error = relative_error(kind(window, method=method), signal, every=7)
+        assert error <= allowed(method, name), name
+
+
+@pytest.mark.parametrize(("kind", "method"), FORMULAS)
+@pytest.mark.parametrize("name", ["tone", "level", "noise"])
+def test_long_window_whose_blocks_are_widened_and_halved(kind, method, name):
+    error = relative_error(kind(200, method=method), make_signal(name, 900), every=17)
+    assert error <= allowed(method, name)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_combination_of_settings(seed):
+    rng = np.random.default_rng(seed)
+    kind, method = EVERY_METHOD[rng.integers(len(EVERY_METHOD))]
+    scorer = kind(
+        int(rng.integers(12, 110)),
+        int(rng.integers(10, 70)),
+        int(rng.choice([1, 7, 30, 200])),
+        int(rng.integers(1, 8)),
+        bool(rng.integers(2)),
+        method,
+        scoring_step=int(rng.choice([1, 1, 2, 9])),
+        use_fast_hankel=[None, True, False][rng.integers(3)],
+        mitigate_offset=bool(rng.integers(2)),
+    )
+    channels = rng.integers(1, 4) if kind in (MSST, MESST) else 1
+    name = rng.choice(["tone", "level", "walk"])
+    signal = make_signal(name, 2 * scorer.covered_regions()[0] + 30, channels, seed)
+    assert relative_error(scorer, signal, every=5) <= allowed(method)
+
+
+@pytest.mark.parametrize(("kind", "method"), [*FORMULAS, (MSST, "naive")])
+@pytest.mark.parametrize("step", [1, 4, 7])
+def test_whole_output_equals_the_reference(kind, method, step):
+    formula = "esst" if kind is MESST else "sst" if method == "ika" else method
+    signal = make_signal("tone", 150, 2)
+    expected = reference_module("subspace").score(signal, 16, formula, scoring_step=step)
+    scores = kind(16, method=method, scoring_step=step).transform(signal)
+    assert_allclose(scores, expected, atol=1e-4 * expected.max())
+
+
+@pytest.mark.parametrize(("kind", "method"), [*FORMULAS, (MSST, "svd")])
+@pytest.mark.parametrize("name", ["Adiac", "CricketX", "FaceAll", "Plane", "ShapeletSim"])
+def test_benchmark_series(kind, method, name):
+    signal = np.loadtxt(shared_path(f"data/tssb/{name}.txt"))[:1200]
+    assert relative_error(kind(72, method=method), signal, every=7) <= allowed(method)
+
+
+@pytest.mark.parametrize("kind", [SST, ESST])
+@pytest.mark.parametrize("setting", ["random_rank", "lanczos_rank"])
+def test_a_higher_rank_setting_buys_accuracy(kind, setting):
+    signal = make_signal("noise", 500)
+    rows, exact = exact_scores(kind(64), signal)
+    errors = [
+        np.linalg.norm(kind(64, **{setting: value}).transform(signal)[rows] - exact)
+        for value in (5, 15, 40)
+    ]
+    assert errors[0] > errors[1] > errors[2]
+
+
+@pytest.mark.parametrize("window", [20, 64])
+def test_unscaled_scores_recover_after_a_huge_spike(window):
+    signal = make_signal("tone", 600)
+    signal[100] = 1e9
+    scorer = SST(window, scale=False)
+    rows, exact = exact_scores(scorer, signal)
+    after = rows - scorer.first_score_position > 100
+    assert_allclose(
+        scorer.transform(signal)[rows[after]], exact[after], atol=0.02 * exact[after].max()
+    )

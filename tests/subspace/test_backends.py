@@ -1,0 +1,118 @@
+"""Each backend's steps against one plain definition."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from subspace_definition import make_signal, relative_error
+
+from shiftline.subspace import MESST, MSST, SingularSubspaceAlgorithm
+from shiftline.subspace.cpu import CPU
+from shiftline.subspace.hankel import Hankel, Layout
+
+
+@pytest.fixture(params=["numba", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def backend(request):
+    if request.param == "numba":
+        return CPU
+    torch = pytest.importorskip("torch")
+    from shiftline.subspace.gpu import torch_backend
+
+    return torch_backend(torch.device(request.param))
+
+
+def normal(*shape):
+    return np.random.default_rng(sum(shape)).normal(size=shape)
+
+
+@pytest.mark.parametrize(("n", "rank"), [(1, 1), (2, 2), (9, 2), (18, 18), (41, 41), (7, 0)])
+def test_eigenpairs(backend, n, rank):
+    factors = normal(11, n, rank) * np.logspace(0, -3, rank)
+    matrices = np.r_[factors @ factors.mT, np.eye(n)[None]]
+    count = min(n, 5)
+    found = backend.eigenpairs(backend.put(np.triu(matrices)), count, True)
+    values, vectors = map(backend.to_host, found)
+    assert_allclose(values, np.linalg.eigvalsh(matrices)[:, ::-1][:, :count], atol=1e-12)
+    assert_allclose(vectors @ matrices, vectors * values[..., None], atol=1e-11)
+    assert_allclose(vectors @ vectors.mT - np.eye(count), 0, atol=1e-10)
+
+
+@pytest.mark.parametrize("samples", [3, 8, 9, 31, 64, 200])
+@pytest.mark.parametrize("swap", [False, True])
+def test_correlate(backend, samples, swap):
+    signals, width = normal(11, 2, 3, samples), 2 * samples // 3
+    vectors = normal(11, 4, 3 if swap else 2, width)
+    windows = np.lib.stride_tricks.sliding_window_view(signals, width, axis=3)
+    expected = np.einsum("kbatj,kpaj->kbpt" if swap else "kabtj,kpaj->kbpt", windows, vectors)
+    spectra = backend.spectra(backend.put(signals))
+    found = backend.correlate(spectra, backend.put(vectors), samples - width + 1, swap)
+    assert_allclose(backend.to_host(found), expected, atol=1e-11)
+
+
+def test_extend_basis_even_with_nothing_new(backend):
+    vectors = normal(6, 3, 21)
+    vectors[2], vectors[3], vectors[4] = vectors[0], 0, vectors[1] + 1e-9 * vectors[4]
+    basis = backend.zeros(3, 6, 21)
+    basis[:, 0] = backend.put(vectors[0] / np.linalg.norm(vectors[0], axis=1)[:, None])
+    for j in range(1, 6):
+        parts = backend.extend_basis(basis, j, backend.put(vectors[j]))
+        expected = np.einsum("kin,kn->ik", backend.to_host(basis)[:, j - 1 : j + 1], vectors[j])
+        assert_allclose(list(map(backend.to_host, parts)), expected, atol=1e-12)
+    assert_allclose(backend.to_host(basis @ basis.mT) - np.eye(6), 0, atol=1e-12)
+
+
+def test_lanczos_steps(backend):
+    stretches = normal(9, 2, 3, 20)
+    matrices = Hankel(backend, Layout(12, 9, (0, 5), None), backend.put(stretches), fft=True)
+    basis, tridiagonal = backend.zeros(9, 7, 18) + 18**-0.5, backend.zeros(9, 7, 7)
+    backend.lanczos_steps(matrices, basis, tridiagonal, 0, 6)
+    image = backend.to_host(basis[:, None] @ matrices.transposed())
+    expected = np.triu((image @ image.mT).sum(1))
+    assert_allclose(backend.to_host(tridiagonal)[:, :6], expected[:, :6], atol=1e-10)
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_slide(backend, step):
+    left, right = normal(3, 2, 11, 22), normal(3, 2, 5, 22)
+    starts = range(0, 13, step)
+    windows = [(left[..., t : t + 10] @ right[..., t : t + 10].mT).sum(1) for t in starts]
+    found = backend.slide(*map(backend.put, (windows[0], left, right)), 10, step)
+    assert_allclose(backend.to_host(found), np.stack(windows, 1), atol=1e-12)
+
+
+def test_extremes(backend):
+    vectors, basis = normal(3, 13, 6), normal(3, 6, 19)
+    found = backend.extremes(backend.put(vectors), backend.put(basis))
+    product = vectors @ basis
+    assert_allclose(list(map(backend.to_host, found)), [product.min(2), product.max(2)])
+
+
+@pytest.mark.parametrize(
+    ("scorer", "allowed"),
+    [
+        (MSST(20), 0.005),
+        (MSST(100), 0.005),
+        (MSST(64, method="weighted", mitigate_offset=True), 0.005),
+        (MSST(30, method="naive", scoring_step=5), 1e-6),
+        (MSST(64, scale=False, use_fast_hankel=False), 0.005),
+        (MESST(20), 0.005),
+        (MESST(128, lag=40), 0.005),
+        (MESST(64, method="svd", scoring_step=5), 1e-6),
+    ],
+)
+@pytest.mark.parametrize("name", ["tone", "clean", "level"])
+def test_whole_scores(backend, scorer, allowed, name, monkeypatch):
+    monkeypatch.setattr(SingularSubspaceAlgorithm, "_backend", lambda _: backend)
+    assert relative_error(scorer, make_signal(name, 450, 2), every=11) <= allowed
+
+
+@pytest.mark.gpu
+def test_cuda_tensors_stay_on_the_device_and_runs_repeat():
+    import torch
+
+    signal = make_signal("tone", 3000, 2).astype(np.float32)
+    signal[900] = np.nan
+    scores = MSST(device="cuda").transform(torch.as_tensor(signal).cuda())
+    assert scores.is_cuda
+    np.testing.assert_array_equal(scores.cpu(), MSST(device="cuda").transform(signal))
+    expected = MSST().transform(signal)
+    assert_allclose(scores.cpu(), expected, atol=0.005 * np.nanmax(expected))
