@@ -1,6 +1,17 @@
 """Segment a whole series under a model that you choose."""
 
-from shiftline.offline.costs import Autoregressive, Cost, Count, Linear, Mean, Variance
+from shiftline.offline.costs import Autoregressive, Cost, Count, Kernel, Linear, Mean, Variance
 from shiftline.offline.pelt import Pelt
+from shiftline.offline.seeded import SeededBinseg
 
-__all__ = ["Autoregressive", "Cost", "Count", "Linear", "Mean", "Pelt", "Variance"]
+__all__ = [
+    "Autoregressive",
+    "Cost",
+    "Count",
+    "Kernel",
+    "Linear",
+    "Mean",
+    "Pelt",
+    "SeededBinseg",
+    "Variance",
+]

@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from shiftline.core.checks import one_of, positive, whole
 from shiftline.core.containers import as_floats
 from shiftline.core.errors import InputError
-from shiftline.core.types import Floats
+from shiftline.core.types import Floats, Ints
 from shiftline.offline.fits import LogVariance, Poisson, SquaredError
-from shiftline.offline.noise import noise_level, observed, variance_floor
+from shiftline.offline.noise import dispersion, noise_level, observed, variance_floor
 from shiftline.offline.problem import Problem
 
 
 class Cost(ABC):
-    """A model of one segment. Columns are fitted apart, and their costs added."""
+    """A model of one segment. Except in `Kernel`, each column has its own fit, and costs add."""
 
     @property
     @abstractmethod
@@ -25,7 +26,7 @@ class Cost(ABC):
         """The default for the fewest samples in a segment."""
 
     @abstractmethod
-    def prepare(self, series: Floats, times: Floats) -> Problem:
+    def prepare(self, series: Floats, times: Ints) -> Problem:
         """The problem for a `(T, d)` series whose samples were taken at `times`."""
 
 
@@ -41,7 +42,7 @@ class Mean(Cost):
     scale: float | Sequence[float] | None = None
     min_size = 1
 
-    def prepare(self, series: Floats, times: Floats) -> Problem:
+    def prepare(self, series: Floats, times: Ints) -> Problem:
         noise = np.array([noise_level(observed(column)) for column in series.T])
         values, unit = _in_units(series, noise, self.scale)
         penalty = unit * _schwarz(series, 1)
@@ -59,7 +60,7 @@ class Linear(Cost):
     scale: float | Sequence[float] | None = None
     min_size = 3
 
-    def prepare(self, series: Floats, times: Floats) -> Problem:
+    def prepare(self, series: Floats, times: Ints) -> Problem:
         known = ~np.isnan(series)
         noise = [noise_level(x[k], times[k]) for x, k in zip(series.T, known.T, strict=True)]
         values, unit = _in_units(series, np.array(noise), self.scale)
@@ -75,7 +76,7 @@ class Variance(Cost):
 
     min_size = 5
 
-    def prepare(self, series: Floats, times: Floats) -> Problem:
+    def prepare(self, series: Floats, times: Ints) -> Problem:
         loss = LogVariance((0,), series.shape[1])
         return Problem(_in_floors(series), loss, _schwarz(series, 2))
 
@@ -98,16 +99,14 @@ class Autoregressive(Cost):
     def min_size(self) -> int:
         return 5 * (self.order + 1)
 
-    def prepare(self, series: Floats, times: Floats) -> Problem:
+    def prepare(self, series: Floats, times: Ints) -> Problem:
         values, order = _in_floors(series), self.order
         rows = np.full((*series.shape, order + 1), np.nan)
-        for lag in range(order + 1):
-            rows[order:, :, order - lag] = values[order - lag : max(len(values) - lag, 0)][
-                : len(rows[order:])
-            ]
+        if len(series) > order:
+            rows[order:] = sliding_window_view(values, order + 1, axis=0)
         usable = ~np.isnan(rows).any(axis=2)
         usable[order:] &= (times[order:] - times[:-order] == order)[:, None]
-        if len(series) > order and not usable.any():
+        if not usable.any():
             raise InputError(
                 f"no {order + 1} samples in a row are all present; lower the order or fill the gaps"
             )
@@ -125,19 +124,54 @@ class Count(Cost):
 
     min_size = 1
 
-    def prepare(self, series: Floats, times: Floats) -> Problem:
+    def prepare(self, series: Floats, times: Ints) -> Problem:
         if (series < 0).any():
             raise InputError("counts cannot be negative; use the 'mean' or 'variance' cost")
         columns = [observed(column) for column in series.T]
         rates = np.array([column.mean() or 1.0 for column in columns])
-        penalty = max(map(_dispersion, columns)) * _schwarz(series, 1)
+        moving = [column for column in columns if np.ptp(column)] or columns
+        penalty = max(map(dispersion, moving)) * _schwarz(series, 1)
         return Problem(np.array(series, order="C"), Poisson((0,), len(rates), rates), penalty)
 
 
+@dataclass(frozen=True)
+class Kernel(Cost):
+    """Scatter under the kernel `exp(-|(x - y) / bandwidth|² / 2)`: any change of distribution.
+
+    The columns are taken together, so a row with a missing value is left out whole.
+
+    Args:
+        bandwidth: In the data's units: one number, or one per column. If None, it follows from
+            the median distance between samples.
+        rank: Approximate the kernel by at most this many features. If None, use as many as
+            make it exact to 1e-8.
+    """
+
+    bandwidth: float | Sequence[float] | None = None
+    rank: int | None = None
+    min_size = 2
+
+    def __post_init__(self) -> None:
+        if self.rank is not None:
+            whole("rank", self.rank)
+
+    def prepare(self, series: Floats, times: Ints) -> Problem:
+        from shiftline.offline import features  # SciPy is slow to import.
+
+        complete = ~np.isnan(series).any(axis=1)
+        if complete.sum() < 2:
+            raise InputError("the kernel cost needs rows without gaps; fill them or drop columns")
+        points = series[complete]
+        widths = _per_column("bandwidth", self.bandwidth, features.median_bandwidths(points))
+        found = features.gaussian_features(_centred(points, widths), self.rank)
+        rows = np.full((len(series), found.shape[1]), np.nan)
+        rows[complete] = found
+        return Problem(rows, SquaredError((0,), rows.shape[1]), features.chance_gain(found))
+
+
 def as_cost(cost: Cost | str) -> Cost:
-    named: dict[str, type[Cost]] = {
-        kind.__name__.lower(): kind for kind in (Mean, Variance, Linear, Autoregressive, Count)
-    }
+    kinds = Mean, Variance, Linear, Autoregressive, Count, Kernel
+    named: dict[str, type[Cost]] = {kind.__name__.lower(): kind for kind in kinds}
     return cost if isinstance(cost, Cost) else named[one_of("cost", cost, named)]()
 
 
@@ -146,16 +180,10 @@ def _schwarz(series: Floats, parameters: int) -> float:
     return (parameters * series.shape[1] + 1) * math.log(max(len(series), 2))
 
 
-def _dispersion(counts: Floats) -> float:
-    """Variance over mean, from neighbouring pairs."""
-    sums = counts[1:] + counts[:-1]
-    scores = np.diff(counts)[sums > 0] / np.sqrt(sums[sums > 0])
-    return float(np.mean(scores**2)) if len(scores) else 1.0
-
-
 def _centred(series: Floats, units: Floats) -> Floats:
     # A middling sample, since one wild value would drag a mean far from all the rest.
-    centres = [np.median((x := observed(column))[:: len(x) // 64 + 1]) for column in series.T]
+    few = [np.sort(x[:: len(x) // 64 + 1]) for x in map(observed, series.T)]
+    centres = [x[len(x) // 2] for x in few]
     values: Floats = np.subtract(series, centres, order="C")
     values /= units
     return values
@@ -167,9 +195,18 @@ def _in_floors(series: Floats) -> Floats:
 
 def _in_units(series: Floats, noise: Floats, scale: object) -> tuple[Floats, float]:
     """The series in units of `scale`, and the noisiest column's variance in those units."""
-    units = noise if scale is None else as_floats(scale, "scale")
-    if units.shape not in ((), noise.shape):
-        raise InputError(f"scale must be one number, or one for each of the {len(noise)} columns")
-    for unit in units.flat:
-        positive("scale", float(unit))
+    units = _per_column("scale", scale, noise)
     return _centred(series, units), float(np.max(noise / units)) ** 2
+
+
+def _per_column(name: str, given: object, default: Floats) -> Floats:
+    if given is None:
+        return default
+    values = as_floats(given, name)
+    if values.shape not in ((), default.shape):
+        raise InputError(
+            f"{name} must be one number, or one for each of the {len(default)} columns"
+        )
+    for value in values.flat:
+        positive(name, float(value))
+    return values

@@ -1,6 +1,7 @@
 """A series made ready for a search, and the loss of its segments."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,10 +10,8 @@ from shiftline.core.kernel import kernel
 from shiftline.core.parallel import stop_if_cancelled
 from shiftline.core.simd import LANES, empty_lanes, load_apart, store, store_apart
 from shiftline.core.types import Floats
-from shiftline.offline.fits import Loss, absorb, fit_size
-
-# Numbers that a kernel may update before Python gets to look for Ctrl-C.
-WORK_PER_CALL = 30_000_000
+from shiftline.offline.effort import UPDATES_PER_CALL
+from shiftline.offline.fits import Loss, SquaredError, absorb, fit_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +36,20 @@ class Problem:
         """The numbers in one segment's fit."""
         return self.loss.columns * fit_size(self.loss)
 
+    @property
+    def is_one_mean(self) -> bool:
+        return isinstance(self.loss, SquaredError) and self.rows.shape[1] == 1
+
+    @cached_property
+    def total_loss(self) -> float:
+        """The loss without any change."""
+        return float(self.running_loss(0, len(self))[0, -1])
+
+    def best_split(self, min_size: int, start: int = 0, stop: int = 0) -> tuple[int, float]:
+        """The best single change from `start` to `stop` or the end, and the loss that it saves."""
+        gains = self.split_gains(start, (stop or len(self)) - start)[0, min_size:-min_size]
+        return start + min_size + int(gains.argmax()), float(gains.max())
+
     def backwards(self) -> "Problem":
         return replace(self, rows=self.rows[::-1].copy())
 
@@ -53,7 +66,7 @@ class Problem:
         """`(count, length + 1)`: the loss of the first 0, 1, … samples from each start."""
         out = np.zeros((count, length + 1))
         fits, sample, row = (empty_lanes(self.size).reshape(-1) for _ in range(3))
-        steps = max(WORK_PER_CALL // (LANES * self.size), 1)
+        steps = max(UPDATES_PER_CALL // (LANES * self.size), 1)
         # Short intervals go many to a call; a long one takes many calls and keeps its fits.
         batch = LANES * max(steps // length, 1)
         for first in range(0, count, batch):

@@ -47,14 +47,23 @@ class Search(ABC):
             )
         if not most:
             return Detection((), 0.0)
-        problem = cost.prepare(series, positions.astype(np.float64))
-        penalty = problem.penalty if self.penalty is None else float(self.penalty)
-        points, statistic = self._search(problem, penalty, min_size)
+        problem = cost.prepare(series, positions)
+        if self.n_changes == 0:
+            return Detection((), 0.0)
+        if self.n_changes:
+            points, statistic = self._by_number(problem, int(self.n_changes), min_size)
+        else:
+            penalty = problem.penalty if self.penalty is None else float(self.penalty)
+            points, statistic = self._by_penalty(problem, penalty, min_size)
         return Detection(tuple(positions[points].tolist()), max(float(statistic), 0.0))
 
     @abstractmethod
-    def _search(self, problem: Problem, penalty: float, min_size: int) -> tuple[list[int], float]:
-        """The ascending changes and the statistic."""
+    def _by_penalty(self, problem: Problem, penalty: float, size: int) -> tuple[list[int], float]:
+        """The ascending changes, at least `size` apart, and the statistic."""
+
+    @abstractmethod
+    def _by_number(self, problem: Problem, changes: int, size: int) -> tuple[list[int], float]:
+        """The same, with exactly this many changes."""
 
 
 def _present(series: Floats) -> tuple[Floats, Ints]:

@@ -4,29 +4,36 @@ A candidate is a possible start of the last segment. PELT drops one that is a wh
 behind, which never happens while nothing changes. So those that are merely well behind are set
 aside in a bundle. Cutting a segment never raises its loss, so the best of them, continued by a
 fresh segment, bounds them all from below. The bundle runs as that one candidate, may be bundled
-in turn, and is opened only if its bound nears the lead.
+in turn, and is opened only if its bound takes the lead.
+
+A log-likelihood rewards a very short segment so much that a new bundle's bound would be useless.
+There, a bundle is made `lag` samples late, from a copy of the candidates as they were.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from shiftline.core.errors import InputError
 from shiftline.core.inline import borrowed, inlined
 from shiftline.core.kernel import kernel
-from shiftline.core.simd import LANES, across, if_above, load, splat, store
+from shiftline.core.simd import LANES, across, empty_lanes, if_above, load, splat, store
 from shiftline.core.types import Floats, Ints
-from shiftline.offline.fits import Loss, absorb, merge
+from shiftline.offline.effort import run_paced
+from shiftline.offline.fits import LogVariance, Loss, absorb, merge
+from shiftline.offline.problem import Problem
 
 # A candidate's fields. Its value is its base plus the loss of its fit. `CHILD` is a bundle's
 # first member on the shelf, or 0. On the shelf, `NEXT` links members, or free places.
 BASE, VALUE, START, CHILD, RANK, EXPIRY, FIT = range(7)
 NEXT = VALUE
 # The counters that last from one call to the next.
-TIME, COUNT, LEADER, TIDY_AT, FREE, UNUSED, WORK = range(7)
+TIME, COUNT, LEADER, COPY_AT, COPIED, BUNDLE_AT, TOP, FREE, UNUSED, WORK = range(10)
 
 _FAN = 6  # Bundles of one rank that make one of the next.
 _FRESH = 16  # Candidates admitted between two tidyings.
-RANKS = 32
+_RANKS = 32
+_MOST_NUMBERS = 200_000_000
 
 
 class Rules(NamedTuple):
@@ -35,8 +42,39 @@ class Rules(NamedTuple):
     margin: float  # Candidates further behind than this are bundled.
     nesting: float  # The same for bundles.
     tie: float  # Values closer than this are equal, and the earlier start wins.
-    crowd: int  # Return after a tidying that leaves more candidates than this.
-    work: int  # Return after this many updates.
+    lag: int
+
+
+def search_bundles(
+    problem: Problem,
+    prices: tuple[float, float],
+    min_size: int,
+    tables: tuple[Floats, Floats, Ints],
+) -> None:
+    """Fill in `(before, best, starts)` as `partition` describes. `prices` is (penalty, tie)."""
+    samples, fields, (penalty, tie) = len(problem), FIT + problem.size, prices
+    if samples * problem.size > _MOST_NUMBERS:
+        raise InputError(
+            f"with these columns and this cost, the exact search holds at most "
+            f"{_MOST_NUMBERS // problem.size:,} samples, not {samples:,}; use SeededBinseg"
+        )
+    # Room for the worst case. Memory that is never touched costs nothing.
+    live, past = (empty_lanes(samples // LANES + 3, fields).reshape(-1) for _ in range(2))
+    # Each sample adds at most one candidate and one bundle.
+    shelf = np.empty((2 * samples + 2, fields))
+    sample, row = (empty_lanes(problem.size).reshape(-1) for _ in range(2))
+    counters, ranks = np.zeros(WORK + 1, np.int64), np.zeros(_RANKS, np.int64)
+    counters[LEADER] = -1
+    margin = min(penalty or problem.penalty, problem.penalty) / 4
+    lag = 2 * len(problem.loss.terms) + 4 if isinstance(problem.loss, LogVariance) else 0
+    rules = Rules(penalty, min_size, margin, 2 * margin, tie, lag)
+    state = live, past if lag else live, shelf, counters, ranks, sample, row
+
+    def advance(work: int) -> tuple[int, int]:
+        _advance(problem.loss, problem.rows, rules, work, *tables, *state)
+        return int(counters[TIME]), int(counters[WORK])
+
+    run_paced(advance, samples, problem.size)
 
 
 @inlined
@@ -46,8 +84,10 @@ def _place(slot: int, fields: int) -> int:
 
 
 @inlined
-def _append(live: Floats, fields: int, count: int, base: float, start: int) -> int:
-    """Write an empty candidate in slot `count`, and return its place."""
+def _append(live: Floats, fields: int, counters: Ints, base: float, start: int) -> int:
+    """Add an empty candidate, and return its place."""
+    count = counters[COUNT]
+    counters[COUNT] = count + 1
     at = _place(count, fields)
     if not count & 7:
         for field in range(fields):
@@ -97,20 +137,20 @@ def _open(loss: Loss, live: Floats, slot: int, shelf: Floats, counters: Ints, ro
     for field in range(FIT, fields):
         since[field - FIT] = live[at + field * LANES]
     _remove(live, fields, slot, counters[COUNT])
-    first = count = counters[COUNT] - 1
+    counters[COUNT] = first = counters[COUNT] - 1
     while member:
-        at = _append(live, fields, count, 0.0, 0)
+        at = _append(live, fields, counters, 0.0, 0)
         for field in range(fields):
             live[at + field * LANES] = shelf[member, field]
         following = int(shelf[member, NEXT])
         shelf[member, CHILD], shelf[member, NEXT] = 0.0, counters[FREE]
-        counters[FREE], member, count = member, following, count + 1
+        counters[FREE], member = member, following
+    count = counters[COUNT]
     for group in range(first >> 3, (count + 7) >> 3):
         for lane in range(LANES):
             row[lane] = group * LANES + lane >= first
         value = merge(loss, live, group * fields + FIT, since, load(row, 0), row)
         store(live, group * fields + VALUE, load(live, group * fields + BASE) + value)
-    counters[COUNT] = count
     counters[WORK] += 8 * (count - first)
 
 
@@ -130,109 +170,124 @@ def _lead(live: Floats, fields: int, count: int, latest: int, tie: float) -> int
 @inlined
 def _full_rank(live: Floats, fields: int, count: int, ranks: Ints) -> int:
     """The highest rank to bundle now. As in counting, a full rank carries into the next."""
-    for rank in range(RANKS):
+    for rank in range(_RANKS):
         ranks[rank] = 0
     for slot in range(count):
         ranks[int(live[_place(slot, fields) + RANK * LANES])] += 1
     top = 0
-    while top < RANKS - 2 and ranks[top + 1] >= _FAN - 1:
+    while top < _RANKS - 2 and ranks[top + 1] >= _FAN - 1:
         top += 1
     return top
 
 
 @inlined
-def _tidy(
-    live: Floats, shelf: Floats, counters: Ints, top: int, near: float, entry: float, min_size: int
+def _bundle(
+    live: Floats, past: Floats, shelf: Floats, counters: Ints, rules: Rules, near: float
 ) -> None:
-    """Drop the candidates that `entry` beats for good, and bundle those beyond `near`."""
+    """Drop the expired candidates, and bundle those that were beyond `near` in the `past`."""
     fields, time, count = shelf.shape[1], counters[TIME], counters[COUNT]
-    behind = 0
-    for slot in range(count):
-        at = _place(slot, fields)
-        value, expiry = live[at + VALUE * LANES], live[at + EXPIRY * LANES]
-        if value > entry:  # But the newcomer cannot take over until it is long enough.
-            live[at + EXPIRY * LANES] = expiry = min(expiry, time + min_size - 1)
-        behind += value > near and live[at + RANK * LANES] <= top and expiry > time
-    head, bound = 0, np.inf
+    head, bound, latest = 0, np.inf, time - 2 * rules.lag
     for slot in range(count - 1, -1, -1):
         at = _place(slot, fields)
-        value = live[at + VALUE * LANES]
-        expired = live[at + EXPIRY * LANES] <= time
-        if expired or (value > near and live[at + RANK * LANES] <= top and behind > 1):
+        if live[at + EXPIRY * LANES] <= time:
             place = _shelve(live, at, shelf, counters)
-            if expired:
-                shelf[place, NEXT], counters[FREE] = counters[FREE], place
-            else:
-                shelf[place, NEXT], head, bound = head, place, min(bound, value)
-            _remove(live, fields, slot, count)
-            count -= 1
-    if head:
-        at = _append(live, fields, count, bound, time)
-        live[at + CHILD * LANES], live[at + RANK * LANES] = head, top + 1
-        count += 1
-    counters[COUNT], counters[TIDY_AT] = count, count + _FRESH + count // 8
+            shelf[place, NEXT], counters[FREE] = counters[FREE], place
+        elif (
+            slot < counters[COPIED]
+            and near < past[at + VALUE * LANES] < np.inf
+            and past[at + RANK * LANES] <= counters[TOP]
+            and past[at + START * LANES] == live[at + START * LANES] <= latest
+            and past[at + CHILD * LANES] == live[at + CHILD * LANES]
+        ):
+            place = _shelve(past, at, shelf, counters)
+            shelf[place, NEXT], head, bound = head, place, min(bound, past[at + VALUE * LANES])
+        else:
+            continue
+        _remove(live, fields, slot, count)
+        count -= 1
+    # The new bundle has run since the copy, without members and with an infinite base.
+    for slot in range(count):
+        at = _place(slot, fields)
+        if live[at + BASE * LANES] == np.inf:
+            live[at + BASE * LANES], live[at + CHILD * LANES] = bound, head
+            live[at + RANK * LANES] = counters[TOP] + 1
+            if not head:
+                _remove(live, fields, slot, count)
+                count -= 1
+            break
+    counters[COUNT], counters[COPY_AT] = count, count + _FRESH + count // 8
 
 
 @kernel
-def advance(
+def _advance(
     loss: Loss,
     rows: Floats,
     rules: Rules,
+    work: int,
     before: Floats,
     best: Floats,
     starts: Ints,
     live: Floats,
+    past: Floats,
     shelf: Floats,
     counters: Ints,
     ranks: Ints,
     sample: Floats,
     row: Floats,
 ) -> None:
-    """Continue `best[t] = min(before[s] + penalty + loss(s, t))`, noting each `s` in `starts`."""
-    live, shelf, counters = borrowed(live), borrowed(shelf), borrowed(counters)
-    ranks, sample, row = borrowed(ranks), borrowed(sample), borrowed(row)
-    fields = shelf.shape[1]
+    live, past, shelf = borrowed(live), borrowed(past), borrowed(shelf)
+    counters, ranks = borrowed(counters), borrowed(ranks)
+    sample, row, fields = borrowed(sample), borrowed(row), shelf.shape[1]
     counters[WORK] = 0
-    while counters[TIME] < len(rows) and counters[WORK] < rules.work:
+    while counters[TIME] < len(rows) and counters[WORK] < work:
         time = counters[TIME]
         if before[time] < np.inf:
-            _append(live, fields, counters[COUNT], before[time] + rules.penalty, time)
-            counters[COUNT] += 1
+            _append(live, fields, counters, before[time] + rules.penalty, time)
         for term in range(rows.shape[1]):
             store(sample, term, splat(rows[time, term]))
-        lowest = splat(np.inf)
-        for group in range((counters[COUNT] + 7) >> 3):
-            values = absorb(loss, live, group * fields + FIT, sample, row)
-            values += load(live, group * fields + BASE)
-            store(live, group * fields + VALUE, values)
-            lowest = if_above(lowest, values, values, lowest)
         counters[TIME] = time = time + 1
+        lowest, latest = splat(np.inf), time - rules.min_size
+        for group in range(0, ((counters[COUNT] + 7) >> 3) * fields, fields):
+            values = absorb(loss, live, group + FIT, sample, row) + load(live, group + BASE)
+            store(live, group + VALUE, values)
+            values = if_above(load(live, group + START), splat(float(latest)), lowest, values)
+            lowest = if_above(lowest, values, values, lowest)
         counters[WORK] += counters[COUNT] + LANES
 
-        leader, tidying = counters[LEADER], counters[COUNT] >= counters[TIDY_AT]
+        leader = counters[LEADER]
+        copying = counters[COUNT] >= counters[COPY_AT] and counters[BUNDLE_AT] < time
+        top = _full_rank(live, fields, counters[COUNT], ranks) if copying else 0
         value = live[_place(leader, fields) + VALUE * LANES] if leader >= 0 else np.inf
         passed = across(if_above(splat(value - rules.tie), lowest, splat(1.0), splat(0.0)))
-        unsettled = tidying or passed > 0
-        top = _full_rank(live, fields, counters[COUNT], ranks) if tidying else 0
+        unsettled = copying or passed > 0
         while unsettled:
-            leader = _lead(live, fields, counters[COUNT], time - rules.min_size, rules.tie)
+            leader = _lead(live, fields, counters[COUNT], latest, rules.tie)
             value = live[_place(leader, fields) + VALUE * LANES] if leader >= 0 else np.inf
             slot, unsettled = 0, False
             while slot < counters[COUNT]:
                 at = _place(slot, fields)
                 # Bounds loosen with each nesting, so a weak one is opened rather than nested.
                 near = value + (rules.nesting if live[at + RANK * LANES] <= top else 0.0)
-                if live[at + VALUE * LANES] < near and live[at + CHILD * LANES]:
+                if live[at + CHILD * LANES] and live[at + VALUE * LANES] < near:
                     _open(loss, live, slot, shelf, counters, row)
                     unsettled = True
                 else:
                     slot += 1
-        best[time] = value
+        best[time], counters[LEADER] = value, leader
         starts[time] = int(live[_place(leader, fields) + START * LANES]) if leader >= 0 else 0
-        counters[LEADER] = leader
-        if tidying:
+
+        if copying:
             entry = before[time] + rules.penalty + rules.tie
-            _tidy(live, shelf, counters, top, value + rules.margin, entry, rules.min_size)
+            for group in range(0, ((counters[COUNT] + 7) >> 3) * fields, fields):
+                # PELT's rule, except that the newcomer must first grow long enough to take over.
+                expiry, due = load(live, group + EXPIRY), splat(time + rules.min_size - 1.0)
+                due = if_above(load(live, group + VALUE), splat(entry), due, expiry)
+                store(live, group + EXPIRY, if_above(expiry, due, due, expiry))
+                for field in range(fields if rules.lag else 0):
+                    store(past, group + field, load(live, group + field))
+            counters[COPIED], counters[TOP] = counters[COUNT], top
+            counters[BUNDLE_AT] = time + rules.lag
+            _append(live, fields, counters, np.inf, 0)
+        if counters[BUNDLE_AT] == time:
+            _bundle(live, past, shelf, counters, rules, best[time - rules.lag] + rules.margin)
             counters[LEADER] = -1
-            if counters[COUNT] > rules.crowd:
-                return

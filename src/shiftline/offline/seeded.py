@@ -1,0 +1,104 @@
+"""Seeded binary segmentation (Kovács, Li, Bühlmann and Munk)."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from shiftline.core.errors import InputError
+from shiftline.core.parallel import parallel_map
+from shiftline.core.types import Floats, Ints
+from shiftline.offline.problem import Problem
+from shiftline.offline.search import Search
+
+_SAMPLES_PER_TASK = 100_000
+_WORTH_THREADS = 100_000
+
+
+class SeededBinseg(Search):
+    """A near-best segmentation, in time T log T whatever the data.
+
+    Half-overlapping intervals of length T, T/2, T/4, … each propose their best cut. Cuts are
+    taken in order of the cost that they save, unless their interval already holds one. Each is
+    then placed again between its neighbours, and dropped if it no longer earns the penalty.
+    The result's statistic is the most that any proposal saves.
+
+    Args:
+        cost: A `Cost`, or its name in lower case.
+        penalty: What a change must save, in the cost's units. If None, the cost's default.
+        n_changes: Find exactly this many changes, in place of a penalty.
+        min_size: The fewest samples in a segment, not counting empty rows. If None, the cost's.
+    """
+
+    def _by_penalty(self, problem: Problem, penalty: float, size: int) -> tuple[list[int], float]:
+        cuts, gains = _proposals(problem, size)
+        worthy = gains > penalty
+        points = sorted(_strongest_first(cuts[worthy], gains[worthy], len(problem)))
+        return _refined(problem, points, penalty, size), gains.max()
+
+    def _by_number(self, problem: Problem, changes: int, size: int) -> tuple[list[int], float]:
+        cuts, gains = _proposals(problem, size)
+        points = sorted(islice(_strongest_first(cuts, gains, len(problem)), changes))
+        if len(points) < changes:
+            raise InputError(
+                f"after {len(points)} changes, SeededBinseg has no room for another; "
+                "lower n_changes or min_size, or use Pelt"
+            )
+        return _refined(problem, points, -np.inf, size), gains.max()
+
+
+def _seeds(samples: int, min_size: int) -> Iterator[tuple[int, int, int, int]]:
+    """Batches of intervals: the first one's start, their length, their spacing and number."""
+    length = samples
+    while True:
+        stride = length // 2
+        count, left_over = divmod(samples - length + stride, stride)
+        batch = max(_SAMPLES_PER_TASK // length, 8)
+        for first in range(0, count, batch):
+            yield first * stride, length, stride, min(batch, count - first)
+        if left_over:
+            yield samples - length, length, stride, 1
+        if length == 2 * min_size:
+            return
+        length = max((length + 1) // 2, 2 * min_size)
+
+
+def _proposals(problem: Problem, min_size: int) -> tuple[Ints, Floats]:
+    """Each interval's (start, best cut, stop), and what that cut saves."""
+
+    def propose(seed: tuple[int, int, int, int]) -> tuple[Ints, Floats]:
+        start, length, stride, count = seed
+        gains = problem.split_gains(*seed)[:, min_size:-min_size]
+        each, best = np.arange(count), gains.argmax(axis=1)
+        starts = start + stride * each
+        return np.stack((starts, starts + min_size + best, starts + length), 1), gains[each, best]
+
+    seeds = list(_seeds(len(problem), min_size))
+    found = parallel_map(propose, seeds, threaded=problem.rows.size > _WORTH_THREADS)
+    cuts, gains = zip(*found, strict=True)
+    return np.concatenate(cuts), np.concatenate(gains)
+
+
+def _strongest_first(cuts: Ints, gains: Floats, samples: int) -> Iterator[int]:
+    taken = bytearray(samples)
+    for index in np.argsort(-gains, kind="stable"):
+        start, point, stop = cuts[index].tolist()
+        if taken.find(1, start + 1, stop) < 0:
+            taken[point] = 1
+            yield point
+
+
+def _refined(problem: Problem, points: list[int], penalty: float, min_size: int) -> list[int]:
+    kept = [0]
+    for stop in [*points, len(problem)][1:]:
+        point, gain = problem.best_split(min_size, kept[-1], stop)
+        if gain <= penalty:
+            continue
+        if len(kept) > 1 and gain <= 2 * penalty:
+            # A passing blip makes each of its ends look worthy, but has to pay for both.
+            start, previous = kept[-2:]
+            if gain + problem.split_gains(start, stop - start)[0, previous - start] <= 2 * penalty:
+                kept.pop()
+                continue
+        kept.append(point)
+    return kept[1:]
