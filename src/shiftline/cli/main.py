@@ -16,6 +16,9 @@ from shiftline.core.errors import InputError
 COMMANDS: tuple[str, ...] = (
     "detect",
     "score",
+    "watch",
+    "simulate",
+    "evaluate",
 )
 
 

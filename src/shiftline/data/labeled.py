@@ -124,7 +124,7 @@ class LabeledData:
         return LabeledData(np.concatenate(parts), (), self.name, self.feature_names, [state])
 
     def to_frame(self) -> "pd.DataFrame":
-        """The channels, a `state` column, and a `change` column that is 1 at each change."""
+        """The channels, a `state` column, and a `change` column that is True at each change."""
         import pandas as pd
 
         if taken := {"state", "change"} & set(self.feature_names):
@@ -132,7 +132,7 @@ class LabeledData:
         frame = pd.DataFrame(self.data.copy(), columns=list(self.feature_names))
         lengths = [last - first + 1 for first, last in self.segments]
         frame["state"] = np.repeat(np.array([str(s) for s in self.states], dtype=object), lengths)
-        frame["change"] = np.isin(np.arange(len(self)), self.change_points).astype(int)
+        frame["change"] = np.isin(np.arange(len(self)), self.change_points)
         return frame
 
 

@@ -14,7 +14,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats
 from shiftline.data.labeled import LabeledData
-from shiftline.metrics.matching import Margin, match
+from shiftline.metrics.matching import Margin, match, quiet_time
 from shiftline.metrics.run import indices
 from shiftline.metrics.sweeping import Sweep, checked_thresholds, checked_window, statistic_in
 from shiftline.metrics.tally import Tally, checked_confidence, table_of
@@ -219,10 +219,9 @@ def _by_rerunning(
         counts, delays = [], []
         for variant in variants:
             found = indices(variant.detect(one.data), "a detection")
-            matches = match(one.change_points, found, margin, len(one))
-            counts.append(
-                (matches.found, matches.false, matches.missed, matches.quiet, matches.false)
-            )
+            matches = match(one.change_points, found, margin)
+            calm = quiet_time(one.change_points, found, margin, len(one))
+            counts.append((matches.found, matches.false, matches.missed, *calm))
             waits = match(one.change_points, found, (0, max_delay)).delays
             delays.append([max_delay if wait is None else wait for wait in waits])
         tp, fp, fn, quiet, alarms = np.array(counts, float).T[:, None]

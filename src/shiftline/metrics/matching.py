@@ -13,7 +13,6 @@ Margin = tuple[int, int]
 class Matches(NamedTuple):
     delays: list[int | None]  # For each change: negative if found early, None if missed.
     false: int
-    quiet: int  # Samples in no margin, if the length is known.
 
     @property
     def missed(self) -> int:
@@ -35,22 +34,38 @@ def checked_margin(error_margin: Any) -> Margin:
     return whole("the left error_margin", left, 0), whole("the right error_margin", right, 0)
 
 
-def match(changes: Sequence[int], found: Sequence[int], margin: Margin, length: int = 0) -> Matches:
+def match(changes: Sequence[int], found: Sequence[int], margin: Margin) -> Matches:
     """Each change, in order, takes the earliest free detection in its margin.
 
     Further detections inside a margin are neither true nor false. Both lists ascend.
     """
     delays: list[int | None] = []
-    free = inside = counted = covered = reached = 0
+    free = inside = counted = 0
     for change in changes:
         first, last = change - margin[0], change + margin[1]
         low, high = bisect_left(found, first), bisect_right(found, last)
         inside += high - max(low, counted)
         counted = high
-        stop = min(last + 1, length)
-        covered += max(0, stop - max(first, reached))
-        reached = stop
         free = max(free, low)
         delays.append(found[free] - change if free < high else None)
         free += free < high
-    return Matches(delays, len(found) - inside, length - covered)
+    return Matches(delays, len(found) - inside)
+
+
+def quiet_time(
+    changes: Sequence[int], found: Sequence[int], margin: Margin, length: int
+) -> tuple[int, int]:
+    """The samples in which an alarm could only be false, and the alarms in them.
+
+    A change's first alarm is no false alarm however late it comes, so the wait for it is left
+    out along with the margin.
+    """
+    samples = alarms = start = 0
+    for change in changes:
+        stop = max(change - margin[0], start)
+        samples += stop - start
+        alarms += bisect_left(found, stop) - bisect_left(found, start)
+        answer = bisect_left(found, change - margin[0])
+        answered = found[answer] if answer < len(found) else length
+        start = min(max(start, answered + 1, change + margin[1] + 1), length)
+    return samples + length - start, alarms + len(found) - bisect_left(found, start)

@@ -30,7 +30,7 @@ class SingleRun:
                 f"{max(lengths)} samples; pair each result with its own series"
             )
         last = max([-1, *self.detections, *(c for one in self.annotations for c in one)])
-        if lengths and last >= min(lengths):
+        if lengths and last > min(lengths):  # Some libraries end their lists with the length.
             raise InputError(
                 f"index {last} lies beyond the series' {min(lengths)} samples; "
                 "pair each result with its own series"

@@ -59,11 +59,14 @@ def table_of(tally: Tally, thresholds: Floats, max_delay: int, confidence: float
 
 
 def area_under(recall: Floats, precision: Floats) -> float:
-    """Trapezoids under the best precision at each recall, from (0, 1) to (1, 0)."""
+    """Trapezoids under the best precision at each recall or more, from (0, 1) to (1, 0).
+
+    A threshold that another beats on both counts would otherwise pull the area down.
+    """
     levels, level_of = np.unique(np.append(recall, [0, 1]), return_inverse=True)
     best = np.zeros(len(levels))
     np.maximum.at(best, level_of, np.append(precision, [1, 0]))
-    return float(np.trapezoid(best, levels))
+    return float(np.trapezoid(np.maximum.accumulate(best[::-1])[::-1], levels))
 
 
 def _ratio(top: Floats, bottom: Floats) -> tuple[Floats, Floats]:

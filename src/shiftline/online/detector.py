@@ -227,7 +227,12 @@ class OnlineResetDetector(_Tracer):
 
     @property
     def threshold(self) -> float:
-        return self._threshold_for(self._channels)
+        return self._stream_rule[0] if self._stream_rule else self._threshold_for(self._channels)
+
+    def prepare(self, channels: int = 1) -> float:
+        """Settle the stream's threshold for so many `channels` ahead of its first sample."""
+        self._stream_rule = self._stream_rule or self._rule(whole("channels", channels))
+        return self._stream_rule[0]
 
     def with_threshold(self, threshold: float) -> Self:
         """A clone with another threshold."""

@@ -48,7 +48,8 @@ def drive(
         else:
             out[t] = value = advance(step, memory, x, t)
             run += 1
-            if mark := judge(value, run, rule):
+            mark = judge(value, run, rule)
+            if mark:
                 marks[t] = mark
                 restart(memory, fresh)
                 run, skip = 0, rule[1]

@@ -48,7 +48,7 @@ class Skipping(_Wrapper):
 
 
 class Batching(_Wrapper):
-    """Give `algorithm` one value for every `batch_size` samples: `reducer(batch)`, or their mean."""
+    """Give `algorithm` one value per `batch_size` samples: `reducer(batch)`, or their mean."""
 
     def __init__(
         self, algorithm: Any, batch_size: int, reducer: Callable[[Floats], Any] | None = None

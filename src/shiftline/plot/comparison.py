@@ -10,20 +10,29 @@ from shiftline.plot.figure import literal, new_figure
 
 
 def comparison_figure(curves: Mapping[str, Mapping[str, Any]]) -> Figure:
-    """`curves` holds each detector's columns, in order of threshold. Bands are the intervals."""
+    """`curves` holds each detector's columns, in order of threshold. Bars are the intervals."""
     figure = new_figure(11, 5)
     finding, waiting = figure.subplots(1, 2)
     lines, labels = [], []
     for name, c in curves.items():
         (line,) = finding.plot(c["recall"], c["precision"], "o-", markersize=3, clip_on=False)
         colour = line.get_color()
-        finding.vlines(c["recall"], c["precision_low"], c["precision_high"], colour, alpha=0.25)
-        finding.hlines(c["precision"], c["recall_low"], c["recall_high"], colour, alpha=0.25)
+        finding.vlines(
+            c["recall"], c["precision_low"], c["precision_high"], color=colour, alpha=0.25
+        )
+        finding.hlines(c["precision"], c["recall_low"], c["recall_high"], color=colour, alpha=0.25)
         # With no false alarm, only the run length's lower bound is known.
         seen = np.isfinite(c["run_length"])
         length, low, high = (c[key][seen] for key in ("run_length", "delay_low", "delay_high"))
         waiting.plot(length, c["delay"][seen], "o-", color=colour, markersize=3)
-        waiting.fill_between(length, low, high, color=colour, alpha=0.15, linewidth=0)
+        waiting.vlines(length, low, high, color=colour, alpha=0.25)
+        waiting.hlines(
+            c["delay"][seen],
+            c["run_length_low"][seen],
+            c["run_length_high"][seen],
+            colour,
+            alpha=0.25,
+        )
         waiting.plot(c["run_length_low"][~seen][:1], c["delay"][~seen][:1], ">", color=colour)
         lines.append(line)
         labels.append(

@@ -34,21 +34,11 @@ def trace_figure(
         panels[0].plot(signal, linewidth=0.6)
         panels[0].set_ylabel("signal")
     for axes in panels:
-        for places, label, colour, style in (
-            (changes, "true change", "0.2", "--"),
-            (alarms, "alarm", "C3", "-"),
-        ):
-            if len(places):
-                axes.vlines(
-                    places,
-                    0,
-                    1,
-                    colour,
-                    style,
-                    label,
-                    linewidth=1,
-                    transform=axes.get_xaxis_transform(),
-                )
+        upright = {"ymin": 0, "ymax": 1, "linewidth": 1, "transform": axes.get_xaxis_transform()}
+        if len(changes):
+            axes.vlines(changes, colors="0.2", linestyles="--", label="true change", **upright)
+        if len(alarms):
+            axes.vlines(alarms, colors="C3", label="alarm", **upright)
         axes.margins(x=0)
     handles, labels = lower.get_legend_handles_labels()
     if handles:

@@ -1,0 +1,44 @@
+"""Labelled files, as `evaluate` reads them."""
+
+import argparse
+
+import numpy as np
+
+from shiftline.cli import source
+from shiftline.core.errors import InputError
+from shiftline.data.labeled import LabeledData
+from shiftline.data.table import Column, find_name, listing, matching
+
+_CHANGES = ("change", "changepoint", "change_point", "change point", "is_change")
+_STATES = ("state", "label", "regime", "segment", "anomaly")
+_YES, _NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n", ""}
+
+
+def read_labeled(path: str, args: argparse.Namespace) -> LabeledData:
+    """A file's signals and changes. No column with a label's name is taken for a signal."""
+    given = [name for name in (args.changes, args.states) if name]
+    recording = source.read(path, args, [*_CHANGES, *_STATES, *given])
+    table, names = recording.table, list(recording.table.columns)
+
+    def column(wanted: str | None, usual: tuple[str, ...]) -> "Column | None":
+        if given:
+            return table[find_name(wanted, names)] if wanted else None
+        return next((table[found] for name in usual for found in matching(name, names)), None)
+
+    changes, states = column(args.changes, _CHANGES), column(args.states, _STATES)
+    if changes is None:
+        if states is None:
+            raise InputError(
+                f"{path} has no labels among {listing(names)}; name a column that marks each "
+                "change with --changes, or one that labels each row with --states"
+            )
+        return LabeledData.from_labels(recording.values, states, path, recording.columns)
+    words = changes.astype("string").fillna("").str.strip().str.lower()
+    if odd := set(words.unique()) - _YES - _NO:
+        raise InputError(
+            f"{path}: {changes.name!r} holds {min(odd)!r}; mark changes with 1 or true, or name "
+            "the column with --states if it labels each row"
+        )
+    starts = [0, *(np.flatnonzero(words.isin(_YES).to_numpy(bool)[1:]) + 1).tolist()]
+    labels = None if states is None else states.iloc[starts].tolist()
+    return LabeledData(recording.values, starts[1:], path, recording.columns, labels)

@@ -1,0 +1,236 @@
+"""The loop behind `watch`: read, print the alarms, and only then save."""
+
+import argparse
+import json
+import math
+import signal
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from shiftline.cli import source
+from shiftline.cli.algorithms import build_algorithm
+from shiftline.cli.terminal import note
+from shiftline.core.errors import InputError
+from shiftline.core.files import load_archive, save_archive
+from shiftline.data.following import Bookmark, new_text
+from shiftline.data.rows import RowFormat, find_format, has_reading
+from shiftline.data.table import listing
+from shiftline.online import OnlineResetDetector, OnlineScorer
+
+_KIND, _VERSION = "watch state", 1
+_ALGORITHM, _RUN_LENGTH = "autoregressive", 10_000
+_OPTIONS = (
+    "algorithm",
+    "learn",
+    "direction",
+    "run_length",
+    "threshold",
+    "quiet",
+    "skip",
+    "columns",
+    "time",
+)
+_HEAD_ROWS = 30
+_MOST_HEAD_LINES = 100_000
+
+
+class Watcher:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args, self.mark = args, Bookmark()
+        self.format: RowFormat | None = None
+        self.detector: OnlineResetDetector | None = None
+        self.waiting: list[tuple[int, bytes]] = []  # Numbered lines, until their format shows.
+        saved: dict[str, Any] = {}
+        if args.state:
+            source.check_output(args.state, args.file)
+            if Path(args.state).exists():
+                saved, arrays = load_archive(args.state, _KIND, _VERSION)
+                self._adopt(saved["options"])
+        self.algorithm = build_algorithm(args.algorithm or _ALGORITHM, args)
+        self._check()
+        if saved:
+            self.mark = Bookmark(**saved["bookmark"])
+            self.waiting = [(number, line.encode("latin-1")) for number, line in saved["waiting"]]
+            if saved["detector"]:
+                self.format = RowFormat(**saved["format"])
+                self.detector = OnlineResetDetector.unpack(
+                    saved["detector"], arrays, self.algorithm
+                )
+                note(f"resuming after {self.detector.position:,} rows")
+
+    def run(self) -> None:
+        self._begin()
+        if self.args.file == "-":
+            if sys.stdin.isatty():
+                note("reading rows from the terminal; name a file or use a pipe instead")
+            self._read(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), False, True)
+        else:
+            path = Path(self.args.file)
+            follow = path.is_file() and not self.args.once
+            # With a state the file may grow yet, so a line without its end may be half written.
+            finish = not (path.is_file() and self.args.once and self.args.state)
+            while True:
+                with path.open("rb", buffering=0) as stream:
+                    self._read(stream, follow, finish)
+                    if not finish and stream.tell() > self.mark.size:
+                        note("the last line has no line end yet, and waits for the next run")
+                if not follow:
+                    break
+                note(f"{path} was truncated or replaced; reading it from its start")
+                self.mark.clear()
+        self._begin(ended=not self.args.state)
+        if self.detector is None and not self.args.state:
+            raise InputError("the input ended without a row; pass rows of numbers")
+
+    def _adopt(self, options: dict[str, Any]) -> None:
+        """Options that are left out come from the state. A state never names code to import."""
+        for key, value in options.items():
+            given = getattr(self.args, key)
+            is_code = key == "algorithm" and "." in (value or "").partition(":")[0]
+            if given != value and (given is not None or is_code):
+                flag = f"--{key.replace('_', '-')}"
+                was = f"without {flag}" if value is None else f"with {flag} {value}"
+                raise InputError(
+                    f"{self.args.state} was started {was}; do the same, or use a new state file"
+                )
+            setattr(self.args, key, value)
+
+    def _check(self) -> None:
+        args = self.args
+        if args.threshold is not None and args.quiet:
+            raise InputError("--quiet serves to find a threshold; leave out it or --threshold")
+        if isinstance(self.algorithm, OnlineScorer) and args.threshold is None and not args.quiet:
+            raise InputError("a subspace score depends on the signal; pass --threshold or --quiet")
+        if args.threshold is not None and not math.isfinite(args.threshold):
+            raise InputError("--threshold must be a finite number")
+        self._new_detector(None)
+
+    def _new_detector(self, noise: Any) -> OnlineResetDetector:
+        args = self.args
+        wanted = _RUN_LENGTH if args.run_length is None else args.run_length
+        return OnlineResetDetector(
+            self.algorithm,
+            threshold=args.threshold,
+            run_length=wanted if args.threshold is None else None,
+            noise=noise,
+            skip_period=args.skip or 0,
+        )
+
+    def _read(self, stream: Any, follow: bool, finish: bool) -> None:
+        for text in new_text(stream, self.mark, follow, finish):
+            with _uninterrupted():
+                first, lines = self.mark.take(text)
+                if self.detector is None:
+                    self.waiting += enumerate(lines, first)
+                else:
+                    self._report(lines, range(first, first + len(lines)))
+                self._save()
+            self._begin()
+
+    def _begin(self, ended: bool = False) -> None:
+        """Start once the first rows show their format. No alarm is due while learning."""
+        if self.detector is not None or not any(line.strip() for _, line in self.waiting):
+            return
+        numbers, lines = map(list, zip(*self.waiting, strict=True))
+        if lines[0].startswith(
+            (b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b", b"PK\x03", b"PAR1", b"\x93NUMPY")
+        ):
+            raise InputError("watch reads lines of text; save the input as CSV in UTF-8")
+        learning = getattr(self.algorithm, "learning_period_size", 0)
+        needed, end = min(max(learning + 1, 3), _HEAD_ROWS), 0
+        while needed and end < len(lines):
+            needed -= has_reading(lines[end])
+            end += 1
+        if needed and not ended and end < _MOST_HEAD_LINES:
+            return
+        args = self.args
+        columns = args.columns.split(",") if args.columns else None
+        self.format, start = find_format(lines[:end], args.time, columns, source.hints_from(args))
+        detector = self._calibrated(self.format.signals)
+        with _uninterrupted():
+            self.detector, self.waiting = detector, []
+            self._report(lines[start:], numbers[start:])
+            self._save()
+
+    def _calibrated(self, signals: list[str]) -> OnlineResetDetector:
+        noise = None
+        if self.args.quiet:
+            reading = argparse.Namespace(**vars(self.args) | {"columns": ",".join(signals)})
+            noise = source.read(self.args.quiet, reading).values
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as doubts:
+            detector = self._new_detector(noise)
+            threshold = detector.prepare(len(signals))
+        for doubt in doubts:
+            note(str(doubt.message))
+        aim = f", for a false alarm every {detector.run_length:,.0f} rows"
+        aim += " like the quiet ones" if self.args.quiet else " of Gaussian noise"
+        note(
+            f"watching {listing(signals)} with {self.args.algorithm or _ALGORITHM} at threshold "
+            f"{threshold:.4g}{aim if self.args.threshold is None else ''}"
+        )
+        return detector
+
+    def _report(self, lines: list[bytes], numbers: Sequence[int]) -> None:
+        if not lines or self.format is None or self.detector is None:
+            return
+        rows = self.format.parse(lines, numbers)
+        for number, fault in rows.faults:
+            note(f"skipped line {number}: {fault}")
+        start = self.detector.position
+        for alarm in self.detector.feed(rows.values):
+            row = alarm.sample - start
+            values = map(_as_json, rows.values[row].tolist())
+            record = {
+                "index": alarm.sample,
+                "line": rows.lines[row],
+                "time": " ".join(column[row].strip() for column in rows.times) or None,
+                "statistic": _as_json(alarm.statistic),
+                "threshold": self.detector.threshold,
+                "values": dict(zip(self.format.signals, values, strict=True)),
+            }
+            sys.stdout.write(json.dumps(record) + "\n")
+            sys.stdout.flush()
+
+    def _save(self) -> None:
+        if not self.args.state:
+            return
+        detector, arrays = self.detector.pack() if self.detector else (None, {})
+        settings = {
+            "options": {key: getattr(self.args, key) for key in _OPTIONS},
+            "bookmark": asdict(self.mark),
+            "waiting": [(number, line.decode("latin-1")) for number, line in self.waiting],
+            "format": self.format and asdict(self.format),
+            "detector": detector,
+        }
+        save_archive(self.args.state, _KIND, _VERSION, settings, arrays)
+
+
+def _as_json(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold a request to stop until printing and saving agree. A second one acts at once."""
+    caught: list[int] = []
+
+    def restore() -> None:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+    def hold(number: int, _frame: object) -> None:
+        caught.append(number)
+        restore()
+
+    handlers = {number: signal.signal(number, hold) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        restore()
+    for number in caught:
+        signal.raise_signal(number)

@@ -1,0 +1,225 @@
+import collections
+import copy
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from online_naive import Drift, shifted
+
+from shiftline import Detection, InputError, online
+from shiftline.online import EWMA, LabeledData, NoResetOnlineDetector, OnlineResetDetector
+from shiftline.subspace import SST
+
+X = shifted()
+
+
+class Echo:
+    def process(self, x):
+        return x
+
+    def reset(self):
+        pass
+
+
+def test_every_container_gives_the_same_trace():
+    detector = OnlineResetDetector(EWMA(20), threshold=3.5)
+    expected = detector.detect(X)
+    assert isinstance(expected, Detection)
+    for data in (
+        X.tolist(),
+        X[:, None],
+        pd.Series(X),
+        pd.DataFrame({"a": X}),
+        LabeledData(X, [80]),
+    ):
+        assert detector.detect(data).change_points == expected.change_points != ()
+
+
+def test_skipping_forcing_and_learning_are_traced():
+    echo = Echo()
+    echo.learning_period_size = 2
+    detector = OnlineResetDetector(
+        echo, threshold=1, skip_period=2, max_runlength=3, collect_states=True
+    )
+    trace = detector.detect([0, np.nan, 1, 2, 9, 9, 0, 0, 0, 0, 9])
+    assert (trace.signal_change_points, trace.forced_change_points) == ([3], [9])
+    assert trace.skip_periods == [(4, 5), (10, 10)]
+    assert trace.learning_periods == [(0, 2), (6, 7)]
+    assert_array_equal(np.isnan(trace.processing_time), np.isnan(trace.detection_function))
+    part = trace.cut(5, 9)
+    assert (part.detected_change_points, part.skip_periods) == ([4], [(0, 0)])
+    assert (part.learning_periods, len(part.algorithm_states)) == ([(1, 2)], 5)
+
+
+def test_states_are_collected_only_on_request():
+    assert NoResetOnlineDetector(EWMA(20)).detect(X).algorithm_states == []
+    states = NoResetOnlineDetector(EWMA(20), collect_states=True).detect(X).algorithm_states
+    assert [state.is_in_learning_period for state in states] == [t < 20 for t in range(len(X))]
+
+
+def test_statistic_is_the_maximum_without_resets_even_if_the_data_changes_later():
+    x = X.copy()
+    trace = OnlineResetDetector(EWMA(20), threshold=3).detect(x)
+    x[:] = 0
+    assert trace.statistic == EWMA(20).transform(X).max() > np.nanmax(trace.scores)
+    assert pickle.loads(pickle.dumps(trace)).change_points == trace.change_points
+
+
+def test_trimmed_ends_keep_their_indices():
+    trace = NoResetOnlineDetector(EWMA(20), bisegment_cut=online.BisegmentCut(5, 7)).detect(X)
+    assert (trace.change_points, trace.skip_periods) == ((), [(0, 4), (233, 239)])
+    assert_array_equal(trace.detection_function[5:-7], EWMA(20).transform(X[5:-7]))
+
+
+@pytest.mark.parametrize("algorithm", [EWMA(20), Drift()])
+def test_threads_can_share_a_detector(algorithm):
+    detector = OnlineResetDetector(algorithm, threshold=4)
+    series = [np.tile(shifted(seed), 20) for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        found = [trace.change_points for trace in pool.map(detector.detect, series)]
+    assert found == [detector.clone().detect(x).change_points for x in series]
+
+
+def test_the_transformer_runs_first():
+    detector = OnlineResetDetector(EWMA(20), threshold=3, data_transformer=np.abs)
+    expected = OnlineResetDetector(EWMA(20), threshold=3).detect(abs(X)).change_points
+    assert detector.detect(X).change_points == expected
+    assert tuple(a.sample for a in map(detector.update, X) if a) == expected
+
+
+class Hoarder:
+    """State of every kind that can be saved."""
+
+    def __init__(self):
+        self.shape, self.inner = np.tanh, EWMA(20)
+        self.reset()
+
+    def reset(self):
+        self.recent, self.counts = collections.deque(maxlen=3), collections.defaultdict(int)
+        self.rng, self.level, self.helper = np.random.default_rng(0), np.zeros(2), Drift()
+        self.inner.reset()
+
+    def process(self, x):
+        self.recent.append(np.float32(x))
+        self.counts[round(x), "seen"] += 1
+        self.level += self.rng.normal(size=2) / 50
+        parts = self.inner.process(x), self.helper.process(x), self.shape(sum(self.recent))
+        return sum(parts) + self.level.sum() + len(self.counts) / 10
+
+
+def wave():
+    t = np.arange(900)
+    noise = np.random.default_rng(0).normal(0, 0.05, 900)
+    return np.sin(t * np.where(t < 600, 0.3, 0.9)) + noise
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "x", "threshold"),
+    [
+        (Drift(), X, 5),
+        (Hoarder(), X, 8),
+        (online.Batching(EWMA(10), 3, np.median), X, 3),
+        (online.Skipping(Drift(), lambda x: x < -1), X, 5),
+        (online.OnlineScorer(SST(20, scoring_step=3), 150), wave(), 0.01),
+    ],
+)
+def test_any_algorithm_resumes_with_identical_alarms(algorithm, x, threshold, tmp_path):
+    detector, path = OnlineResetDetector(algorithm, threshold=threshold), tmp_path / "state"
+    trace, found = detector.detect(x), []
+    for chunk in np.array_split(x, 13):
+        found += detector.feed(chunk)
+        detector.save(path)
+        detector = OnlineResetDetector.load(path, algorithm)
+    assert found == [(i, trace.scores[i], False) for i in trace.change_points] != []
+    with pytest.raises(InputError, match="pass a new one"):
+        OnlineResetDetector.load(path)
+    with pytest.raises(InputError, match="same class"):
+        OnlineResetDetector.load(path, Echo())
+
+
+def test_state_that_cannot_be_restored_is_refused_when_saving(tmp_path):
+    detector = OnlineResetDetector(Echo(), threshold=1)
+    detector.algorithm.lock = threading.Lock()
+    with pytest.raises(InputError, match=r"algorithm\.lock"):
+        detector.save(tmp_path / "state")
+    detector.algorithm.lock = Drift()
+    with pytest.raises(InputError, match=r"reset\(\) create"):
+        detector.save(tmp_path / "state")
+    assert not list(tmp_path.iterdir())
+
+
+def test_wrappers_repeat_the_statistic_while_idle():
+    batching, skipping = online.Batching(Echo(), 2), online.Skipping(Echo(), lambda x: x % 2)
+    assert_array_equal([batching.process(x) for x in (1, 3, 5, 7)], [np.nan, 2, 2, 6])
+    assert_array_equal([skipping.process(x) for x in (1, 2, 3, 4)], [np.nan, 2, 2, 4])
+
+
+def test_a_scorer_scores_the_newest_rows_on_the_learnt_scale():
+    x, scorer = wave(), SST(20)
+    algorithm = online.OnlineScorer(scorer, 150)
+    values = NoResetOnlineDetector(algorithm).detect(x).detection_function
+    scaled = 1 + (x[:, None] - x[:150].min()) / np.ptp(x[:150])
+    region = scorer.covered_regions()[0]
+    for t in (150, 299, 640):
+        assert_allclose(values[t], scorer.score_latest(scaled[t + 1 - region : t + 1]))
+    assert not values[:150].any()
+    detector = OnlineResetDetector(algorithm, threshold=3 * values[:600].max())
+    assert 600 <= detector.detect(x).change_points[0] < 660
+    assert detector.detect(1e6 * x - 4e6).change_points == detector.detect(x).change_points
+
+
+@pytest.mark.parametrize("window", [None, 20])
+def test_a_scorer_survives_a_constant_learning_period(window):
+    x = np.concatenate([np.ones(400), wave()[:200]])
+    trace = NoResetOnlineDetector(online.OnlineScorer(SST(window, scoring_step=5), 200)).detect(x)
+    assert trace.scores[:400].max() < 1e-9 < trace.scores[400:].max()
+
+
+def test_a_subclass_that_overrides_process_is_obeyed():
+    class Doubled(EWMA):
+        def process(self, x):
+            return 2 * super().process(x)
+
+    trace = NoResetOnlineDetector(copy.deepcopy(Doubled(20))).detect(X)
+    assert_array_equal(trace.scores, 2 * EWMA(20).transform(X))
+
+
+def test_the_figure_shows_each_alarm():
+    trace = OnlineResetDetector(EWMA(20), threshold=3.5).detect(X)
+    lines = trace.plot(X).axes[0].collections[0].get_segments()
+    assert [line[0, 0] for line in lines] == trace.detected_change_points
+
+
+def streamed(*chunks):
+    detector = OnlineResetDetector(online.CrosierCusum(5), threshold=1)
+    return [detector.feed(chunk) for chunk in chunks]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: EWMA(0), "learning_period_size"),
+        (lambda: EWMA(5, 1.5), "at most 1"),
+        (lambda: EWMA(5, direction="left"), "'up', 'down'"),
+        (lambda: online.ShewhartControlChart(5, 6), "shorten the window"),
+        (lambda: online.AutoregressiveCUSUM(5, 0.5, 4), "at least 6"),
+        (lambda: online.AutoregressiveCUSUM(9, 0.5, 2, 2), "autoreg_window"),
+        (lambda: online.UnivariateGaussianConjugateBOCPD(hazard_lambda=0.5), "at least 1"),
+        (lambda: EWMA(5).transform(np.ones((9, 2))), "PerChannel"),
+        (lambda: EWMA(5).process("high"), "real numbers"),
+        (lambda: streamed(np.ones((2, 2)), np.ones((2, 3))), "3 channels"),
+        (lambda: OnlineResetDetector(EWMA), "no online algorithm"),
+        (lambda: OnlineResetDetector(EWMA(5), threshold=1, run_length=100), "not both"),
+        (lambda: OnlineResetDetector(EWMA(5), threshold=1).detect([]), "not empty"),
+        (lambda: online.DetectionTrace([3, 3]), "repeated"),
+        (lambda: online.DetectionTrace([-1]), "at least 0"),
+        (lambda: online.OnlineDetectionTrace([3], [0, 1]), "each sample"),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
