@@ -11,6 +11,7 @@ _HOMES = {
     "InputError": "shiftline.core.errors",
     "calibrate": "shiftline.evidence",
     "certify": "shiftline.evidence",
+    "detect": "shiftline.auto",
     "timeseries": "shiftline.data.series",
 }
 

@@ -3,6 +3,7 @@
 from shiftline.offline.costs import Autoregressive, Cost, Count, Kernel, Linear, Mean, Variance
 from shiftline.offline.pelt import Pelt
 from shiftline.offline.seeded import SeededBinseg
+from shiftline.offline.shape import ShapeSplitter
 
 __all__ = [
     "Autoregressive",
@@ -13,5 +14,6 @@ __all__ = [
     "Mean",
     "Pelt",
     "SeededBinseg",
+    "ShapeSplitter",
     "Variance",
 ]

@@ -1,0 +1,152 @@
+"""Simulated series for the studies of `detect`. Each takes a generator and a length."""
+
+import numpy as np
+from scipy.signal import lfilter
+
+
+def arma(shocks, *lags, moving=(1.0,)):
+    return lfilter(moving, [1.0, *(-lag for lag in lags)], shocks)
+
+
+def ar(r, n, *lags):
+    return arma(r.normal(size=n + 500), *lags)[500:]
+
+
+def sine(r, n, period):
+    return np.sin(2 * np.pi * (np.arange(n) / period + r.random()))
+
+
+def unit(n):
+    return np.linspace(0, 1, n)
+
+
+def pink(r, n):
+    spectrum = np.fft.rfft(r.normal(size=2 * n))
+    return np.fft.irfft(spectrum / np.sqrt(np.arange(len(spectrum)) + 1))[:n]
+
+
+def garch(r, n):
+    shocks, variance = r.normal(size=n).tolist(), 1.0
+    for i, shock in enumerate(shocks):
+        shocks[i] = shock * variance**0.5
+        variance = 0.05 + 0.1 * shocks[i] ** 2 + 0.85 * variance
+    return np.array(shocks)
+
+
+def with_holes(r, x):
+    x[r.random(len(x)) < 0.1] = np.nan
+    start = r.integers(len(x) // 2)
+    x[start : start + len(x) // 10] = np.nan
+    return x
+
+
+def cycles(r, n, low, high):
+    return sine(r, n, n / r.uniform(low, high))
+
+
+QUIET = {
+    "white": lambda r, n: r.normal(size=n),
+    "AR .7": lambda r, n: ar(r, n, 0.7),
+    "AR .95": lambda r, n: ar(r, n, 0.95),
+    "t(3)": lambda r, n: r.standard_t(3, n),
+    "sine": lambda r, n: sine(r, n, r.uniform(8, 60)) + r.uniform(0.05, 1) * r.normal(size=n),
+    "trend": lambda r, n: r.uniform(1, 10) * unit(n) + r.normal(size=n),
+    "walk": lambda r, n: r.normal(size=n).cumsum(),
+    "Poisson": lambda r, n: r.poisson(r.uniform(1, 8), n),
+    "slow season": lambda r, n: r.uniform(1, 5) * cycles(r, n, 1, 6) + r.normal(size=n),
+    "two seasons": lambda r, n: 2 * sine(r, n, 24) + 1.5 * sine(r, n, 168) + r.normal(size=n),
+    "square wave": lambda r, n: 2 * np.sign(cycles(r, n, 5, 20)) + r.normal(size=n),
+    "sawtooth": lambda r, n: 5 * (unit(n) * r.uniform(5, 20) % 1) + 0.5 * r.normal(size=n),
+    "parabola": lambda r, n: r.uniform(5, 40) * (unit(n) - r.random()) ** 2 + r.normal(size=n),
+    "growth": lambda r, n: np.exp(r.uniform(2, 5) * unit(n)) + r.normal(size=n),
+    "S-curve": lambda r, n: 10 / (1 + np.exp(5 - 10 * unit(n))) + r.normal(size=n),
+    "square root": lambda r, n: 10 * np.sqrt(unit(n)) + r.normal(size=n),
+    "trend, season, AR": lambda r, n: 5 * unit(n) + 2 * sine(r, n, 12) + ar(r, n, 0.6),
+    "exponential": lambda r, n: r.exponential(size=n),
+    "lognormal": lambda r, n: r.lognormal(size=n),
+    "Cauchy": lambda r, n: r.standard_cauchy(n),
+    "rounded": lambda r, n: np.round(r.uniform(0.4, 2) * r.normal(size=n)),
+    "rounded AR": lambda r, n: np.round(0.4 * ar(r, n, 0.9)),
+    "rare counts": lambda r, n: r.poisson(r.uniform(0.05, 0.5), n),
+    "seasonal counts": lambda r, n: r.poisson(6 + 5 * sine(r, n, 24)),
+    "overdispersed": lambda r, n: r.negative_binomial(2, 0.2, n),
+    "coin": lambda r, n: r.random(n) < 0.3,
+    "AR -.6": lambda r, n: ar(r, n, -0.6),
+    "AR(2) cycle": lambda r, n: ar(r, n, 1.6, -0.8),
+    "moving average": lambda r, n: arma(r.normal(size=n + 9), moving=np.ones(10))[9:],
+    "AR with t(3)": lambda r, n: arma(r.standard_t(3, n + 99), 0.8)[99:],
+    "skewed AR": lambda r, n: np.exp(0.3 * ar(r, n, 0.8)),
+    "walk with t(3)": lambda r, n: r.standard_t(3, n).cumsum(),
+    "walk in noise": lambda r, n: 0.2 * r.normal(size=n).cumsum() + r.normal(size=n),
+    "pink": pink,
+    "GARCH": garch,
+    "outliers": lambda r, n: r.normal(size=n) + 10 * (r.random(n) < 0.01),
+    "gaps": lambda r, n: with_holes(r, 5 * unit(n) + sine(r, n, 24) + ar(r, n, 0.8)),
+    "five columns": lambda r, n: r.normal(size=(n, 5)) + ar(r, n, 0.7)[:, None],
+}
+
+
+def _spliced(first, second):
+    return lambda r, n, at: np.r_[first(r, n)[:at], second(r, n)[at:]]
+
+
+def _after(n, at):
+    return np.arange(n) >= at
+
+
+def _in_one_column(r, n, at):
+    x = r.normal(size=(n, 20))
+    x[at:, r.integers(20)] += 1
+    return x
+
+
+def _tone(first, second, noise):
+    def make(r, n, at):
+        periods = np.where(_after(n, at), second, first)
+        return np.sin(np.cumsum(2 * np.pi / periods)) + noise * r.normal(size=n)
+
+    return make
+
+
+def _saw(sign):
+    return lambda r, n: sign * (np.arange(n) % 25 / 8 - 1.5) + 0.3 * r.normal(size=n)
+
+
+# Each takes the index of its one change as well.
+CHANGED = {
+    "one-sigma shift": lambda r, n, at: r.normal(size=n) + _after(n, at),
+    "doubled spread": lambda r, n, at: r.normal(size=n) * (1 + _after(n, at)),
+    "period 20 to 30": _tone(20, 30, 0.5),
+    "period 50 to 40, noisy": _tone(50, 40, 1.0),
+    "AR 0 to .5": _spliced(QUIET["white"], lambda r, n: 0.75**0.5 * ar(r, n, 0.5)),
+    "AR .3 to .8": _spliced(lambda r, n: ar(r, n, 0.3), lambda r, n: ar(r, n, 0.8)),
+    "shift under a season": lambda r, n, at: 3 * sine(r, n, 50) + r.normal(size=n) + _after(n, at),
+    "shift under a slow season": lambda r, n, at: (
+        3 * sine(r, n, n / 4) + r.normal(size=n) + _after(n, at)
+    ),
+    "shift in 1 of 20 columns": _in_one_column,
+    "shift on a trend": lambda r, n, at: 5 * unit(n) + r.normal(size=n) + _after(n, at),
+    "shift in t(3)": lambda r, n, at: r.standard_t(3, n) / 3**0.5 + _after(n, at),
+    "two sigmas in AR .7": lambda r, n, at: 0.51**0.5 * ar(r, n, 0.7) + 2 * _after(n, at),
+    "jump in a walk": lambda r, n, at: r.normal(size=n).cumsum() + 10 * _after(n, at),
+    "count rate 3 to 5": lambda r, n, at: r.poisson(3 + 2 * _after(n, at)),
+    "slope": lambda r, n, at: 0.02 * np.maximum(np.arange(n) - at, 0) + r.normal(size=n),
+    "sawtooth reversed": _spliced(_saw(1), _saw(-1)),
+}
+
+
+def mixed(r, n):
+    """A change of level, one of period and one of waveform, in random order, and their places."""
+    points = (n * (np.arange(1, 4) / 4 + r.uniform(-0.05, 0.05, 3))).astype(int)
+    level, period, square = (_after(n, at) for at in r.permutation(points))
+    wave = np.sin(np.cumsum(2 * np.pi / np.where(period, 33, 20)))
+    wave = np.where(square, np.sign(wave) / 2**0.5, wave)
+    return wave + level + 0.2 * r.normal(size=n), points
+
+
+def steps(r, n):
+    """Eight shifts of two to four sigmas at irregular places."""
+    points = np.cumsum(r.dirichlet(np.ones(9)) * 0.7 * n + n / 30)[:-1].astype(int)
+    moves = np.zeros(n)
+    moves[points] = r.uniform(2, 4, 8) * r.choice([-1, 1], 8)
+    return moves.cumsum() + r.normal(size=n), points

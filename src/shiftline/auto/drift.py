@@ -1,0 +1,51 @@
+"""Breaks that describe a series, although its noise could explain them."""
+
+import math
+from bisect import bisect
+
+import numpy as np
+
+from shiftline.auto.column import SHARES, Clue, Column
+from shiftline.auto.sketch import sketch
+from shiftline.core.types import Floats
+
+
+def weaker_breaks(columns: list[Column], steps: Floats, changes: list[int]) -> list[list[Clue]]:
+    """The corners of the series' sketch that lie away from its `changes`, with their evidence."""
+    n, live = len(steps), [column for column in columns if column.levels is not None]
+    if not live:
+        return []
+    cuts = sketch(np.array([_outline(column, n) for column in live]), steps)
+    near = max(n // NEAR, 3)
+    cuts = [cut for cut in cuts if all(abs(cut - change) > near for change in changes)]
+    edges = sorted({0, n, *cuts, *changes})
+    groups = []
+    for cut in cuts:
+        at = bisect(edges, cut)
+        clues = [_clue(column, edges[at - 2], cut, edges[at], len(columns)) for column in live]
+        if found := [clue for clue in clues if clue]:
+            groups.append([min(found)[1]])
+    return groups
+
+
+NEAR = 40
+
+
+def _outline(column: Column, n: int) -> Floats:
+    """The column less its seasons and spikes, at every row, in units of its whole spread."""
+    assert column.levels is not None
+    y = column.levels.search.y
+    y = y - y.mean()
+    return y if len(y) == n else np.interp(np.arange(n), column.rows, y)
+
+
+def _clue(column: Column, start: int, index: int, stop: int, tests: int) -> tuple[float, Clue] | None:
+    assert column.levels is not None
+    first, cut, last = map(column.at, (start, index, stop))
+    if min(cut - first, last - cut) < 3:
+        return None
+    search = column.levels.search
+    log_p = search.judge(first, cut, last)[0] + math.log(tests / SHARES["level"])
+    gain, form, low, high = search.outline(first, cut, last)
+    low, high = min(int(column.rows[low]), index), max(int(column.rows[high]), index)
+    return -gain, Clue(log_p, index, low, high, (low, high), column.number, "level", form, 1)

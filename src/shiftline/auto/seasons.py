@@ -1,0 +1,225 @@
+"""Cycles that repeat at a fixed period, which are no change."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+
+from shiftline.core.kernel import vector_kernel
+from shiftline.core.types import Floats, Ints
+
+FEWEST_CYCLES = 4.6
+_MOST_SEASONS = 8
+
+
+class Seasons(NamedTuple):
+    """Frequencies in cycles per step, their sum as a `curve`, and the length of a loose `cycle`."""
+
+    frequencies: tuple[float, ...]
+    curve: Floats
+    cycle: int
+    slow: float = 0.0
+
+
+@vector_kernel
+def _line(power: Floats, per_cycle: float, first: float, taken: Floats) -> int:
+    """The strongest peak that towers over the spectrum on both sides of it, or 0.
+
+    It has `first` cycles per series or more, each of which spans `per_cycle` places. Peaks beside
+    those `taken` are left alone: they are how a change in that season shows.
+    """
+    size = len(power)
+    above = np.zeros(size + 1)
+    for i in range(size - 1, -1, -1):
+        above[i] = above[i + 1] + power[i]
+    best, lobe = 0, int(2 * per_cycle)
+    need = math.log(size / per_cycle) + 6.5
+    for i in range(max(int(first * per_cycle), 1), size):
+        if power[i] < power[i - 1] or power[i] < power[min(i + 1, size - 1)]:
+            continue
+        beside = False
+        for other in taken:
+            beside |= abs(i - other) < min(10 * per_cycle, other / 4)
+        if beside or (best and power[i] <= power[best]):
+            continue
+        width = min(max(int(8 * per_cycle), i // 6), 400)
+        low, high = max(i - lobe - width, 1), min(i + lobe + width, size)
+        left = (above[low] - above[max(i - lobe, low)]) / max(i - lobe - low, 1)
+        right = (above[min(i + lobe, high)] - above[high]) / max(high - i - lobe, 1)
+        around = math.sqrt(left * right) if left > 0 and right > 0 else left + right
+        neighbours = (high - low - 2 * lobe) / per_cycle
+        if neighbours > 2 and power[i] > around * neighbours * math.expm1(need / neighbours):
+            best = i
+    return best
+
+
+@vector_kernel
+def wave(t: Floats, frequency: float) -> Floats:
+    """The cosine and the sine, as two rows. Even steps cost a rotation, not a call."""
+    out = np.empty((2, len(t)))
+    turn = 2 * math.pi * frequency
+    cos, sin, c, s = math.cos(turn), math.sin(turn), 1.0, 0.0
+    for i in range(len(t)):
+        if i % 1024 and t[i] - t[i - 1] == 1:
+            c, s = c * cos - s * sin, s * cos + c * sin
+        else:
+            c, s = math.cos(turn * t[i]), math.sin(turn * t[i])
+        out[0, i], out[1, i] = c, s
+    return out
+
+
+@vector_kernel
+def _fold(y: Floats, t: Floats, frequency: float, out: Floats) -> float:
+    """Fill `out` with the season at one frequency, and return the energy that it leaves.
+
+    The season is a sinusoid, plus the mean by phase of the rest where that is more than noise.
+    """
+    n, rows = len(y), wave(t, frequency)
+    cc = cs = ss = cy = sy = 0.0
+    for i in range(n):
+        c, s = rows[0, i], rows[1, i]
+        cc, cs, ss, cy, sy = cc + c * c, cs + c * s, ss + s * s, cy + c * y[i], sy + s * y[i]
+    cc, ss = cc + 1e-9 * n, ss + 1e-9 * n
+    a, b = (cy * ss - sy * cs) / (cc * ss - cs * cs), (sy * cc - cy * cs) / (cc * ss - cs * cs)
+    period = 1 / frequency
+    exact = abs(period - round(period)) < 1e-9
+    bins = round(period) if exact else int(max(min(8 * period, n / 12), period))
+    totals, counts, phases = np.zeros(bins), np.zeros(bins), np.empty(n, np.int64)
+    energy = 0.0
+    for i in range(n):
+        out[i] = a * rows[0, i] + b * rows[1, i]
+        turns = t[i] * frequency + 0.5 / bins
+        phases[i] = int((turns - math.floor(turns)) * bins)
+        totals[phases[i]] += y[i] - out[i]
+        counts[phases[i]] += 1
+        energy += (y[i] - out[i]) ** 2
+    explained = 0.0
+    for k in range(bins):
+        explained += totals[k] ** 2 / max(counts[k], 1.0)
+    noise = (energy - explained) / max(n - bins, 1)
+    if 4 * bins > n or explained < noise * (bins + 4 * math.sqrt(2 * bins)):
+        return energy
+    for i in range(n):
+        out[i] += totals[phases[i]] / counts[phases[i]]
+    return min(noise * n, energy)
+
+
+def season_at(y: Floats, t: Floats, frequency: float) -> Floats:
+    """The part of a centred `y` that repeats at `frequency`."""
+    curve = np.empty(len(y))
+    _fold(y, t, frequency, curve)
+    return curve
+
+
+def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
+    """The frequency near `rough` that leaves least, preferring a whole number of steps."""
+    span, curve = t[-1] - t[0] + 1, np.empty(len(y))
+    frequency = rough
+    for step in (0.15 / span, 0.02 / span, 0.003 / span):
+        below, here, above = (_fold(y, t, frequency + k * step, curve) for k in (-1, 0, 1))
+        bend = below - 2 * here + above
+        move = (below - above) / (2 * bend) if bend > 0 else math.copysign(1, below - above)
+        frequency += step * min(max(move, -2.0), 2.0)
+    left = _fold(y, t, frequency, curve)
+    whole = 1 / max(round(1 / frequency), 2)
+    if abs(whole - frequency) * span < 0.3:
+        exact = np.empty(len(y))
+        if _fold(y, t, whole, exact) <= left * (1 + 8 / len(y)):
+            return whole, exact
+    return frequency, curve
+
+
+def _spectrum(y: Floats, t: Floats) -> tuple[Floats, int]:
+    """The periodogram on a grid twice as fine as the series resolves, and the grid's length."""
+    if t[-1] != len(t) - 1:
+        y = np.bincount((t + 0.5).astype(np.int64), y)
+    size = 2 * next_fast_len(len(y), real=True)
+    spectrum = rfft(y, size)
+    return spectrum.real**2 + spectrum.imag**2, size
+
+
+def _loose_cycle(power: Floats, per_cycle: float, span: float) -> int:
+    """The lag at which the series resembles itself twice running, or 0. Its phase may wander."""
+    cycles = np.arange(len(power)) ** 2.0
+    memory = irfft(power * cycles / (cycles + (4 * per_cycle) ** 2))[: int(span / 2)]
+    longest = int(span / FEWEST_CYCLES)
+    dip = int(np.argmax(memory < 0))
+    if not 0 < dip < longest:
+        return 0
+    top = memory[dip:longest].max()
+    if top < 0.3 * memory[0]:
+        return 0
+    lag = dip + int(np.argmax(memory[dip:longest] >= 0.7 * top))
+    lag += int(memory[lag : lag + lag // 3 + 1].argmax())
+    again = memory[int(1.8 * lag) : int(2.2 * lag) + 1]
+    return lag if again.size and again.max() > 0.2 * memory[0] else 0
+
+
+def find_seasons(y: Floats, t: Floats, fewest: float = FEWEST_CYCLES) -> Seasons:
+    """The cycles that repeat at least `fewest` times in `y`, which has no trend. `t[0]` is 0."""
+    span, total = t[-1] + 1, np.zeros(len(y))
+    found: list[float] = []
+    curves: list[Floats] = []
+    cycle, start = 0, y @ y
+    if span > 20 * len(y):  # Mostly gaps: no spectrum to speak of.
+        return Seasons((), total, 0)
+    while len(found) < min(_MOST_SEASONS, len(y) // 16):
+        rest = y - total
+        power, size = _spectrum(rest, t)
+        if not found:
+            cycle = _loose_cycle(power, size / span, span)
+        peak = _line(power, size / span, fewest, np.array(found) * size)
+        if not peak or rest @ rest < 1e-10 * start:
+            break
+        frequency, curve = _tuned(rest, t, peak / size)
+        found.append(frequency)
+        curves.append(curve)
+        total += curve
+        if 1 < len(found) <= 3:  # Each was fitted with the others still in the way.
+            for i, curve in enumerate(curves):
+                found[i], curves[i] = _tuned(y - total + curve, t, found[i])
+                total += curves[i] - curve
+    return Seasons(tuple(found), total, cycle)
+
+
+def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seasons) -> Seasons:
+    """Add a sinusoid of under five cycles, if one explains nearly all the slow movement.
+
+    It is fitted together with a trend and a free level between each pair of `edges`.
+    """
+    n, span = len(y), t[-1] + 1
+    size = max(n // 128, 1)
+    if n < 60 or len(edges) > 12:
+        return seasons
+    starts = np.unique(np.concatenate((np.arange(0, n, size), edges[:-1])))
+    counts = np.diff(starts, append=n)
+    means, times = (np.add.reduceat(v, starts) / counts for v in (y - seasons.curve, t / span))
+    levels = np.searchsorted(edges, starts, "right")[:, None] == np.arange(1, len(edges))
+    ramps = [np.maximum(times - t[bend] / span, 0) for bend in bends]
+    weights = np.sqrt(counts)
+    fixed = np.linalg.qr(np.column_stack((levels, times, *ramps)) * weights[:, None])[0]
+    means *= weights
+    means -= fixed @ (fixed.T @ means)
+    total = means @ means
+    if total < 1.5 * np.sum(np.diff(means) ** 2) / 2:  # Nothing moves slowly.
+        return seasons
+    cycles, step = np.arange(0.9, FEWEST_CYCLES + 0.3, 0.2), 0.2
+    for turn in range(4):
+        angles = 2 * np.pi * cycles[:, None] * times
+        waves = np.stack((np.cos(angles), np.sin(angles)), axis=1) * weights
+        waves -= waves @ fixed @ fixed.T
+        gram = waves @ waves.transpose(0, 2, 1) + 1e-9 * n * np.eye(2)
+        sizes = np.linalg.solve(gram, (waves @ means)[..., None])[..., 0]
+        best = int((sizes * (waves @ means)).sum(axis=1).argmax())
+        left = means - sizes[best] @ waves[best]
+        if left @ left > 0.7 * total:
+            return seasons
+        frequency, step = float(cycles[best] / span), step / 5
+        cycles = cycles[best] + step * np.arange(-3, 4)
+    # What is left must be free of slow movement, but for what one more step would explain.
+    excess = np.cumsum(left * weights)[:-1] ** 2 / (np.cumsum(counts) * (n - np.cumsum(counts)))[:-1]
+    if left @ left - n * excess.max() > max(0.1 * total, 0.75 * np.sum(np.diff(left) ** 2)):
+        return seasons
+    curve = sizes[best] @ wave(t, frequency)
+    return seasons._replace(curve=seasons.curve + curve, slow=frequency)

@@ -1,0 +1,130 @@
+"""Findings in plain sentences."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from shiftline.auto.records import Change, Effect, Event, Gap
+
+if TYPE_CHECKING:
+    from shiftline.auto.result import Findings
+
+_LISTED = 15
+
+
+def headline(findings: "Findings") -> str:
+    lasting = _count(len(findings.changes), "change").capitalize()
+    parts = f"{lasting} in {len(findings.values):,} samples ({chance(findings.p_value)})"
+    outliers = sum(event.kind == "outlier" for event in findings.events)
+    passing = len(findings.events) - outliers
+    extras = [_count(k, noun) for k, noun in ((passing, "passing event"), (outliers, "outlier")) if k]
+    return "; ".join([parts, *extras])
+
+
+def text(findings: "Findings", rows: Sequence[int] | None = None) -> str:
+    """The whole summary. `rows` are the samples' rows in their file, if they came from one."""
+    writer = Writer(findings, rows)
+    lines = [headline(findings) + "."]
+    lines += _section("Changes", findings.changes, writer.change)
+    if len(findings.changes) > 1:
+        more = " ..." * (len(findings.regimes) > 40)
+        lines += ["", f"Regimes: {' '.join(findings.regimes[:40])}{more}"]
+    lines += _section("Passing events and outliers", findings.events, writer.event)
+    title = f"Possible drift, not significant at {findings.alpha:g}"
+    lines += _section(title, findings.drift, writer.change)
+    lines += _section("Gaps", findings.gaps, writer.gap)
+    if findings.seasons:
+        lines += ["", "Seasons allowed for, in samples:"]
+        for name, periods in findings.seasons.items():
+            lines.append(f"  {writer.named([name])}{', '.join(f'{p:.4g}' for p in periods)}")
+    return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+
+
+def _section(title: str, items: Sequence[Any], write: Any) -> list[str]:
+    """The highest ranks first."""
+    if not items:
+        return []
+    shown = sorted(items, key=lambda item: getattr(item, "rank", 0))[:_LISTED]
+    lines = ["", f"{title}:"]
+    for item in shown:
+        rank = getattr(item, "rank", 0)
+        lines.append(f"{rank:3d}. {write(item)}" if rank else f"  {write(item)}")
+    if len(items) > _LISTED:
+        lines.append(f"  and {len(items) - _LISTED:,} more, which the table and the JSON hold")
+    return lines
+
+
+class Writer:
+    """One sentence for each entry of a result."""
+
+    def __init__(self, findings: "Findings", rows: Sequence[int] | None = None) -> None:
+        self._findings, self._rows = findings, rows
+        clock = findings.clock
+        self._dated = clock is not None and clock.dtype.kind == "M"
+        self._daily = self._dated and bool((clock.dropna() == clock.dropna().normalize()).all())
+
+    def change(self, change: Change) -> str:
+        low, high = change.interval
+        ends = [self._time(t) if t is not None else i for t, i in zip(change.time_interval, change.interval, strict=True)]
+        within = "" if low == high else f"; 90% within {ends[0]} to {ends[1]}"
+        what = "; ".join(self.named([e.column]) + effect_text(e) for e in change.effects[:3])
+        others = f" and {len(change.effects) - 3} more columns" * (len(change.effects) > 3)
+        return f"{self._place(change.index, change.time)}: {what}{others} ({chance(change.p_value)}{within})"
+
+    def event(self, event: Event) -> str:
+        value, usual = apart(event.value, event.usual)
+        length = _count(event.stop - event.start, "sample")
+        what = {
+            "outlier": f"outlier of {value} where {usual} is usual",
+            "excursion": f"excursion to {value} from {usual}, for {length}",
+            "stuck sensor": f"stuck at {value} for {length}",
+        }[event.kind]
+        return f"{self._place(event.start, event.time)}: {self.named(event.columns)}{what}"
+
+    def gap(self, gap: Gap) -> str:
+        if gap.start == gap.stop:
+            return f"{self._place(gap.start, gap.end_time)}: no readings since {self._time(gap.time)}"
+        length = _count(gap.stop - gap.start, "value")
+        return f"{self._place(gap.start, gap.time)}: {self.named(gap.columns)}{length} missing"
+
+    def named(self, columns: Sequence[str]) -> str:
+        """The columns as the start of a phrase; nothing, if the data has only one."""
+        more = f" and {len(columns) - 3} more" * (len(columns) > 3)
+        return f"{', '.join(columns[:3])}{more}: " if len(self._findings.columns) > 1 else ""
+
+    def _place(self, index: int, time: Any) -> str:
+        place = f"index {index}" + (f", row {self._rows[index]}" if self._rows is not None else "")
+        return place if self._findings.clock is None or time is None else f"{self._time(time)} ({place})"
+
+    def _time(self, time: Any) -> str:
+        if self._daily and time is not None:
+            return str(time.date())
+        return f"{time:.10g}" if isinstance(time, float) else str(time)
+
+
+def effect_text(effect: Effect) -> str:
+    """Such as "level rose from 3.1 to 5.2"."""
+    if effect.kind == "stuck sensor":
+        return "sensor stuck" if effect.after < effect.before or not effect.before + effect.after else "stuck sensor came back"
+    before, after = apart(effect.before, effect.after)
+    if effect.kind == "shape":
+        return f"shape changed, with standard deviation {before} before and {after} after"
+    moved = f"{effect.measure} {'rose' if effect.after > effect.before else 'fell'} from {before} to {after}"
+    return moved if effect.kind in ("level", "slope") else f"{effect.kind} changed, {moved}"
+
+
+def apart(first: float, second: float) -> tuple[str, str]:
+    """Two numbers with enough digits to show their difference."""
+    size, gap = max(abs(first), abs(second)), abs(first - second)
+    digits = 3 + (min(int(math.log10(size / gap)), 12) if 0 < gap < size < math.inf else 0)
+    if 1 <= size < 1e7:
+        digits = max(digits, len(str(int(size))))
+    return f"{first:.{digits}g}", f"{second:.{digits}g}"
+
+
+def chance(p_value: float) -> str:
+    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}" if number else f"no {noun}"

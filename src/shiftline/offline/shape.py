@@ -1,0 +1,173 @@
+"""Split a series where its windows stop resembling each other."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shiftline.core.checks import positive, whole
+from shiftline.core.containers import as_series
+from shiftline.core.detection import Detection
+from shiftline.core.errors import InputError
+from shiftline.core.parallel import stop_if_cancelled
+from shiftline.core.types import Floats
+from shiftline.offline.shape_links import add_crossings, nearest, outlines, score_noise
+
+_WIDTHS = (8, 16, 32, 64, 128, 512, 2048)
+_QUERIES = 1000
+_POOL = 3000  # `nearest` keeps the place in 12 bits.
+_PLACES = 8192
+_SHORTEST = 40
+
+
+class Split(NamedTuple):
+    """A split at `index`, `z` standard deviations strong, that could lie from `low` to `high`."""
+
+    index: int
+    z: float
+    log_p: float
+    low: int
+    high: int
+
+
+class ShapeSearch:
+    """The evidence for a change of shape in any stretch of one `(T, d)` series without gaps."""
+
+    def __init__(self, series: Floats, min_size: int = _SHORTEST) -> None:
+        self.n, self.min_size = len(series), max(min_size, 16)
+        self._sums = [_running_sum(column) for column in series.T]
+        self._scans: dict[tuple[int, int], Floats] = {}
+
+    def scan(self, start: int, stop: int) -> Floats:
+        """The z-score of a split at evenly spaced places from `start` up to `stop`."""
+        if (start, stop) not in self._scans:
+            stop_if_cancelled()
+            self._scans[start, stop] = self._scan(start, stop)
+        return self._scans[start, stop]
+
+    def _scan(self, start: int, stop: int) -> Floats:
+        n = stop - start
+        size = min(max(n // 64, 8), 64)
+        scores, cells, power = np.zeros(min(n, _PLACES)), np.zeros((size, size)), 0.0
+        for width in _WIDTHS:
+            if n < (8 if width <= 128 else 64) * width:
+                break
+            stride, pitch = max(width // 4, -(-n // _QUERIES)), max(width // 16, -(-n // _POOL))
+            share = width**-0.25
+            weight = share * math.sqrt(n / max(width, stride))
+            for sums in self._sums:
+                part = sums[start : stop + 1]
+                queries, pool = outlines(part, stride, width), outlines(part, pitch, width)
+                found = nearest(queries, pool, stride / pitch, width // pitch)
+                add_crossings(found, stride, pitch, width, n, weight, scores, cells)
+                power += share**2
+        margin = math.ceil(max(self.min_size, 0.03 * n) * len(scores) / n)
+        scores[:margin] = scores[len(scores) - margin + 1 :] = 0.0
+        noise = score_noise(cells, int(scores.argmax()) / len(scores))
+        return scores / max(noise, 0.5 * math.sqrt(power), 1e-9)
+
+    def best(self, start: int, stop: int) -> Split:
+        """The strongest split of one stretch. Its p-value allows for the whole series."""
+        n = stop - start
+        if n < max(2 * self.min_size + 1, 100):
+            return Split(start + n // 2, 0.0, 0.0, start, stop)
+        scores = self.scan(start, stop)
+        peak, pace = int(scores.argmax()), n / len(scores)
+        z = float(scores[peak])
+        (near,) = np.nonzero(scores >= math.sqrt(max(z * z - 10, 0.0)))
+        blur = 8 + n // _QUERIES * 2
+        low, high = start + int(near[0] * pace) - blur, start + int(near[-1] * pace) + blur
+        log_p = min(_log_tail(z) + math.log(self.n / n), 0.0)
+        return Split(start + round(peak * pace), z, log_p, max(low, start + 1), min(high, stop - 1))
+
+    def splits(self, alpha: float) -> list[Split]:
+        """Every split significant at `alpha`, found by splitting each part again."""
+        found: list[Split] = []
+        stretches = [(0, self.n, 0.0)]
+        while stretches:
+            start, stop, parent = stretches.pop()
+            split = self.best(start, stop)
+            # Shapes that repeat very exactly also show every small drift within a regime.
+            if split.log_p <= math.log(alpha) and split.z > min(_DRIFT * parent, 8.0):
+                found.append(split)
+                strongest = max(parent, split.z)
+                stretches += [(start, split.index, strongest), (split.index, stop, strongest)]
+        return sorted(found)
+
+
+_DRIFT = 0.33
+
+
+def _log_tail(z: float) -> float:
+    """The log chance that a change-free stretch has a split as strong. Fitted to simulations."""
+    return min(-2.2 * (z - 1.9), 0.0)
+
+
+@lru_cache(maxsize=1)
+def _dither() -> Floats:
+    return np.random.default_rng(0).normal(size=100_003)
+
+
+def _running_sum(x: Floats) -> Floats:
+    """A trace of noise breaks ties between equal windows, which would link them by position."""
+    x = x - x.mean()
+    x = x / (x.std() or 1.0) + 1e-3 * np.resize(_dither()[: len(x)], len(x))
+    return np.concatenate(([0.0], np.cumsum(x)))
+
+
+@dataclass(frozen=True)
+class ShapeSplitter:
+    """Finds where the shapes in a series change, whatever their level and size.
+
+    Windows of several lengths are linked to their three nearest neighbours. A change is a place
+    that few links cross. No window length has to be chosen.
+
+    Args:
+        alpha: The accepted chance of a split in a series whose shapes never change.
+        n_changes: Return this many splits, strongest first, whatever their evidence.
+        min_size: The fewest samples in a segment, 16 or more.
+    """
+
+    alpha: float = 0.01
+    n_changes: int | None = None
+    min_size: int = _SHORTEST
+
+    def __post_init__(self) -> None:
+        if positive("alpha", self.alpha) >= 1:
+            raise InputError(f"alpha must be below 1, not {self.alpha!r}; or pass n_changes")
+        if self.n_changes is not None:
+            whole("n_changes", self.n_changes, 0)
+        whole("min_size", self.min_size, 16)
+
+    def detect(self, data: Any) -> Detection:
+        """The splits of a `(T,)` or `(T, d)` series. Scores are z-scores of the first split."""
+        series = as_series(data)
+        if not np.isfinite(series).all():
+            raise InputError(
+                "the signal has missing or infinite values; fill them, or use shiftline.detect"
+            )
+        n, search = len(series), ShapeSearch(series, self.min_size)
+        found = search.splits(self.alpha) if self.n_changes is None else self._strongest(search)
+        first = search.best(0, n)
+        scores = search.scan(0, n) if first.z else np.zeros(1)
+        return Detection(
+            tuple(split.index for split in found),
+            first.z,
+            scores[np.arange(n) * len(scores) // n],
+            tuple(math.exp(split.log_p) for split in found),
+        )
+
+    def _strongest(self, search: ShapeSearch) -> list[Split]:
+        found: list[Split] = []
+        for _ in range(self.n_changes or 0):
+            edges = [0, *(split.index for split in found), search.n]
+            split = max(map(search.best, edges, edges[1:]), key=lambda split: split.z)
+            if not split.z:
+                raise InputError(
+                    f"only {len(found)} splits have any evidence and room; lower n_changes or "
+                    "min_size (a stretch under 100 samples is never split)"
+                )
+            found = sorted([*found, split])
+        return found

@@ -1,0 +1,131 @@
+"""Kernels of the shape splitter: windows, their nearest neighbours, and the links' crossings."""
+
+import math
+
+import numpy as np
+
+from shiftline.core.kernel import vector_kernel
+from shiftline.core.types import Floats, Ints, Singles
+
+NEIGHBOURS = 3
+_POINTS = 16
+
+
+@vector_kernel
+def outlines(sums: Floats, stride: int, width: int) -> Singles:
+    """Every `stride`-th window as a column: 16 averages or fewer, detrended, of length one."""
+    count, points = (len(sums) - 1 - width) // stride + 1, min(width, _POINTS)
+    pitch, middle = width // points, (points - 1) / 2
+    out, window = np.empty((points, count), np.float32), np.empty(points)
+    for i in range(count):
+        part = sums[i * stride :]
+        mean = slope = 0.0
+        for j in range(points):
+            window[j] = part[(j + 1) * pitch] - part[j * pitch]
+            mean += window[j] / points
+            slope += window[j] * (j - middle)
+        slope *= 12 / (points * (points * points - 1))
+        energy = 1e-300
+        for j in range(points):
+            window[j] -= mean + slope * (j - middle)
+            energy += window[j] * window[j]
+        scale = 1 / math.sqrt(energy)
+        for j in range(points):
+            out[j, i] = window[j] * scale
+    return out
+
+
+@vector_kernel
+def nearest(queries: Singles, pool: Singles, pace: float, overlap: int) -> Ints:
+    """For each query, the best matches in `pool` that overlap neither it nor much of each other.
+
+    Query `q` lies at `q * pace` in the pool, and a window spans `overlap` places of it.
+    """
+    points, size = pool.shape
+    found = np.empty((queries.shape[1], NEIGHBOURS), np.int64)
+    likeness = np.empty(size, np.float32)
+    # Positive floats sort as their bits do. With the place in the low bits, one integer
+    # maximum, which vectorises, gives both the best match and where it is.
+    keys = likeness.view(np.int32)
+    for q in range(len(found)):
+        for i in range(size):
+            likeness[i] = -1.0001
+        for j in range(0, points, 4):
+            a, b, c, d = queries[j, q], queries[j + 1, q], queries[j + 2, q], queries[j + 3, q]
+            for i in range(size):
+                likeness[i] += (
+                    a * pool[j, i] + b * pool[j + 1, i] + c * pool[j + 2, i] + d * pool[j + 3, i]
+                )
+        for i in range(size):
+            keys[i] = np.int32(keys[i] & 0x7FFFF000) | np.int32(i)
+        place, reach = int(q * pace), overlap
+        for rank in range(NEIGHBOURS):
+            for i in range(max(place - reach, 0), min(place + reach + 1, size)):
+                keys[i] = 0x7FFFF000
+            least = np.int32(0x7FFFFFFF)
+            for i in range(size):
+                least = min(least, keys[i])
+            place, reach = least & 0xFFF, max(overlap // 2, 1)
+            found[q, rank] = place
+    return found
+
+
+@vector_kernel
+def add_crossings(
+    found: Ints, stride: int, pitch: int, width: int, n: int, weight: float, scores: Floats, cells: Floats
+) -> None:
+    """Add to `scores` how much less often than by chance the links cross each place.
+
+    The links are also counted between `cells` of time, from which the score's noise is judged.
+    """
+    places, size = len(scores), len(cells)
+    sources, rightward, leftward = np.zeros(places + 1), np.zeros(places + 1), np.zeros(places + 1)
+    for q in range(len(found)):
+        source = q * stride + width // 2
+        start = source * places // n + 1
+        sources[start] += NEIGHBOURS
+        for rank in range(NEIGHBOURS):
+            target = found[q, rank] * pitch + width // 2
+            stop = target * places // n + 1
+            crossing = rightward if target > source else leftward
+            crossing[min(start, stop)] += 1
+            crossing[max(start, stop)] -= 1
+            cells[source * size // n, target * size // n] += weight / found.size
+    on_left = to_right = to_left = 0.0
+    for i in range(places):
+        on_left += sources[i]
+        to_right += rightward[i]
+        to_left += leftward[i]
+        left = i * n / places - width / 2
+        right = n - width - left
+        if min(left, right) > width:
+            # Overlapping windows cannot be linked, so that chance alone favours crossing.
+            across = left * right - width * width / 2
+            chance = across / (across + (left - width) ** 2) + across / (across + (right - width) ** 2)
+            seen = to_right / max(on_left, 1.0) + to_left / max(found.size - on_left, 1.0)
+            scores[i] += weight * (chance - seen) * min(min(left, right) / (2 * width), 1.0)
+
+
+@vector_kernel
+def score_noise(cells: Floats, share: float) -> float:
+    """The score's standard deviation if the cells were shuffled, less the split at `share`."""
+    size = len(cells)
+    totals, side = np.zeros(size), np.zeros(size)
+    left = 0.0
+    for i in range(size):
+        side[i] = (i + 0.5) / size < share
+        left += side[i] / size
+        for j in range(size):
+            totals[i] += (cells[i, j] + cells[j, i]) * (i != j)
+    whole = energy = explained = contrast = 0.0
+    for i in range(size):
+        whole += totals[i]
+    for i in range(size):
+        for j in range(i):
+            expected = (totals[i] + totals[j] - whole / (size - 1)) / (size - 2)
+            excess = cells[i, j] + cells[j, i] - expected
+            alike = (side[i] - left) * (side[j] - left)
+            energy += excess * excess
+            explained += excess * alike
+            contrast += alike * alike
+    return math.sqrt(max(energy - explained**2 / max(contrast, 1e-9), 0.0) * size / (size - 3))
