@@ -123,5 +123,6 @@ def make_plan(
         fft=not direct if fft is None else fft,
         exact=exact,
         residual_limit=(0.15 if esst else 0.03) * slack,
-        mixing_limit=0.08 * slack**2,
+        # With no offset to lead, the first vector is itself one of a pair.
+        mixing_limit=(0.08 if positive or esst else 0.004) * slack**2,
     )
