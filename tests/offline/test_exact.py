@@ -9,11 +9,18 @@ from shiftline.offline.partition import partition
 
 
 def check_against_every_partition(name, cost, x, min_size, order=1):
-    n, definition = len(x), segment_cost(name, x, order)
+    gaps = np.isnan(x)
+    usable = np.flatnonzero(~gaps.any(axis=1) if name == "kernel" else ~gaps.all(axis=1))
+    usable = usable[order:] if name == "autoregressive" else usable
+    n, edges, whole = len(usable), [*usable, len(x)], segment_cost(name, x, order)
+
+    def definition(start, stop):
+        return whole(edges[start], edges[stop])
+
     least = least_by_number(definition, n, min_size)
     for penalty in (0, 0.3, 2, 8, 30):
         found = Pelt(cost, penalty=penalty, min_size=min_size).detect(x)
-        points = found.change_points
+        points = [edges.index(point) for point in found.change_points]
         assert np.diff([0, *points, n]).min() >= min_size
         totals = least + penalty * np.arange(len(least))
         reached = total(definition, points, n) + penalty * len(points)
@@ -21,7 +28,8 @@ def check_against_every_partition(name, cost, x, min_size, order=1):
         rival = totals[1:].min() if points else totals[1]
         assert found.statistic == pytest.approx(least[0] - rival + penalty, abs=1e-5)
     for changes in {*range(min(7, len(least))), len(least) - 1}:
-        points = Pelt(cost, n_changes=changes, min_size=min_size).detect(x).change_points
+        found = Pelt(cost, n_changes=changes, min_size=min_size).detect(x)
+        points = [edges.index(point) for point in found.change_points]
         assert len(points) == changes
         assert np.diff([0, *points, n]).min() >= min_size
         assert total(definition, points, n) == pytest.approx(least[changes], abs=1e-5)

@@ -113,6 +113,22 @@ def test_stuck_and_rounded_sensors(search):
     assert search("variance").detect(normal(2000).round()).change_points == ()
 
 
+def test_gaps_do_not_pass_for_quiet_segments(search):
+    x = normal(2000, 6)
+    x[np.arange(2000) % 10 > 0, 1:] = np.nan
+    assert search("variance").detect(x).change_points == ()
+    x = x[:, 0]
+    x[np.random.default_rng(1).random(2000) < 0.4] = np.nan
+    assert search(Autoregressive(3)).detect(x).change_points == ()
+
+
+@every_cost
+def test_more_changes_than_there_are(search, name):
+    points = search(name, n_changes=5).detect(np.repeat([0.0, 9, 4], 300)).change_points
+    assert len(points) == 5
+    assert name == "autoregressive" or {300, 600} <= set(points)
+
+
 def test_counts_may_be_overdispersed_or_rare(search):
     rng = np.random.default_rng(0)
     for x in rng.negative_binomial(10, 0.1, 2000), rng.poisson(0.02, 5000):
@@ -171,9 +187,9 @@ def test_limits_name_a_route_that_works(search, monkeypatch):
     for x in ramp, np.c_[ramp, ramp]:
         if search is Pelt:
             with pytest.raises(InputError, match="use SeededBinseg"):
-                search(Mean(1), penalty=1e14).detect(x)
+                search(Mean(1), penalty=2e11).detect(x)
         else:
-            assert search(Mean(1), penalty=1e14).detect(x).change_points == ()
+            assert search(Mean(1), penalty=2e11).detect(x).change_points
 
 
 @pytest.mark.parametrize(

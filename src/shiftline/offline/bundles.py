@@ -33,7 +33,7 @@ TIME, COUNT, LEADER, COPY_AT, COPIED, BUNDLE_AT, TOP, FREE, UNUSED, WORK = range
 _FAN = 6  # Bundles of one rank that make one of the next.
 _FRESH = 16  # Candidates admitted between two tidyings.
 _RANKS = 32
-_MOST_NUMBERS = 200_000_000
+_MOST_NUMBERS = 250_000_000
 
 
 class Rules(NamedTuple):
@@ -53,10 +53,10 @@ def search_bundles(
 ) -> None:
     """Fill in `(before, best, starts)` as `partition` describes. `prices` is (penalty, tie)."""
     samples, fields, (penalty, tie) = len(problem), FIT + problem.size, prices
-    if samples * problem.size > _MOST_NUMBERS:
+    if samples * fields > _MOST_NUMBERS:
         raise InputError(
             f"with these columns and this cost, the exact search holds at most "
-            f"{_MOST_NUMBERS // problem.size:,} samples, not {samples:,}; use SeededBinseg"
+            f"{_MOST_NUMBERS // fields:,} samples, not {samples:,}; use SeededBinseg"
         )
     # Room for the worst case. Memory that is never touched costs nothing.
     live, past = (empty_lanes(samples // LANES + 3, fields).reshape(-1) for _ in range(2))
@@ -65,13 +65,14 @@ def search_bundles(
     sample, row = (empty_lanes(problem.size).reshape(-1) for _ in range(2))
     counters, ranks = np.zeros(WORK + 1, np.int64), np.zeros(_RANKS, np.int64)
     counters[LEADER] = -1
-    margin = min(penalty or problem.penalty, problem.penalty) / 4
+    margin = min(penalty or problem.penalty, problem.penalty) / 6
     lag = 2 * len(problem.loss.terms) + 4 if isinstance(problem.loss, LogVariance) else 0
-    rules = Rules(penalty, min_size, margin, 2 * margin, tie, lag)
+    rules = Rules(penalty, min_size, margin, 1.5 * margin, tie, lag)
+    before, best, starts = tables
     state = live, past if lag else live, shelf, counters, ranks, sample, row
 
     def advance(work: int) -> tuple[int, int]:
-        _advance(problem.loss, problem.rows, rules, work, *tables, *state)
+        _advance(problem.loss, problem.rows, rules, work, before, best, starts, *state)
         return int(counters[TIME]), int(counters[WORK])
 
     run_paced(advance, samples, problem.size)
@@ -182,11 +183,17 @@ def _full_rank(live: Floats, fields: int, count: int, ranks: Ints) -> int:
 
 @inlined
 def _bundle(
-    live: Floats, past: Floats, shelf: Floats, counters: Ints, rules: Rules, near: float
+    live: Floats, past: Floats, shelf: Floats, counters: Ints, rules: Rules, lead: float
 ) -> None:
-    """Drop the expired candidates, and bundle those that were beyond `near` in the `past`."""
+    """Drop the expired candidates, and bundle those that were well behind the `lead` in the `past`."""
     fields, time, count = shelf.shape[1], counters[TIME], counters[COUNT]
     head, bound, latest = 0, np.inf, time - 2 * rules.lag
+    # A crowd that is far behind gets its own bundle, or it would be opened with every close rival.
+    far, crowd = lead + 1.5 * rules.nesting, 0
+    for slot in range(min(count, counters[COPIED]) if count > 3 * _FRESH else 0):
+        at = _place(slot, fields)
+        crowd += past[at + VALUE * LANES] > far and past[at + START * LANES] > 0
+    near = far if crowd > 3 * _FRESH + count // 4 else lead + rules.margin
     for slot in range(count - 1, -1, -1):
         at = _place(slot, fields)
         if live[at + EXPIRY * LANES] <= time:
@@ -215,7 +222,7 @@ def _bundle(
                 _remove(live, fields, slot, count)
                 count -= 1
             break
-    counters[COUNT], counters[COPY_AT] = count, count + _FRESH + count // 8
+    counters[COUNT], counters[COPY_AT] = count, count + _FRESH
 
 
 @kernel
@@ -289,5 +296,5 @@ def _advance(
             counters[BUNDLE_AT] = time + rules.lag
             _append(live, fields, counters, np.inf, 0)
         if counters[BUNDLE_AT] == time:
-            _bundle(live, past, shelf, counters, rules, best[time - rules.lag] + rules.margin)
+            _bundle(live, past, shelf, counters, rules, best[time - rules.lag])
             counters[LEADER] = -1

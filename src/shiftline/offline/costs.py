@@ -112,7 +112,8 @@ class Autoregressive(Cost):
             )
         rows[~usable] = np.nan
         loss = LogVariance((0,) * (order + 1), series.shape[1])
-        return Problem(rows.reshape(len(rows), -1), loss, _schwarz(series, order + 2))
+        kept = usable.any(axis=1)
+        return Problem(rows.reshape(len(rows), -1)[kept], loss, _schwarz(series, order + 2), kept)
 
 
 @dataclass(frozen=True)
@@ -158,15 +159,14 @@ class Kernel(Cost):
     def prepare(self, series: Floats, times: Ints) -> Problem:
         from shiftline.offline import features  # SciPy is slow to import.
 
-        complete = ~np.isnan(series).any(axis=1)
+        complete = np.asarray(~np.isnan(series).any(axis=1))
         if complete.sum() < 2:
             raise InputError("the kernel cost needs rows without gaps; fill them or drop columns")
         points = series[complete]
         widths = _per_column("bandwidth", self.bandwidth, features.median_bandwidths(points))
         found = features.gaussian_features(_centred(points, widths), self.rank)
-        rows = np.full((len(series), found.shape[1]), np.nan)
-        rows[complete] = found
-        return Problem(rows, SquaredError((0,), rows.shape[1]), features.chance_gain(found))
+        loss = SquaredError((0,), found.shape[1])
+        return Problem(np.ascontiguousarray(found), loss, features.chance_gain(found), complete)
 
 
 def as_cost(cost: Cost | str) -> Cost:
@@ -177,7 +177,7 @@ def as_cost(cost: Cost | str) -> Cost:
 
 def _schwarz(series: Floats, parameters: int) -> float:
     """log T for each parameter that a change adds, its position included."""
-    return (parameters * series.shape[1] + 1) * math.log(max(len(series), 2))
+    return (parameters * len(series.T) + 1) * math.log(max(len(series), 2))
 
 
 def _centred(series: Floats, units: Floats) -> Floats:

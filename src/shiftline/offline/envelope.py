@@ -27,10 +27,10 @@ def search_envelope(
     Weights other than 1 need a `min_size` of 1.
     """
     # The envelope runs `min_size - 1` samples late, so that it only holds starts old enough to win.
-    lag = min_size - 1
+    lag, (penalty, tie), (before, best, starts) = min_size - 1, prices, tables
     ahead = _windows(means[1:], lag) if lag else np.empty((2, 0))
     pieces = np.zeros((2, 64, 5))
-    pieces[0, 0, _EDGE], pieces[0, 0, _VALUE] = np.inf, tables[0][0] + prices[0]
+    pieces[0, 0, _EDGE], pieces[0, 0, _VALUE] = np.inf, before[0] + penalty
     time, count = 0, 1
 
     def advance(work: int) -> tuple[int, int]:
@@ -38,7 +38,19 @@ def search_envelope(
         if 2 * count >= pieces.shape[1]:
             pieces = np.concatenate((pieces, pieces), axis=1)
         time, count, weighed = _advance(
-            means, weights, ahead, lag, *prices, *tables, pieces, time, count, work
+            means,
+            weights,
+            ahead,
+            lag,
+            penalty,
+            tie,
+            before,
+            best,
+            starts,
+            pieces,
+            time,
+            count,
+            work,
         )
         return time, weighed
 

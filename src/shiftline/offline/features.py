@@ -29,7 +29,10 @@ def median_bandwidths(points: Floats) -> Floats:
     spreads = np.array(
         [_median_distance(probes[:, [c]]) or np.ptp(x) or 1 for c, x in enumerate(points.T)]
     )
-    return spreads * ((_median_distance((probes - probes[0]) / spreads) or 1) / math.sqrt(2))
+    widths: Floats = spreads * (
+        (_median_distance((probes - probes[0]) / spreads) or 1) / math.sqrt(2)
+    )
+    return widths
 
 
 def _median_distance(points: Floats) -> float:
@@ -44,7 +47,8 @@ def gaussian_features(points: Floats, rank: int | None) -> Floats:
     if rank is not None and min(rank, samples) <= most:
         return _factor(points, min(rank, samples))[0]
     # A part never needs more features than the whole, and says so sooner.
-    parts = [points[:: samples // (most + _BLOCK)]] if samples > 2 * (most + _BLOCK) else []
+    few = most + most // 4 + _BLOCK
+    parts = [points[np.arange(few) * samples // few]] if samples > 1.5 * few else []
     for part in [*parts, points]:
         features, exact = _factor(part, min(most, len(part)))
         if not exact:

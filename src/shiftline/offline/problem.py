@@ -9,7 +9,7 @@ from shiftline.core.inline import borrowed
 from shiftline.core.kernel import kernel
 from shiftline.core.parallel import stop_if_cancelled
 from shiftline.core.simd import LANES, empty_lanes, load_apart, store, store_apart
-from shiftline.core.types import Floats
+from shiftline.core.types import Bools, Floats
 from shiftline.offline.effort import UPDATES_PER_CALL
 from shiftline.offline.fits import Loss, SquaredError, absorb, fit_size
 
@@ -22,11 +22,13 @@ class Problem:
         rows: `(samples, columns * width)`: each column's regressors, then its value or NaN.
         loss: How a fit is scored.
         penalty: The default price of a change.
+        kept: The samples that `rows` stands for, if the cost could not use them all.
     """
 
     rows: Floats
     loss: Loss
     penalty: float
+    kept: Bools | None = None
 
     def __len__(self) -> int:
         return len(self.rows)

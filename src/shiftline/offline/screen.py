@@ -4,7 +4,7 @@ Take an upward change in a best segmentation, and the level midway between its t
 the change gains nothing, so every run of samples that ends at it averages below that level, and
 every run that starts at it averages above, as far as the two segments reach. A segment of only
 `p` samples must also earn the penalty, which puts its mean `√(penalty / p) / 2` or more from that
-level. In noise, no level satisfies both sides at about six places in seven.
+level. In noise, no level satisfies both sides at about eight places in nine.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ from shiftline.core.kernel import kernel
 from shiftline.core.simd import LANES, if_above, load_at, splat, store
 from shiftline.core.types import Floats, Ints
 
-_REACH = 10
+_REACH = 16
 
 
 def possible_changes(values: Floats, penalty: float) -> tuple[Ints, Floats]:
@@ -24,26 +24,34 @@ def possible_changes(values: Floats, penalty: float) -> tuple[Ints, Floats]:
     places, sums = np.empty(len(values) + 1, np.int64), np.empty(len(values) + 1)
     lengths = np.arange(1.0, _REACH + 1)
     clearances = np.sqrt(penalty / lengths) / 2
+    clearances[-1] = 0  # This stands for every longer segment too.
     count = _screen(values, 1 / lengths, clearances, places, sums, np.empty(LANES))
     return places[: count + 1], sums[1 : count + 1] / np.diff(places[: count + 1])
+
+
+@inlined
+def _lower(a: Any, b: Any) -> Any:
+    return if_above(a, b, b, a)
+
+
+@inlined
+def _higher(a: Any, b: Any) -> Any:
+    return if_above(a, b, a, b)
 
 
 @inlined
 def _levels(values: Floats, first: int, step: int, shares: Floats, clearances: Floats) -> Any:
     """The highest level that one side can be above, and the lowest that it can be below."""
     total = splat(0.0)
-    least = short_ceiling = splat(np.inf)
-    most = short_floor = splat(-np.inf)
-    for run in range(_REACH):
+    least = ceiling = splat(np.inf)
+    most = floor = splat(-np.inf)
+    for run in range(_REACH):  # Suppose that the segment has `run + 1` samples.
         total += load_at(values, first + run * step)
-        mean = total * splat(shares[run])
-        least, most = if_above(least, mean, mean, least), if_above(mean, most, mean, most)
-        if run < _REACH - 1:
-            low, high = mean - splat(clearances[run]), mean + splat(clearances[run])
-            short_floor = if_above(low, short_floor, low, short_floor)
-            short_ceiling = if_above(short_ceiling, high, high, short_ceiling)
-    floor = if_above(least, short_floor, least, short_floor)
-    return floor, if_above(most, short_ceiling, short_ceiling, most)
+        mean, clearance = total * splat(shares[run]), splat(clearances[run])
+        least, most = _lower(least, mean), _higher(most, mean)
+        floor = _higher(floor, _lower(least, mean - clearance))
+        ceiling = _lower(ceiling, _higher(most, mean + clearance))
+    return floor, ceiling
 
 
 @kernel

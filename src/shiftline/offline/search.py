@@ -17,6 +17,8 @@ from shiftline.offline.problem import Problem
 
 @dataclass(frozen=True)
 class Search(ABC):
+    """The base of `Pelt` and `SeededBinseg`, which describe these settings."""
+
     cost: Cost | str = "mean"
     _: KW_ONLY
     penalty: float | None = None
@@ -38,17 +40,13 @@ class Search(ABC):
         """The changes in `data`, `(T,)` or `(T, d)`, with NaN for missing values."""
         cost = as_cost(self.cost)
         series, positions = _present(as_series(data))
-        min_size = int(self.min_size or cost.min_size)
-        most = max(len(series) // min_size - 1, 0)
-        if (self.n_changes or 0) > most:
-            raise InputError(
-                f"{len(series)} samples hold at most {most} changes with min_size={min_size}, "
-                f"not {self.n_changes}; lower n_changes or min_size"
-            )
-        if not most:
+        min_size = int(self.min_size or _usual_min_size(cost, series))
+        if not self._has_room(len(series), min_size):
             return Detection((), 0.0)
         problem = cost.prepare(series, positions)
-        if self.n_changes == 0:
+        if problem.kept is not None:
+            positions = positions[problem.kept]
+        if not self._has_room(len(problem), min_size) or self.n_changes == 0:
             return Detection((), 0.0)
         if self.n_changes:
             points, statistic = self._by_number(problem, int(self.n_changes), min_size)
@@ -57,6 +55,16 @@ class Search(ABC):
             points, statistic = self._by_penalty(problem, penalty, min_size)
         return Detection(tuple(positions[points].tolist()), max(float(statistic), 0.0))
 
+    def _has_room(self, samples: int, min_size: int) -> bool:
+        """Whether a change fits. Asking for more than fit is an error."""
+        most = max(samples // min_size - 1, 0)
+        if (self.n_changes or 0) > most:
+            raise InputError(
+                f"{samples} usable samples hold at most {most} changes with min_size={min_size}, "
+                f"not {self.n_changes}; lower n_changes or min_size"
+            )
+        return most > 0
+
     @abstractmethod
     def _by_penalty(self, problem: Problem, penalty: float, size: int) -> tuple[list[int], float]:
         """The ascending changes, at least `size` apart, and the statistic."""
@@ -64,6 +72,14 @@ class Search(ABC):
     @abstractmethod
     def _by_number(self, problem: Problem, changes: int, size: int) -> tuple[list[int], float]:
         """The same, with exactly this many changes."""
+
+
+def _usual_min_size(cost: Cost, series: Floats) -> int:
+    """The cost's, stretched so that the median column has that many values in a segment."""
+    if cost.min_size == 1 or not np.isnan(series).any():
+        return cost.min_size
+    counts = np.sort(np.isfinite(series).sum(axis=0))
+    return round(cost.min_size * len(series) / int(counts[len(counts) // 2]))
 
 
 def _present(series: Floats) -> tuple[Floats, Ints]:

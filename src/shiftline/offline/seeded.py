@@ -31,13 +31,13 @@ class SeededBinseg(Search):
     """
 
     def _by_penalty(self, problem: Problem, penalty: float, size: int) -> tuple[list[int], float]:
-        cuts, gains = _proposals(problem, size)
+        cuts, gains = _proposals(problem, penalty, size)
         worthy = gains > penalty
         points = sorted(_strongest_first(cuts[worthy], gains[worthy], len(problem)))
         return _refined(problem, points, penalty, size), gains.max()
 
     def _by_number(self, problem: Problem, changes: int, size: int) -> tuple[list[int], float]:
-        cuts, gains = _proposals(problem, size)
+        cuts, gains = _proposals(problem, -np.inf, size)
         points = sorted(islice(_strongest_first(cuts, gains, len(problem)), changes))
         if len(points) < changes:
             raise InputError(
@@ -63,15 +63,17 @@ def _seeds(samples: int, min_size: int) -> Iterator[tuple[int, int, int, int]]:
         length = max((length + 1) // 2, 2 * min_size)
 
 
-def _proposals(problem: Problem, min_size: int) -> tuple[Ints, Floats]:
-    """Each interval's (start, best cut, stop), and what that cut saves."""
+def _proposals(problem: Problem, floor: float, min_size: int) -> tuple[Ints, Floats]:
+    """Each interval's (start, best cut, stop), and what that cut saves. Most below `floor` go."""
 
     def propose(seed: tuple[int, int, int, int]) -> tuple[Ints, Floats]:
         start, length, stride, count = seed
         gains = problem.split_gains(*seed)[:, min_size:-min_size]
-        each, best = np.arange(count), gains.argmax(axis=1)
+        saved = gains.max(axis=1)
+        each = np.flatnonzero(saved >= min(floor, saved.max()))
         starts = start + stride * each
-        return np.stack((starts, starts + min_size + best, starts + length), 1), gains[each, best]
+        points = starts + min_size + gains.argmax(axis=1)[each]
+        return np.stack((starts, points, starts + length), axis=1), saved[each]
 
     seeds = list(_seeds(len(problem), min_size))
     found = parallel_map(propose, seeds, threaded=problem.rows.size > _WORTH_THREADS)
@@ -80,12 +82,18 @@ def _proposals(problem: Problem, min_size: int) -> tuple[Ints, Floats]:
 
 
 def _strongest_first(cuts: Ints, gains: Floats, samples: int) -> Iterator[int]:
-    taken = bytearray(samples)
-    for index in np.argsort(-gains, kind="stable"):
-        start, point, stop = cuts[index].tolist()
-        if taken.find(1, start + 1, stop) < 0:
-            taken[point] = 1
-            yield point
+    taken, ceiling, rank = bytearray(samples), np.inf, 0
+    # Sorted a band at a time, since a search by number seldom reads past the first.
+    while rank < len(gains):
+        rank = min(8 * rank + 1000, len(gains))
+        floor = np.partition(gains, -rank)[-rank]
+        band = np.flatnonzero((gains >= floor) & (gains < ceiling))
+        for index in band[np.argsort(-gains[band], kind="stable")]:
+            start, point, stop = cuts[index].tolist()
+            if taken.find(1, start + 1, stop) < 0:
+                taken[point] = 1
+                yield point
+        ceiling = floor
 
 
 def _refined(problem: Problem, points: list[int], penalty: float, min_size: int) -> list[int]:
