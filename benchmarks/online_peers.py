@@ -26,9 +26,9 @@ def focus(samples):
 def rate(run, count):
     samples, seconds = np.random.default_rng(1).normal(size=count).tolist(), []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         run(samples)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return count / min(seconds)
 
 

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -29,9 +31,13 @@ CASES = {
 }
 
 
+def cpu_time(call, repeats=3):
+    return min(timeit.repeat(call, timer=time.process_time, repeat=repeats, number=1))
+
+
 def rate(call, samples):
     call(samples[:100])
-    return len(samples) / best_time(partial(call, samples))
+    return len(samples) / cpu_time(partial(call, samples))
 
 
 def one_by_one(method):
@@ -84,7 +90,7 @@ def sweep_cost(count, length):
         lambda: metrics.sweep(traces, dataset, levels, max_delay=50),
         lambda: metrics.compare(detector, dataset, levels, max_delay=50),
     )
-    one_pass, sweep, both = (best_time(call, 5) for call in calls)
+    one_pass, sweep, both = (cpu_time(call, 5) for call in calls)
     cells = f"{1000 * one_pass:.1f} ms", f"{sweep / one_pass:.2f}", f"{both / one_pass:.2f}"
     print_row(f"{count:,} series of {length:,}", *cells)
 

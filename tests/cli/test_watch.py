@@ -73,15 +73,18 @@ def test_defaults_find_a_shift_and_leave_autocorrelation_alone(watch):
         ("date\ttime\tflow\n", "{t:%m/%d/%Y}\t{t:%H:%M}\t{x}\n"),
         ("n,,note,flow\n", '{i},,"ok, fine",{x}\n'),
         ("", "  {i}   {x}\n"),
+        ("flow,state\n", "{x},idle\n"),
+        ("", "{x},\n"),
         ("", '{{"time": "{t}", "flow": {x}}}\n'),
     ],
 )
-def test_rows_as_people_write_them(watch, header, row):
+def test_rows_as_people_write_them(watch, tmp_path, header, row):
     rows = (
         row.format(i=i, t=t, x=x, comma=str(x).replace(".", ","))
         for i, (t, x) in enumerate(zip(TIMES, X, strict=True))
     )
-    assert watch([header, *rows], *EWMA_FLAGS) == ALARMS
+    # With a state, the end of the input does not help to settle the format.
+    assert watch([header, *rows], *EWMA_FLAGS, "--state", tmp_path / "state") == ALARMS
     assert "skipped" not in watch.notes
 
 

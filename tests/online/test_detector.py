@@ -124,7 +124,7 @@ def wave():
         (Hoarder(), X, 8),
         (online.Batching(EWMA(10), 3, np.median), X, 3),
         (online.Skipping(Drift(), lambda x: x < -1), X, 5),
-        (online.OnlineScorer(SST(20, scoring_step=3), 150), wave(), 0.01),
+        (online.OnlineScorer(SST(20, scoring_step=3), 150), wave(), 1e-4),
     ],
 )
 def test_any_algorithm_resumes_with_identical_alarms(algorithm, x, threshold, tmp_path):

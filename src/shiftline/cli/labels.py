@@ -1,4 +1,4 @@
-"""Labelled files, as `evaluate` reads them."""
+"""Labelled files, as `evaluate` and `tune` read them."""
 
 import argparse
 
@@ -7,6 +7,7 @@ import numpy as np
 from shiftline.cli import source
 from shiftline.core.errors import InputError
 from shiftline.data.labeled import LabeledData
+from shiftline.data.recording import Recording
 from shiftline.data.table import Column, find_name, listing, matching
 
 _CHANGES = ("change", "changepoint", "change_point", "change point", "is_change")
@@ -16,8 +17,15 @@ _YES, _NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "
 
 def read_labeled(path: str, args: argparse.Namespace) -> LabeledData:
     """A file's signals and changes. No column with a label's name is taken for a signal."""
-    given = [name for name in (args.changes, args.states) if name]
-    recording = source.read(path, args, [*_CHANGES, *_STATES, *given])
+    return labeled_from(source.read(path, args, label_columns(args)), path, args)
+
+
+def label_columns(args: argparse.Namespace) -> list[str]:
+    return [*_CHANGES, *_STATES, *filter(None, (args.changes, args.states))]
+
+
+def labeled_from(recording: Recording, path: str, args: argparse.Namespace) -> LabeledData:
+    given = args.changes or args.states
     table, names = recording.table, list(recording.table.columns)
 
     def column(wanted: str | None, usual: tuple[str, ...]) -> "Column | None":

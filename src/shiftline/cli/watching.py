@@ -18,9 +18,10 @@ from shiftline.cli.terminal import note
 from shiftline.core.errors import InputError
 from shiftline.core.files import load_archive, save_archive
 from shiftline.data.following import Bookmark, new_text
-from shiftline.data.rows import RowFormat, find_format, has_reading
+from shiftline.data.rows import RowFormat, find_format, head_length
 from shiftline.data.table import listing
 from shiftline.online import OnlineResetDetector, OnlineScorer
+from shiftline.online.calibration import usual_run_length
 
 _KIND, _VERSION = "watch state", 1
 _ALGORITHM, _RUN_LENGTH = "autoregressive", 10_000
@@ -112,7 +113,8 @@ class Watcher:
 
     def _new_detector(self, noise: Any) -> OnlineResetDetector:
         args = self.args
-        wanted = _RUN_LENGTH if args.run_length is None else args.run_length
+        usual = usual_run_length(self.algorithm, args.skip or 0, _RUN_LENGTH)
+        wanted = usual if args.run_length is None else args.run_length
         return OnlineResetDetector(
             self.algorithm,
             threshold=args.threshold,
@@ -142,11 +144,8 @@ class Watcher:
         ):
             raise InputError("watch reads lines of text; save the input as CSV in UTF-8")
         learning = getattr(self.algorithm, "learning_period_size", 0)
-        needed, end = min(max(learning + 1, 3), _HEAD_ROWS), 0
-        while needed and end < len(lines):
-            needed -= has_reading(lines[end])
-            end += 1
-        if needed and not ended and end < _MOST_HEAD_LINES:
+        end = head_length(lines, min(max(learning + 1, 3), _HEAD_ROWS))
+        if end is None and not ended and len(lines) < _MOST_HEAD_LINES:
             return
         args = self.args
         columns = args.columns.split(",") if args.columns else None

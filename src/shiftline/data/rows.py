@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ import pandas as pd
 
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
-from shiftline.data.cells import MISSING, Kind, usual_kind
+from shiftline.data.cells import Kind, kind_of, usual_kind
 from shiftline.data.dates import ORDERS
 from shiftline.data.numerals import proven_mark, to_numbers
 from shiftline.data.reading import read_recording
@@ -59,7 +60,8 @@ class RowFormat:
             cells = text.replace("\n", separator).split(separator)
         else:
             cells, numbers = self._one_by_one(texts, numbers, faults)
-        values, bad = np.empty((len(numbers), len(self.signals))), {}
+        values = np.empty((len(numbers), len(self.signals)))
+        bad: dict[int, str] = {}
         for channel, name in enumerate(self.signals):
             values[:, channel], strays = self._numbers(cells[self.names.index(name) :: width])
             bad |= {row: f"{cell[:40]!r} in {name!r} is no number" for row, cell in strays.items()}
@@ -155,17 +157,27 @@ def find_format(
         times = find_columns(time.split(","), names) if recording.time_column else []
     decimal = hints.decimal or proven_mark(c for name in recording.columns for c in cells[name])
     signals = list(recording.columns)
-    return RowFormat(
-        separator, names, signals, list(filter(None, times)), decimal, texts[:start]
-    ), start
+    preamble = [text for text in texts[:start] if any(map(str.isalpha, text))]
+    return RowFormat(separator, names, signals, list(filter(None, times)), decimal, preamble), start
 
 
-def has_reading(line: bytes) -> bool:
-    """Whether a line could be a row with a value in it."""
-    cells = _decoded(line).replace(";", ",").replace("\t", ",").split(",")
-    return any(
-        any(map(str.isdigit, cell)) for cell in cells[len(cells) > 1 :] if cell not in MISSING
-    )
+def head_length(lines: list[bytes], readings: int) -> int | None:
+    """How many lines it takes to see so many `readings`, or None if these are too few."""
+    widest = 0
+    for count, line in enumerate(map(_decoded, lines), 1):
+        cells = re.split(r"[,;\t|]", line)
+        filled = [cell for cell in cells if kind_of(cell) is not Kind.MISSING]
+        widest = max(widest, len(filled))
+        # A time or a row number with nothing after it is no reading.
+        alone = len(filled) == 1 < min(widest, len(cells)) and filled[0].strip().isdecimal()
+        if line.lstrip().startswith("{"):
+            readings -= bool(re.search(r'":\s*"?-?[\d.]+"?\s*[,}]', line))
+        elif not alone:
+            words = filled if len(cells) > 1 else line.split()
+            readings -= any(kind_of(word.strip('" ')) is Kind.NUMBER for word in words)
+        if not readings:
+            return count
+    return None
 
 
 def _read(

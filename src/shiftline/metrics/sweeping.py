@@ -101,7 +101,9 @@ class Sweep:
             opens = at if at == len(values) else max(at - left, 0)
             edges = (0, opens, at, min(at + self._max_delay + 1, len(values)))
             for part in range(3):
-                _crossings(values, *edges[part : part + 2], self._levels, self._grid, seen[part, i])
+                _crossings(
+                    values, edges[part], edges[part + 1], self._levels, self._grid, seen[part, i]
+                )
         has_change = np.array([[c is not None] for _, c in traces])
         counted = _POINTS if self._policy == "point" else _EVENTS
         wait = seen[2, :, _FIRST_EVENT if self._policy == "event" else _FIRST_POINT] - change
@@ -115,7 +117,7 @@ class Sweep:
             fp,
             1.0 * (has_change & ~tp),
             np.minimum(first_false + 1, quiet),
-            1.0 * (first_false < math.inf),
+            (first_false < math.inf).astype(float),
             delays[has_change[:, 0]],
         )
 

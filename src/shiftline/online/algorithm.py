@@ -10,6 +10,7 @@ import numpy as np
 
 from shiftline.core.containers import per_row
 from shiftline.core.errors import InputError
+from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.baseline import COUNT, LEARNING, MEAN, ORIGIN, SEEN, SQUARES
 from shiftline.online.driver import LARGEST, NO_ALARMS, START, Progress, Rule
@@ -45,14 +46,30 @@ class Algorithm:
         return f"{self.name}({', '.join(shown)})"
 
 
+class Kernels:
+    """An algorithm's `step(memory, x)`, compiled alone, and the `scan` that loops over it."""
+
+    def __init__(
+        self, step: Callable[[Floats, float], float], scan: Callable[[Any], Progress]
+    ) -> None:
+        self.scan = scan
+        self._source = step
+        self.step: Callable[[Floats, float], float] = self._first_step
+
+    def _first_step(self, memory: Floats, x: float) -> float:
+        # Calling one signature directly spares Numba's choice of it: half the cost of a call.
+        compiled: Any = kernel(self._source)
+        self._compiled, self.step = compiled, compiled.compile("float64(float64[::1], float64)")
+        return float(self.step(memory, x))
+
+
 class CompiledAlgorithm(Algorithm):
     """An algorithm that is one compiled step over one array of memory."""
 
     learning_period_size: int
     multivariate: ClassVar[bool] = False
     takes_partial_rows = True
-    step_kernel: Callable[[Floats, float], float]
-    scan_kernel: Callable[[Any], Progress]
+    kernels: Kernels
 
     def __init__(self, fresh: Floats) -> None:
         self.fresh = fresh
@@ -74,21 +91,19 @@ class CompiledAlgorithm(Algorithm):
 
     def process(self, x: Any) -> float:
         """Take one sample and return the statistic. A missing sample repeats the last one."""
-        if not isinstance(x, float):
-            x = as_sample(x)
-        if self.channels != 1 or not isinstance(x, float):
+        if not (isinstance(x, float) or isinstance(x := as_sample(x), float)) or self.channels != 1:
             out, mark = np.empty(1), np.zeros(1, np.uint8)
             rows = np.array([x])
             rows.flags.writeable = False
             self.scan(rows, out, mark, NO_ALARMS, START)
             self.latest = self.latest if mark[0] else out.item()
         elif -LARGEST < x < LARGEST:
-            self.latest = self.step_kernel(self.memory, x)
+            self.latest = self.kernels.step(self.memory, x)
         return self.latest
 
     def transform(self, data: Any) -> Any:
         """`process` for every sample of `data` at once, with NaN where one is missing."""
-        rows = as_rows(data)
+        rows = as_rows(data, may_be_empty=True)
         out = np.empty(len(rows))
         self.scan(rows, out, np.zeros(len(rows), np.uint8), NO_ALARMS, START)
         if len(known := out[~np.isnan(out)]):
@@ -135,7 +150,7 @@ class CompiledAlgorithm(Algorithm):
         return self.fresh
 
     def _scan(self, job: Any) -> Progress:
-        return self.scan_kernel(job)
+        return self.kernels.scan(job)
 
 
 class PerChannel(CompiledAlgorithm):
@@ -154,8 +169,11 @@ class PerChannel(CompiledAlgorithm):
             )
         self.algorithm = algorithm.recreate()
         self.learning_period_size = algorithm.learning_period_size
-        self.step_kernel, self.scan_kernel = algorithm.step_kernel, algorithm.scan_kernel
         super().__init__(algorithm.fresh)
+
+    @property
+    def kernels(self) -> Kernels:  # type: ignore[override]
+        return self.algorithm.kernels
 
     @property
     def state(self) -> SimpleNamespace:

@@ -12,6 +12,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
+from shiftline.online.algorithm import Kernels
 from shiftline.online.baseline import ADAPTIVE, COUNT, arrive, in_spreads, watching
 from shiftline.online.cusum import AFTER_SUMS, TwoSidedCusum, accumulate
 from shiftline.online.driver import Progress, drive_step
@@ -130,7 +131,7 @@ class AutoregressiveCUSUM(TwoSidedCusum):
         direction: Watch for samples above the forecast ("up"), below it ("down") or "both".
     """
 
-    step_kernel, scan_kernel = staticmethod(kernel(_step)), staticmethod(_scan)
+    kernels = Kernels(_step, _scan)
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from shiftline.core.checks import finite, one_of, positive, whole
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm
+from shiftline.online.algorithm import CompiledAlgorithm, Kernels
 from shiftline.online.baseline import (
     COUNT,
     FALLS,
@@ -123,7 +123,7 @@ class UnivariateGaussianConjugateBOCPD(CompiledAlgorithm):
         direction: Count only runs whose mean went "up" or "down", or "both".
     """
 
-    step_kernel, scan_kernel = staticmethod(kernel(_step)), staticmethod(_scan)
+    kernels = Kernels(_step, _scan)
 
     def __init__(
         self,

@@ -40,6 +40,25 @@ class Calibration:
         return self._interval()
 
 
+def usual_run_length(algorithm: Any, skip_period: int, least: int = 1000) -> float:
+    """A default that leaves the detector watching for most of the time."""
+    return max(least, 10 * _blind_samples(algorithm, skip_period))
+
+
+def checked_run_length(run_length: float, algorithm: Any, skip_period: int) -> float:
+    blind = _blind_samples(algorithm, skip_period)
+    if not blind + 1 < finite("run_length", run_length) <= LONGEST_RUN_LENGTH:
+        raise InputError(
+            f"run_length must exceed the {blind + 1} samples that a run takes at least, and be "
+            f"at most {LONGEST_RUN_LENGTH:,}, not {run_length:g}; change it or give a threshold"
+        )
+    return float(run_length)
+
+
+def _blind_samples(algorithm: Any, skip_period: int) -> int:
+    return getattr(algorithm, "learning_period_size", 0) + whole("skip_period", skip_period, 0)
+
+
 def calibrate_threshold(
     algorithm: Any,
     run_length: float,
@@ -71,18 +90,12 @@ def calibrate_threshold(
     """
     study = _Study(
         fresh_copy(algorithm),
-        finite("run_length", run_length, 2),
+        checked_run_length(run_length, algorithm, skip_period),
         whole("skip_period", skip_period, 0),
         NEVER if max_runlength is None else whole("max_runlength", max_runlength),
         positive("precision", precision),
         whole("seed", seed, 0),
     )
-    shortest = getattr(algorithm, "learning_period_size", 0) + skip_period + 1
-    if not shortest < run_length <= LONGEST_RUN_LENGTH:
-        raise InputError(
-            f"run_length must exceed the {shortest} samples that learning and skipping take, and "
-            f"be at most {LONGEST_RUN_LENGTH:,}, not {run_length:g}; change it or give a threshold"
-        )
     if noise is None or is_model(noise):
         found = study.search(stated(noise, whole("channels", channels)))
         result = Calibration(*found[:2], partial(_around, found.run_length, 1.96 * found.error))

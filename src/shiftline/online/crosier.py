@@ -7,7 +7,7 @@ from shiftline.core.checks import finite
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm
+from shiftline.online.algorithm import CompiledAlgorithm, Kernels
 from shiftline.online.baseline import (
     ADAPTIVE,
     COUNT,
@@ -85,7 +85,8 @@ def _whitened(s: Floats, x: Floats, vectors: Floats, matrices: Floats) -> Floats
         diagonalise(covariance, matrices[2], matrices[3], vectors[6])
         s[_SETTLED] = ordinary
     whiten(deviation, matrices[2], vectors[6], weight)
-    return deviation
+    whitened: Floats = deviation
+    return whitened
 
 
 @inlined
@@ -144,7 +145,7 @@ class CrosierCusum(CompiledAlgorithm):
     """
 
     multivariate = True
-    step_kernel, scan_kernel = staticmethod(kernel(_step)), staticmethod(_scan)
+    kernels = Kernels(_step, _scan)
 
     def __init__(
         self,

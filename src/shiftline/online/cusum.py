@@ -7,7 +7,7 @@ from shiftline.core.checks import finite
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm
+from shiftline.online.algorithm import CompiledAlgorithm, Kernels
 from shiftline.online.baseline import (
     MEAN,
     OWN,
@@ -79,7 +79,7 @@ class PageTwoSidedCusum(TwoSidedCusum):
         direction: Watch for shifts "up", "down" or "both".
     """
 
-    step_kernel, scan_kernel = staticmethod(kernel(_mean_step)), staticmethod(_mean_scan)
+    kernels = Kernels(_mean_step, _mean_scan)
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class VarianceTwoSidedCUSUM(TwoSidedCusum):
         direction: Watch for the variance to go "up", "down" or "both".
     """
 
-    step_kernel, scan_kernel = staticmethod(kernel(_variance_step)), staticmethod(_variance_scan)
+    kernels = Kernels(_variance_step, _variance_scan)
 
     def __init__(
         self,

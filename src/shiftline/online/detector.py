@@ -10,11 +10,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from shiftline.core.checks import finite, whole
-from shiftline.core.containers import as_series
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath, load_archive, save_archive
 from shiftline.core.types import Floats
-from shiftline.online.calibration import Calibration, calibrate_threshold
+from shiftline.online.calibration import (
+    Calibration,
+    calibrate_threshold,
+    checked_run_length,
+    usual_run_length,
+)
 from shiftline.online.driver import (
     ALARM,
     FORCED,
@@ -40,7 +44,6 @@ from shiftline.online.samples import as_rows, as_sample, channels_of
 from shiftline.online.saving import Arrays, pack_algorithm, unpack_algorithm
 from shiftline.online.trace import OnlineDetectionTrace, marked, processed
 
-DEFAULT_RUN_LENGTH = 1000
 _KIND, _VERSION = "online detector", 1
 _calibrating = threading.RLock()
 
@@ -84,12 +87,12 @@ class _Tracer:
         """Forget the stream."""
         self.algorithm = fresh_copy(self._prototype)
 
-    def _rows(self, data: Any) -> Floats:
-        if self.data_transformer is None:
-            return as_rows(data)
+    def _rows(self, data: Any, may_be_empty: bool = False) -> Floats:
+        given = as_rows(data, may_be_empty)
+        if self.data_transformer is None or not len(given):
+            return given
         transform = getattr(self.data_transformer, "transform", self.data_transformer)
-        given = as_rows(data)
-        rows = as_rows(transform(given.copy())) if len(given) else given
+        rows = as_rows(transform(given.copy()))
         if len(rows) != len(given):
             raise InputError(
                 f"data_transformer made {len(rows)} rows of {len(given)}; "
@@ -149,7 +152,7 @@ class NoResetOnlineDetector(_Tracer):
 
     def detect(self, data: Any) -> OnlineDetectionTrace:
         """Trace a `LabeledData`, an array or a data frame from a fresh start."""
-        rows = self._rows(as_series(data))
+        rows = self._rows(data)
         trim = self.bisegment_cut.left_trim, self.bisegment_cut.right_trim
         if sum(trim) >= len(rows):
             raise InputError(f"trimming {sum(trim)} of {len(rows)} samples leaves none; trim less")
@@ -167,7 +170,8 @@ class OnlineResetDetector(_Tracer):
     Args:
         algorithm: Anything with `process(x)` and `reset()`. It is copied.
         threshold: What the statistic must exceed. By default it comes from `run_length`.
-        run_length: The mean number of samples between false alarms, 1000 by default.
+        run_length: The mean number of samples between false alarms. By default 1000, or ten
+            learning periods if that is more.
         noise: What `run_length` is calibrated on: quiet data, or a noise model, as in
             `calibrate_threshold`. By default independent Gaussian noise.
         skip_period: Samples to drop after each alarm.
@@ -183,6 +187,7 @@ class OnlineResetDetector(_Tracer):
     """
 
     resets = True
+    _stream_rule: Rule | None
 
     def __init__(
         self,
@@ -207,7 +212,9 @@ class OnlineResetDetector(_Tracer):
         if self._threshold is not None and not (run_length is None and noise is None):
             raise InputError("give a threshold, or run_length and noise to derive one, not both")
         self.run_length = (
-            DEFAULT_RUN_LENGTH if run_length is None else finite("run_length", run_length, 2)
+            usual_run_length(algorithm, skip_period)
+            if run_length is None
+            else checked_run_length(run_length, algorithm, skip_period)
         )
         # Gaussian noise is simulated once the number of channels is known.
         self._calibrations: dict[int, Calibration] = {}
@@ -244,19 +251,19 @@ class OnlineResetDetector(_Tracer):
         """Forget the stream. Its next sample is number 0."""
         super().reset()
         self.position, self._progress = 0, START
-        self._stream_rule: Rule | None = None
+        self._stream_rule = None
 
     def detect(self, data: Any) -> OnlineDetectionTrace:
         """Trace a `LabeledData`, an array or a data frame from a fresh start.
 
         The stream is left as it is.
         """
-        rows = self._rows(as_series(data))
+        rows = self._rows(data)
         return self._trace(rows, self._rule(channels_of(rows)))
 
     def feed(self, chunk: Any) -> list[Alarm]:
         """Take the stream's next samples, `(n,)` or `(n, d)`, and return their alarms."""
-        rows = self._rows(chunk)
+        rows = self._rows(chunk, may_be_empty=True)
         if not len(rows):
             return []
         rule = self._stream_rule = self._stream_rule or self._rule(channels_of(rows))

@@ -8,7 +8,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm
+from shiftline.online.algorithm import CompiledAlgorithm, Kernels
 from shiftline.online.baseline import (
     MEAN,
     OWN,
@@ -52,7 +52,7 @@ class EWMA(CompiledAlgorithm):
         direction: Watch for shifts "up", "down" or "both".
     """
 
-    step_kernel, scan_kernel = staticmethod(kernel(_step)), staticmethod(_scan)
+    kernels = Kernels(_step, _scan)
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from typing import Any
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm
+from shiftline.online.algorithm import CompiledAlgorithm, Kernels
 from shiftline.online.baseline import (
     COUNT,
     FALLS,
@@ -102,7 +102,7 @@ class FOCuS(CompiledAlgorithm):
         direction: Watch for shifts "up", "down" or "both".
     """
 
-    step_kernel, scan_kernel = staticmethod(kernel(_step)), staticmethod(_scan)
+    kernels = Kernels(_step, _scan)
 
     def __init__(
         self,

@@ -40,7 +40,7 @@ def fresh_copy(algorithm: Any) -> Any:
 
 def name_of(algorithm: Any) -> str:
     """Its `repr` if it has one of its own. The default holds an address, which changes."""
-    if type(algorithm).__repr__ is object.__repr__:
+    if repr(algorithm) == object.__repr__(algorithm):
         return str(getattr(algorithm, "name", type(algorithm).__name__))
     return repr(algorithm)
 

@@ -5,41 +5,13 @@ They are the columns of a table, oldest first. The newest has seen nothing and h
 
 import math
 
-import numpy as np
-
+from shiftline.core.elementary import vector_exp, vector_log
 from shiftline.core.kernel import kernel, vector_kernel
 from shiftline.core.types import Floats
 
 # GAMMA is gamma(alpha + 1/2) / gamma(alpha), and WORK is scratch space.
 LENGTH, CENTRE, BETA, GAMMA, WEIGHT, WORK, ROWS = range(7)
 _LEAST_WEIGHT = 1e-200
-_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
-_LOG_TERMS = tuple(2 / k for k in range(17, 0, -2))
-_EXP_TERMS = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
-
-
-@vector_kernel
-def _log(x: float) -> float:
-    """For x of at least 1. Unlike libm's, this and `_exp` fill vector lanes."""
-    bits = np.float64(x).view(np.int64)
-    power = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (power << 52)).view(np.float64)
-    ratio = (mantissa - 1) / (mantissa + 1)
-    series = 0.0
-    for term in _LOG_TERMS:
-        series = series * (ratio * ratio) + term
-    return float(np.int32(power) * math.log(2) + ratio * series)
-
-
-@vector_kernel
-def _exp(x: float) -> float:
-    x = min(max(x, -600.0), 600.0)
-    power = np.floor(x / math.log(2) + 0.5)
-    rest = x - power * math.log(2)
-    series = 0.0
-    for term in _EXP_TERMS:
-        series = series * rest + term
-    return float(series * np.int64((np.int64(np.int32(power)) + 1023) << 52).view(np.float64))
 
 
 @vector_kernel
@@ -58,12 +30,12 @@ def update(table: Floats, count: int, x: float, k0: float, alpha0: float, hazard
         centre[i] += pull
         beta[i] = grown
     for i in range(count):
-        work[i] = -(alpha0 + 0.5 * length[i]) * _log(work[i])
+        work[i] = -(alpha0 + 0.5 * length[i]) * vector_log(work[i])
     # Student-t densities, each relative to the prior's so that they cannot all underflow.
     reference, unit = work[newest], beta[newest]
     for i in range(count):
         k = k0 + length[i]
-        work[i] = _exp(work[i] - reference) * math.sqrt(k * unit / ((k + 1) * beta[i]))
+        work[i] = vector_exp(work[i] - reference) * math.sqrt(k * unit / ((k + 1) * beta[i]))
     total = weight[count] = hazard * gamma[newest] * work[newest]
     for i in range(count):
         weight[i] *= (1 - hazard) * gamma[i] * work[i]

@@ -9,12 +9,14 @@ from shiftline.core.containers import as_floats, as_series, is_a
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 
+_SCALARS = (float, int, np.floating, np.integer)
 
-def as_rows(data: Any) -> Floats:
+
+def as_rows(data: Any, may_be_empty: bool = False) -> Floats:
     """`(T,)` for one channel, else `(T, d)`: always contiguous and read-only, to compile once."""
-    array = as_floats(data)
-    if array.ndim not in (1, 2) or len(array):  # An empty chunk is no error.
-        array = as_series(array)
+    array = data if type(data) is np.ndarray and data.dtype == np.float64 else as_floats(data)
+    if array.ndim not in (1, 2) or not (array.size or (may_be_empty and not len(array))):
+        as_series(array)  # It words the error.
     one_channel = array.ndim == 2 and array.shape[1] == 1
     rows = np.ascontiguousarray(array[:, 0] if one_channel else array).view()
     rows.flags.writeable = False
@@ -27,7 +29,7 @@ def channels_of(rows: Floats) -> int:
 
 def as_sample(x: Any) -> Any:
     """One sample: a float, or a `(d,)` array of several channels."""
-    if isinstance(x, int | np.floating | np.integer):
+    if isinstance(x, _SCALARS):
         return float(x)
     if is_a(x, "pandas.api.typing", "NAType"):
         return math.nan

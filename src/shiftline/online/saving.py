@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from types import ModuleType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,9 @@ def _freeze(value: Any, arrays: Arrays, where: str) -> Any:
     if isinstance(value, ModuleType | type) or (callable(value) and hasattr(value, "__name__")):
         return {"code": True}
     # An object that is written in C keeps state that its attributes do not show.
-    if all(base.__new__ is object.__new__ for base in kind.__mro__):
+    if not any(
+        isinstance(vars(base).get("__new__"), BuiltinFunctionType) for base in kind.__mro__[:-1]
+    ):
         parts = _attributes(value).items()
         frozen = {name: _freeze(item, arrays, f"{where}.{name}") for name, item in parts}
         return {"object": kind.__name__, "attributes": frozen}

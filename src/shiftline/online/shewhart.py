@@ -9,7 +9,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm
+from shiftline.online.algorithm import CompiledAlgorithm, Kernels
 from shiftline.online.baseline import (
     COUNT,
     MEAN,
@@ -62,7 +62,7 @@ class ShewhartControlChart(CompiledAlgorithm):
         direction: Watch for shifts "up", "down" or "both".
     """
 
-    step_kernel, scan_kernel = staticmethod(kernel(_step)), staticmethod(_scan)
+    kernels = Kernels(_step, _scan)
 
     def __init__(
         self, learning_period_size: int, window_size: int, *, direction: str = "both"

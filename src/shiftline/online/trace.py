@@ -121,7 +121,7 @@ class OnlineDetectionTrace(DetectionTrace):
         return trace
 
     @cached_property
-    def statistic(self) -> float:  # type: ignore[override]
+    def statistic(self) -> float:
         """The largest statistic that the series gives without resets."""
         return (
             self._peak() if self._peak and self.change_points else largest(self.detection_function)
@@ -150,7 +150,7 @@ class OnlineDetectionTrace(DetectionTrace):
         seen = processed(self._marks)
         count = np.cumsum(seen)
         before = np.maximum.accumulate(np.where(self._marks & ALARM, count, 0))
-        run = count - np.concatenate(([0], before))[:-1]
+        run: Any = count - np.concatenate(([0], before))[:-1]
         # A missing sample between two learnt ones lies inside the period.
         learning: Bools = (run > 0) & np.where(seen, run <= self._learning, run < self._learning)
         return learning

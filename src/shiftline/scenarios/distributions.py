@@ -20,7 +20,7 @@ from shiftline.scenarios.frozen import frozendict, settle
 class DistributionSpec(ABC):
     """A distribution of independent samples. `kind` is its name in a scenario file."""
 
-    kind: str
+    kind: str = ""
     kinds: ClassVar[dict[str, type["DistributionSpec"]]] = {}
 
     def __init_subclass__(cls) -> None:

@@ -22,7 +22,7 @@ class _Loader(yaml.SafeLoader):
     """Reads 1e-3 as a number, as people expect. YAML 1.1 makes it text."""
 
 
-_Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
 )
 
