@@ -8,7 +8,7 @@ from shared import shared_path
 
 from shiftline.cli.main import main
 from shiftline.plot.changes import plot_changes
-from shiftline.subspace import ESST, PeakDetector
+from shiftline.subspace import SST, PeakDetector
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def detect(capsys, *arguments):
 def test_json_matches_the_library_and_traces_the_row(path, capsys):
     frame = changing_step(path)
     result = detect(capsys, path)
-    expected = PeakDetector(ESST()).detect(frame["flow"].to_numpy())
+    expected = PeakDetector(SST(method="weighted")).detect(frame["flow"].to_numpy())
     (change,) = result["changes"]
     index = change["index"]
     assert (index,) == expected.change_points
@@ -39,7 +39,7 @@ def test_table_and_note_go_to_their_own_streams(path, capsys):
     assert main(["detect", str(path), "--window", "40"]) == 0
     out, err = capsys.readouterr()
     headline, header, line = out.splitlines()
-    assert headline == "1 change (ESST, window 40)"
+    assert headline == "1 change (weighted SST, window 40)"
     assert header.split() == ["index", "row", "time", "score"]
     assert str(frame["time"][int(line.split()[0])]) in line
     assert err == "shiftline: read 1,200 rows of 'flow', timed by 'time'\n"
@@ -48,7 +48,7 @@ def test_table_and_note_go_to_their_own_streams(path, capsys):
 def test_no_change_is_said_plainly(path, capsys):
     changing_step(path)
     assert main(["detect", str(path), "--window", "40", "--threshold", "1e9"]) == 0
-    assert capsys.readouterr().out == "No change found (ESST, window 40)\n"
+    assert capsys.readouterr().out == "No change found (weighted SST, window 40)\n"
 
 
 def test_time_is_null_without_a_clock(path, capsys):

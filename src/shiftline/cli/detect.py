@@ -20,6 +20,7 @@ from shiftline.cli.scoring import (
     report_unscored,
     scorer_for,
     settings_of,
+    threshold_for,
 )
 from shiftline.cli.source import add_reading_arguments, check_output, read
 from shiftline.cli.terminal import print_table
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     from shiftline.subspace import PeakDetector
 
     scorer, signal = scorer_for(recording, args)
-    detection = PeakDetector(scorer, threshold=args.threshold).detect(signal)
+    detection = PeakDetector(scorer, threshold=threshold_for(args)).detect(signal)
     if detection.scores is not None:
         report_unscored(detection.scores)
     changes = _changes(recording, detection)

@@ -16,6 +16,7 @@ from shiftline.core.errors import InputError
 COMMANDS: tuple[str, ...] = (
     "detect",
     "score",
+    "tune",
     "watch",
     "simulate",
     "evaluate",

@@ -1,7 +1,7 @@
 """The arguments that choose a subspace scorer, shared by `detect` and `score`."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from shiftline.cli.terminal import note
 from shiftline.core.errors import InputError
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from shiftline.data.recording import Recording
     from shiftline.subspace import SingularSubspaceAlgorithm
 
-METHODS = ("sst", "esst", "msst", "messt")
+METHODS = ("weighted", "sst", "esst", "msst", "messt")
 
 
 def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,15 +20,14 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
         "--method",
         type=str.lower,
         choices=METHODS,
-        default="esst",
-        help="the score (default: esst); on several columns sst means msst, and esst messt",
+        help="a subspace score (weighted SST if left out); on several columns sst means msst, "
+        "and esst messt",
     )
     parser.add_argument(
         "--window", type=int, metavar="N", help="window length in rows (default: from the signal)"
     )
-    parser.add_argument(
-        "--step", type=int, default=1, metavar="N", help="score every Nth row (default: 1)"
-    )
+    parser.add_argument("--step", type=int, metavar="N", help="score every Nth row (default: 1)")
+    parser.add_argument("--config", metavar="FILE", help="settings from `shiftline tune --output`")
     parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
 
 
@@ -36,15 +35,41 @@ def scorer_for(
     recording: "Recording", args: argparse.Namespace
 ) -> tuple["SingularSubspaceAlgorithm", Any]:
     """The scorer that the arguments ask for, with its window settled, and the signal it takes."""
-    from shiftline import subspace
-    from shiftline.core.checks import whole
+    from dataclasses import replace
 
-    several = args.method.startswith("m") or len(recording.columns) > 1
-    kind = getattr(subspace, "M" * several + args.method.removeprefix("m").upper())
-    signal = recording.values if several else recording.values[:, 0]
-    step = whole("--step", args.step)
-    scorer = kind(window_length=args.window, scoring_step=step, device=args.device)
-    return scorer.resolve(signal), signal
+    from shiftline.core.checks import whole
+    from shiftline.subspace import load_detector
+
+    if args.config is None:
+        scorer = replace(untuned(recording, args), window_length=args.window)
+    elif args.method is not None or args.window is not None:
+        raise InputError("--config already fixes the method and the window; leave one out")
+    else:
+        scorer = cast("SingularSubspaceAlgorithm", load_detector(args.config, args.device).scorer)
+    if args.step is not None:
+        scorer = replace(scorer, scoring_step=whole("--step", args.step))
+    return scorer.resolve(recording.values), recording.values
+
+
+def untuned(recording: "Recording", args: argparse.Namespace) -> "SingularSubspaceAlgorithm":
+    """The scorer that `--method` names, at its defaults."""
+    from shiftline import subspace
+
+    name = args.method or "weighted"
+    several = name.startswith("m") or len(recording.columns) > 1
+    if name == "weighted":
+        return (subspace.MSST if several else subspace.SST)(method=name, device=args.device)
+    kind = getattr(subspace, "M" * several + name.removeprefix("m").upper())
+    return cast("SingularSubspaceAlgorithm", kind(device=args.device))
+
+
+def threshold_for(args: argparse.Namespace) -> float | None:
+    """`--threshold`, or else the one in `--config`."""
+    from shiftline.subspace import load_detector
+
+    if args.threshold is None and args.config is not None:
+        return load_detector(args.config).threshold
+    return cast("float | None", args.threshold)
 
 
 def report_unscored(scores: "Floats") -> None:
@@ -63,10 +88,11 @@ def report_unscored(scores: "Floats") -> None:
 
 def settings_of(scorer: "SingularSubspaceAlgorithm") -> dict[str, Any]:
     """What repeats a run, under the names of the flags."""
-    method = type(scorer).__name__.lower()
+    method = "weighted" if scorer.method == "weighted" else type(scorer).__name__.lower()
     return {"method": method, "window": scorer.window_length, "step": scorer.scoring_step}
 
 
 def describe(scorer: "SingularSubspaceAlgorithm") -> str:
     step = f", step {scorer.scoring_step}" if scorer.scoring_step > 1 else ""
-    return f"{type(scorer).__name__}, window {scorer.window_length}{step}"
+    prefix = "weighted " if scorer.method == "weighted" else ""
+    return f"{prefix}{type(scorer).__name__}, window {scorer.window_length}{step}"

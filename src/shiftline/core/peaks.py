@@ -11,7 +11,7 @@ from shiftline.core.containers import as_floats
 from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
 from shiftline.core.protocols import Scorer
-from shiftline.core.types import Floats
+from shiftline.core.types import Floats, Ints
 
 # The score is averaged into cells, this many to the least distance between two changes.
 _CELLS = 12
@@ -19,6 +19,27 @@ _SMOOTHING = 5
 _SURROUNDINGS = 10 * _CELLS
 # A score this far under the highest is as good as zero.
 _RANGE = 1e-4
+_THRESHOLDS = (2.0, 10.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """Every peak of a score, before a threshold chooses among them.
+
+    Attributes:
+        points: Where each is, ascending.
+        ratios: How many times its surroundings each is.
+        usual_threshold: A ratio that the score's ordinary variation seldom reaches.
+        scores: The scores, moved so that each peak lies on its change.
+    """
+
+    points: Ints
+    ratios: Floats
+    usual_threshold: float
+    scores: Floats
+
+    def above(self, threshold: float) -> tuple[int, ...]:
+        return tuple(np.unique(self.points[self.ratios >= threshold]).tolist())
 
 
 @dataclass(frozen=True)
@@ -49,6 +70,11 @@ class PeakDetector:
 
         The statistic is the highest ratio of any peak to its surroundings.
         """
+        peaks = self.peaks(data)
+        changes = peaks.above(self.threshold or peaks.usual_threshold)
+        return Detection(changes, float(peaks.ratios.max(initial=0)), peaks.scores)
+
+    def peaks(self, data: Any) -> Peaks:
         scorer: Any = self.scorer
         if hasattr(scorer, "resolve"):
             scorer = scorer.resolve(data)
@@ -62,34 +88,29 @@ class PeakDetector:
         distance = self.min_distance or max(3 * span // 4, 1)
         # The zeros at the end were never scored.
         scored = scores[first : len(scores) - np.argmax(scores[::-1] != 0)]
-        points, statistic = self._peaks(scored, distance)
-        inside = (min(max(first + point, 1), len(scores) - 1) for point in points)
-        return Detection(tuple(sorted(set(inside))), statistic, scores)
+        points, ratios, usual = _find_peaks(scored, distance)
+        return Peaks(np.clip(first + points, 1, len(scores) - 1), ratios, usual, scores)
 
-    def _peaks(self, scores: Floats, distance: int) -> tuple[list[int], float]:
-        cell = max(distance // _CELLS, 1)
-        reach = -(-distance // cell)
-        level = _smoothed_cells(scores, cell)
-        known = level[np.isfinite(level)]
-        if not known.any():
-            return [], 0.0
-        floor = _RANGE * known.max()
-        level = np.maximum(level, floor)
-        around = sliding_window_view(np.pad(np.nan_to_num(level), reach), reach)
-        before, after = around[: len(level)].max(1), around[reach + 1 :].max(1)
-        (peaks,) = np.nonzero((level > before) & (level >= after))
-        bases = np.array([_surroundings(level, peak, reach) for peak in peaks])
-        ratios = level[peaks] / bases
-        threshold = self.threshold or _usual_threshold(np.maximum(known, floor))
-        points = []
-        for peak, base in zip(peaks[ratios >= threshold], bases[ratios >= threshold], strict=True):
-            start = max(peak * cell - distance // 2, 0)
-            top = np.fmax(
-                scores[start : (peak + 1) * cell + distance // 2] - (base + level[peak]) / 2, 0
-            )
-            centre = start + top @ np.arange(len(top)) / top.sum() if top.any() else peak * cell
-            points.append(round(centre))
-        return points, float(ratios.max())
+
+def _find_peaks(scores: Floats, distance: int) -> tuple[Ints, Floats, float]:
+    cell = max(distance // _CELLS, 1)
+    reach = -(-distance // cell)
+    level = _smoothed_cells(scores, cell)
+    known = np.isfinite(level)
+    if not level[known].any():
+        return np.empty(0, np.int64), np.empty(0), _THRESHOLDS[0]
+    level = np.maximum(level, _RANGE * level[known].max())
+    around = sliding_window_view(np.pad(np.nan_to_num(level), reach), reach)
+    before, after = around[: len(level)].max(1), around[reach + 1 :].max(1)
+    (peaks,) = np.nonzero((level > before) & (level >= after))
+    bases = np.array([_surroundings(level, peak, reach) for peak in peaks])
+    points = peaks * cell
+    for i, half_height in enumerate((bases + level[peaks]) / 2):
+        start = max(points[i] - distance // 2, 0)
+        top = np.fmax(scores[start : points[i] + cell + distance // 2] - half_height, 0)
+        if top.any():
+            points[i] = round(start + np.average(np.arange(len(top)), weights=top))
+    return points, level[peaks] / bases, _usual_threshold(level[known])
 
 
 def _moved_earlier(scores: Floats, delay: int) -> Floats:
@@ -123,4 +144,4 @@ def _usual_threshold(level: Floats) -> float:
     """Far beyond the score's usual change over one event's length, which few events disturb."""
     change = np.abs(np.log(level[_CELLS:] / level[:-_CELLS]))
     usual = np.median(change) if len(change) else 0.0
-    return float(np.clip(np.exp(3.8 * usual), 2, 10))
+    return float(np.clip(np.exp(3.8 * usual), *_THRESHOLDS))

@@ -124,5 +124,5 @@ def make_plan(
         exact=exact,
         residual_limit=(0.15 if esst else 0.03) * slack,
         # With no offset to lead, the first vector is itself one of a pair.
-        mixing_limit=(0.08 if positive or esst else 0.004) * slack**2,
+        mixing_limit=(0.035 if esst else 0.08 if positive else 0.004) * slack**2,
     )

@@ -1,0 +1,163 @@
+"""What tuning found, and the configuration file that carries it to `detect` and `score`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from shiftline.core.errors import InputError
+from shiftline.core.files import FilePath, atomic_write
+from shiftline.core.peaks import PeakDetector
+from shiftline.core.types import Floats
+from shiftline.subspace.base import SingularSubspaceAlgorithm
+from shiftline.subspace.scorers import ESST, MESST, MSST, SST
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_VERSION = 1
+_TUNED = ("window_length", "n_windows", "lag", "rank", "scoring_step")
+_CLASSES = {kind.__name__: kind for kind in (SST, ESST, MSST, MESST)}
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One scorer at its best threshold.
+
+    Attributes:
+        merit: What the judge makes of the change points; more is better.
+        headroom: The weakest accepted peak over the threshold. With more, the threshold is
+            likelier to hold on other data.
+        scores: Kept only for the trials of windows.
+    """
+
+    stage: str
+    scorer: SingularSubspaceAlgorithm
+    threshold: float
+    change_points: tuple[int, ...]
+    merit: float
+    headroom: float
+    scores: Floats | None = field(repr=False)
+
+    def clearly_beats(self, other: "Trial") -> bool:
+        """By more than a luckier placing of the same changes would give."""
+        return self.merit > 1.05 * other.merit
+
+    def beats(self, other: "Trial") -> bool:
+        close = not other.clearly_beats(self)
+        return self.clearly_beats(other) or (close and self.headroom > other.headroom)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning:
+    """The result of `tune`.
+
+    Attributes:
+        best: The chosen trial.
+        trials: Every trial, in order.
+        values: The `(T, d)` samples that the budget allowed.
+        times: Their index, if they came from pandas.
+        labels: The changes that were given, or None.
+    """
+
+    best: Trial
+    trials: tuple[Trial, ...]
+    values: Floats
+    times: Any
+    labels: tuple[int, ...] | None
+
+    @property
+    def scorer(self) -> SingularSubspaceAlgorithm:
+        return self.best.scorer
+
+    @property
+    def detector(self) -> PeakDetector:
+        return PeakDetector(self.scorer, self.best.threshold)
+
+    @property
+    def configuration(self) -> dict[str, Any]:
+        """What `save` writes. The device is left to whoever runs it."""
+        settings = {name: value for name, value in asdict(self.scorer).items() if name != "device"}
+        return {
+            "version": _VERSION,
+            "scorer": type(self.scorer).__name__,
+            "settings": settings,
+            "threshold": self.best.threshold,
+        }
+
+    def save(self, path: FilePath) -> None:
+        """Write the configuration as JSON, for `load_detector` and the commands' `--config`."""
+        with atomic_write(path) as file:
+            file.write(json.dumps(self.configuration, indent=2).encode() + b"\n")
+
+    def scales(self) -> dict[int, Floats]:
+        """The scores of each window tried, shortest first, with peaks on their changes."""
+        kept = {
+            trial.scorer.window_length or 0: trial.scores
+            for trial in self.trials
+            if trial.stage == "window"
+        }
+        return {window: scores for window in sorted(kept) if (scores := kept[window]) is not None}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per trial."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                "stage": trial.stage,
+                **{name: getattr(trial.scorer, name) for name in _TUNED},
+                "threshold": trial.threshold,
+                "changes": len(trial.change_points),
+                "merit": trial.merit,
+                "chosen": trial is self.best,
+            }
+            for trial in self.trials
+        )
+
+    def plot(self, names: Sequence[str] | None = None) -> "Figure":
+        """The signals, under their `names`, and then the scores across scales."""
+        from shiftline.plot.scales import plot_scales
+
+        dated = getattr(self.times, "tz_localize", None)
+        times = dated(None).to_numpy() if dated else None
+        return plot_scales(
+            self.values,
+            self.scales(),
+            self.scorer.window_length,
+            self.best.change_points,
+            times,
+            names,
+        )
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name} {getattr(self.scorer, name)}" for name in _TUNED)
+        judge = (
+            "without labels"
+            if self.labels is None
+            else f"agreement with the labels {self.best.merit:.2f}"
+        )
+        return (
+            f"{type(self.scorer).__name__} ({self.scorer.method}): {settings}, "
+            f"threshold {self.best.threshold:.3g}\n"
+            f"Best of {len(self.trials)} trials on {len(self.values):,} samples, {judge}; "
+            f"changes found: {len(self.best.change_points)}"
+        )
+
+
+def load_detector(path: FilePath, device: str = "cpu") -> PeakDetector:
+    """The detector in a file that `Tuning.save` or `shiftline tune --output` wrote."""
+    try:
+        saved = json.loads(Path(path).read_bytes())
+        if saved["version"] > _VERSION:
+            raise InputError(f"{path} has format {saved['version']}; upgrade shiftline")
+        scorer = _CLASSES[saved["scorer"]](**saved["settings"], device=device)
+        return PeakDetector(scorer, saved["threshold"])
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{path} is no tuned configuration; make one with `shiftline tune --output`"
+        ) from None

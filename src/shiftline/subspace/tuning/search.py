@@ -1,0 +1,174 @@
+"""The search: window, then `n_windows`, `lag`, `rank` and step, each coarse to fine."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from shiftline.core.checks import positive, whole
+from shiftline.core.containers import as_series, is_a
+from shiftline.core.errors import InputError
+from shiftline.core.parallel import progress
+from shiftline.core.peaks import PeakDetector
+from shiftline.core.types import Floats
+from shiftline.subspace.base import SingularSubspaceAlgorithm as Scorer
+from shiftline.subspace.scorers import MSST
+from shiftline.subspace.tuning.durations import in_samples
+from shiftline.subspace.tuning.judges import Judge, against_labels, by_compression
+from shiftline.subspace.tuning.result import Trial, Tuning
+
+_MOST_CHANGES = 200
+
+
+def tune(
+    signal: Any,
+    changes: Iterable[int] | None = None,
+    *,
+    scorer: Scorer | None = None,
+    windows: Sequence[Any] | None = None,
+    budget: float = 10.0,
+    interval: Any = None,
+) -> Tuning:
+    """Choose the settings and the threshold of a subspace detector for signals like this one.
+
+    Args:
+        signal: `(T,)` or `(T, d)`.
+        changes: The first sample of each new regime, if known. Without them, settings are judged
+            by how much better the signal is described when it is cut at the changes they find.
+        scorer: The class, method and other settings to keep. By default, weighted `MSST`.
+        windows: The window lengths to choose among, as samples or as durations such as "2h".
+            By default, a ladder around the signal's period, refined at its best rung.
+        budget: Seconds of one core to spend. Work is counted rather than timed, so that the
+            result repeats. If even the windows would not fit, only the signal's start is used.
+        interval: The time between samples, such as "5min", if the signal has no clock.
+    """
+    values, seconds = as_series(signal), positive("budget", budget)
+    base = scorer or MSST(method="weighted")
+    times = signal.index if is_a(signal, "pandas", "Series", "DataFrame") else None
+    start = base.resolve(values)
+    if windows is None:
+        usual = whole("window_length", start.window_length)
+        lengths = [usual, *(round(usual * 2.0**power) for power in (-1, 1, -2, 2, 3))]
+    else:
+        lengths = [in_samples(window, times, interval) for window in windows]
+        if not lengths:
+            raise InputError("windows is empty; list some lengths, or leave it out")
+    labels = None if changes is None else _checked(changes, len(values))
+
+    rungs = _fitting(start, lengths, values.shape, strict=windows is not None)
+    share = 0.6 * seconds / sum(_seconds(rung, values.shape) for rung in rungs)
+    least = 4 * max(rung.covered_regions()[0] for rung in rungs)
+    used = values[: max(int(share * len(values)), least)]
+    if labels and labels[0] >= len(used):
+        raise InputError(
+            f"a budget of {seconds:g} s reaches only sample {len(used):,}, before the first "
+            "labelled change; raise it, or pass the part of the signal that holds the changes"
+        )
+    judge = (
+        by_compression(used)
+        if labels is None
+        else against_labels([c for c in labels if c < len(used)], len(used))
+    )
+    search = _Search(used, judge, seconds)
+    search.compare("window", rungs, always=True)
+    if windows is None:
+        window = whole("window_length", search.best.scorer.window_length)
+        search.compare(
+            "window", _fitting(start, [round(window * f) for f in (0.7, 1.4)], used.shape, False)
+        )
+    for name, factors in (("n_windows", (0.5, 2)), ("lag", (0.5, 2, 3))):
+        best = search.best.scorer
+        search.compare(name, _varied(best, name, [round(getattr(best, name) * f) for f in factors]))
+    search.compare("rank", _varied(search.best.scorer, "rank", [3, 8, 2]))
+    search.settle_step()
+    return Tuning(
+        search.best,
+        tuple(search.trials),
+        used,
+        None if times is None else times[: len(used)],
+        labels,
+    )
+
+
+class _Search:
+    def __init__(self, values: Floats, judge: Judge, seconds: float) -> None:
+        self._values, self._judge, self._seconds = values, judge, seconds
+        self.trials: list[Trial] = []
+        self.best: Trial
+
+    def compare(self, stage: str, scorers: list[Scorer], always: bool = False) -> None:
+        for scorer in progress(scorers, len(scorers), f"tuning {stage}"):
+            trial = self._try(stage, scorer, always)
+            if trial and (len(self.trials) == 1 or trial.beats(self.best)):
+                self.best = trial
+
+    def settle_step(self) -> None:
+        """Lower the step until the changes stay where they are."""
+        while (step := self.best.scorer.scoring_step) > 1:
+            finer = self._try("step", replace(self.best.scorer, scoring_step=max(step // 4, 1)))
+            if finer is None or self.best.clearly_beats(finer):
+                return
+            before, self.best = self.best.change_points, finer
+            after = finer.change_points
+            if len(before) == len(after) and np.allclose(before, after, rtol=0, atol=step):
+                return
+
+    def _try(self, stage: str, scorer: Scorer, always: bool = False) -> Trial | None:
+        cost, length = _seconds(scorer, self._values.shape), len(self._values)
+        if not always and (cost > self._seconds or 2 * scorer.covered_regions()[0] > length):
+            return None
+        self._seconds -= cost
+        peaks = PeakDetector(scorer).peaks(self._values)
+        # Each threshold lies halfway between two peaks; the first finds nothing.
+        ratios = np.sort(peaks.ratios[peaks.ratios > 1])[::-1]
+        top = max(1.5 * ratios.max(initial=1), peaks.usual_threshold)
+        thresholds = np.r_[top, np.sqrt(ratios * np.r_[ratios[1:], 1])][: _MOST_CHANGES + 1]
+        merits = [self._judge(peaks.above(threshold)) for threshold in thresholds]
+        count = int(np.argmax(merits))
+        threshold = float(thresholds[count])
+        headroom = float(ratios[count - 1] / threshold) if count else 1.0
+        scores = peaks.scores if stage == "window" else None
+        self.trials.append(
+            Trial(stage, scorer, threshold, peaks.above(threshold), max(merits), headroom, scores)
+        )
+        return self.trials[-1]
+
+
+def _fitting(
+    start: Scorer, windows: list[int], shape: tuple[int, ...], strict: bool
+) -> list[Scorer]:
+    """A coarse scorer for each window. Unless `strict`, those that leave no room are dropped."""
+    scorers = []
+    for window in dict.fromkeys(windows):
+        if strict or window == start.window_length or 2 * start.rank <= window <= shape[0] // 8:
+            step = max(window // 5, 1)
+            scorers.append(
+                replace(start, window_length=window, n_windows=None, lag=None, scoring_step=step)
+            )
+    return scorers
+
+
+def _varied(scorer: Scorer, name: str, values: list[int]) -> list[Scorer]:
+    varied = []
+    for value in values:
+        changed: dict[str, Any] = {name: value}
+        with suppress(InputError):  # Such as a rank that the window does not allow.
+            varied.append(replace(scorer, **changed))
+    return [candidate for candidate in varied if candidate != scorer]
+
+
+def _seconds(scorer: Scorer, shape: tuple[int, ...]) -> float:
+    """About the processor time of one trial, on the slow side."""
+    (length, channels), side = shape, scorer.covered_regions()[1]
+    one = (40 + 0.35 * side * (1 + channels)) * (5 + scorer.rank) / 10 * 1e-6
+    return 0.02 + one * length / max(scorer.scoring_step, side / 100)
+
+
+def _checked(changes: Iterable[int], length: int) -> tuple[int, ...]:
+    points = list(changes)
+    if not all(isinstance(point, Integral) and 0 < point < length for point in points):
+        raise InputError(f"changes must be whole sample indices from 1 to {length - 1}")
+    return tuple(sorted(set(map(int, points))))
