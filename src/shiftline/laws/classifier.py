@@ -1,0 +1,147 @@
+"""The classifier behind `LawClassifier` and `shiftline classify`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from shiftline.core.checks import whole
+from shiftline.core.errors import InputError
+from shiftline.core.files import FilePath, load_archive, save_archive
+from shiftline.core.parallel import parallel_map, progress
+from shiftline.core.types import Floats, Ints, Singles
+from shiftline.laws.backend import backend_for, spans
+from shiftline.laws.bank import GROUP, LONGEST_LAW, VIEWS, Bank, draw_bank
+from shiftline.laws.batch import Batch
+from shiftline.laws.ridge import fit_ridge
+
+BUDGET = 2048
+_KIND, _VERSION = "law classifier", 1
+_CHUNK_SAMPLES, _CHUNK_SERIES = 1 << 18, 256
+# A feature counts for no more than this many of its standard deviations.
+_FURTHEST = 8.0
+_INTERCEPT = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Attributes:
+    means, gains: What standardises each summary.
+    weights: `(features + 1, classes)`, the intercept last.
+    sharpness: What turns scores into log-probabilities.
+    """
+
+    bank: Bank
+    classes: NDArray[Any]
+    means: Singles
+    gains: Singles
+    weights: Floats
+    sharpness: float
+
+    def scores(self, batch: Batch, device: Any = "cpu") -> Floats:
+        """`(series, classes)`: near 1 for a series' class, and near 0 for the others."""
+        batch.require_channels(len(self.bank.centres))
+        _require_samples(batch)
+        backend, parts = backend_for(device), []
+        chunks = _chunks(batch)
+        for rows in progress(chunks, len(chunks), "Classifying"):
+            features = self.bank.summaries(batch.take(rows), backend).reshape(-1, self.bank.width)
+            _standardise(features, self.means, self.gains)
+            parts += parallel_map(lambda x: x @ self.weights[:-1], [features])
+        return np.concatenate(parts) + _INTERCEPT * self.weights[-1]
+
+    def probabilities(self, scores: Floats) -> Floats:
+        return np.asarray(softmax(self.sharpness * scores, axis=1))
+
+    def save(self, path: FilePath, notes: Mapping[str, Any]) -> None:
+        """`notes` are for the caller: how its files are laid out, say."""
+        arrays = {field.name: getattr(self.bank, field.name) for field in fields(Bank)}
+        arrays |= {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        save_archive(path, _KIND, _VERSION, notes, arrays)
+
+
+def fit_classifier(
+    batch: Batch, labels: NDArray[Any], budget: int = BUDGET, seed: int = 0, device: Any = "cpu"
+) -> Classifier:
+    backend, rng = backend_for(device), np.random.default_rng(whole("seed", seed, 0))
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError("the labels hold only one class; add examples of another")
+    _require_samples(batch)
+    bank, owners = draw_bank(batch, whole("n_laws", budget, GROUP * len(VIEWS)), rng)
+    table = np.full((len(batch), bank.width + 1), _INTERCEPT, np.float32)
+    features, chunks = table[:, :-1], _chunks(batch)
+    for rows in progress(chunks, len(chunks), "Training"):
+        summaries = bank.summaries(batch.take(rows), backend)
+        own = owners == np.arange(rows.start, rows.stop)[:, None, None]
+        features[rows] = np.where(own[:, :, None], np.nan, summaries).reshape(-1, bank.width)
+    means, gains = _moments(features)
+    for rows in chunks:
+        _standardise(features[rows], means, gains)
+    # As a task, it has one BLAS thread, and so the same rounding on any machine's core count.
+    [(weights, sharpness)] = parallel_map(lambda x: fit_ridge(x, codes, rng), [table])
+    return Classifier(bank, classes, means, gains, weights, sharpness)
+
+
+def load_classifier(path: FilePath) -> tuple[Classifier, dict[str, Any]]:
+    """A saved classifier and its notes."""
+    notes, arrays = load_archive(path, _KIND, _VERSION)
+    try:
+        bank = Bank(**{field.name: arrays.pop(field.name) for field in fields(Bank)})
+        model = Classifier(bank, sharpness=float(arrays.pop("sharpness")), **arrays)
+        if _is_whole(model):
+            return model, notes
+    except (KeyError, TypeError, ValueError, IndexError):
+        pass
+    raise InputError(f"{path} is damaged; train and save the model again")
+
+
+def _is_whole(model: Classifier) -> bool:
+    """The kernels do not check bounds, so a file's shapes are checked here."""
+    bank = model.bank
+    groups: Ints = bank.groups
+    return bool(
+        (groups.dtype, groups.shape[1]) == (np.int64, 4)
+        and np.all((groups >= (0, 2, 1, 0)) & (groups <= (2, LONGEST_LAW, 1 << 30, 1)))
+        and bank.laws.shape == (len(groups), LONGEST_LAW + 1, GROUP)
+        and bank.laws.dtype == bank.mixes.dtype == np.float64
+        and bank.laws.flags.c_contiguous
+        and bank.mixes.shape == (len(groups), len(bank.centres))
+        and model.means.shape == model.gains.shape == (bank.width,)
+        and model.weights.shape == (bank.width + 1, len(model.classes))
+    )
+
+
+def _require_samples(batch: Batch) -> None:
+    present = np.concatenate([[0], np.cumsum(~np.isnan(batch.values).all(axis=0))])
+    empty = present[batch.starts + batch.lengths] == present[batch.starts]
+    if empty.any():
+        raise InputError(f"series {empty.argmax()} holds nothing but gaps; leave it out")
+
+
+def _chunks(batch: Batch) -> list[slice]:
+    series = int(_CHUNK_SAMPLES / batch.lengths.mean() / batch.channels**0.5)
+    return spans(len(batch), min(series, _CHUNK_SERIES))
+
+
+def _moments(features: Singles) -> tuple[Singles, Singles]:
+    """Each column's mean without its NaN, and the gain that gives rows a length near 1."""
+    chunks = [features[rows] for rows in spans(len(features), _CHUNK_SERIES)]
+    counts = np.maximum(sum((~np.isnan(x)).sum(axis=0) for x in chunks), 1)
+    means = sum(np.nansum(x, axis=0, dtype=np.float64) for x in chunks) / counts
+    spreads = np.sqrt(sum(np.nansum((x - means) ** 2, axis=0) for x in chunks) / counts)
+    varies = spreads > 1e-6 * np.abs(means) + 1e-9
+    gains = varies / np.where(varies, spreads, 1) / features.shape[1] ** 0.5
+    return means.astype(np.float32), gains.astype(np.float32)
+
+
+def _standardise(features: Singles, means: Singles, gains: Singles) -> None:
+    """In place. What is missing or left out takes the mean, which favours no class."""
+    features -= means
+    features *= gains
+    limit = _FURTHEST / features.shape[1] ** 0.5
+    np.clip(features, -limit, limit, out=features)
+    features[np.isnan(features)] = 0

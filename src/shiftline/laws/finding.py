@@ -1,0 +1,33 @@
+"""A window's law: the eigenvector of its Hankel matrix with the eigenvalue nearest zero."""
+
+import numpy as np
+
+from shiftline.laws.backend import Array, Backend
+
+# Eigenvalues this close, relative to the window's largest sample, differ by rounding alone.
+_TIE = 1e-13
+
+
+def laws_of(samples: Array, backend: Backend) -> Array:
+    """The `(n, L)` unit laws of `(n, 2L-1)` windows; NaN for a window that holds one.
+
+    Among tied eigenvectors a solver's pick is an accident of rounding. The law is therefore
+    the projection of one fixed vector on the tied space, which also settles its sign.
+    """
+    xp = backend.xp
+    size = xp.amax(xp.abs(samples), axis=1, keepdims=True)
+    complete = ~xp.isnan(size)
+    values, vectors = backend.eigh(xp.where(complete, samples / xp.where(size > 0, size, 1), 0))
+    dimension = values.shape[1]
+    tie = _TIE * dimension
+    # Of two opposite eigenvalues the positive one wins, since a mix of both is no eigenvector.
+    least = xp.argmin(xp.abs(values - tie), axis=1)
+    chosen = values[xp.arange(len(values), device=backend.device), least]
+    tied = xp.abs(values - chosen[:, None]) <= tie
+    # Summing to zero, the probe is itself the law of every flat window, whatever its level.
+    probe = np.cos(2.4 * np.arange(1, dimension + 1) ** 1.5)
+    weights = xp.einsum("i,nij->nj", backend.put(probe - probe.mean()), vectors)
+    weights = xp.where(xp.abs(weights) < 1e-9, 1e-9, weights) * tied
+    laws = xp.einsum("nij,nj->ni", vectors, weights)
+    norms = xp.sqrt(xp.einsum("ni,ni->n", laws, laws))[:, None]
+    return xp.where(complete, laws / norms, np.nan)

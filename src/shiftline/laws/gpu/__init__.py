@@ -1,0 +1,1 @@
+"""The hot kernels in torch and Triton."""

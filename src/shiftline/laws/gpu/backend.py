@@ -1,0 +1,119 @@
+"""A GPU's backend: torch, with a Triton kernel for the quantiles where Triton is installed."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+import numpy as np
+
+from shiftline.core.containers import as_floats, is_tensor
+from shiftline.core.device import load_torch
+from shiftline.core.parallel import progress
+from shiftline.core.types import Floats, Ints
+from shiftline.laws.backend import Array, Quantiles, spans
+from shiftline.laws.methods import dense_quantiles
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# cuSOLVER's workspace for a batch is far larger than the matrices.
+_EIGH_BYTES = 1 << 21
+
+
+class TorchBackend:
+    task_pairs = 1 << 35
+
+    def __init__(self, device: Any) -> None:
+        self.xp: Any = load_torch()
+        self.device = device
+        self.memory = 1 << 30
+        if device.type == "cuda":
+            cuda = self.xp.cuda
+            spare = cuda.memory_reserved(device) - cuda.memory_allocated(device)
+            self.memory = min(cuda.mem_get_info(device)[0] + spare, 1 << 35) // 2
+        self.cells = self.memory // 128
+        self.task_cells = self.cells // 32
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TorchBackend, (self.device,)
+
+    def floats(self, data: Any, name: str) -> Array:
+        if is_tensor(data) and not data.is_complex():
+            return data.detach().to(self.device, self.xp.float64)
+        return self.put(as_floats(data, name))
+
+    def put(self, array: Any) -> Array:
+        if not is_tensor(array):  # torch takes neither negative strides nor read-only memory.
+            array = np.require(array, requirements="CW")
+        return self.xp.as_tensor(array, device=self.device)
+
+    def map(self, task: Callable[[T], R], items: Sequence[T], label: str | None) -> list[R]:
+        return list(progress(map(task, items), len(items), label))
+
+    def eigh(self, samples: Array) -> tuple[Array, Array]:
+        torch, matrices = self.xp, samples.unfold(1, (samples.shape[1] + 1) // 2, 1)
+        pieces = spans(len(samples), self.memory // _EIGH_BYTES)
+        values, vectors = zip(*(torch.linalg.eigh(matrices[p]) for p in pieces), strict=True)
+        return torch.cat(values), torch.cat(vectors)
+
+    def triangle(self, vectors: Array) -> Array:
+        return self.xp.linalg.qr(vectors, mode="r").R
+
+    def quantiles(self, vectors: Array, bounds: Ints) -> Quantiles:
+        fused = None
+        interpreted = os.environ.get("TRITON_INTERPRET") == "1"
+        if (self.device.type == "cuda" or interpreted) and find_spec("triton"):
+            from shiftline.laws.gpu.fused import FusedSearch
+
+            fused = FusedSearch(vectors, bounds, self)
+        return partial(self._quantiles, vectors, bounds, fused)
+
+    def _quantiles(
+        self,
+        vectors: Array,
+        bounds: Ints,
+        fused: Quantiles | None,
+        windows: Array,
+        channel_of: Ints,
+        chosen: slice,
+        levels: Floats,
+    ) -> Array:
+        """What the fused kernel leaves as NaN, or everything without it, is found by sorting."""
+        torch = self.xp
+        if fused is None:
+            curves = windows.new_full((len(channel_of), len(levels), windows.shape[1]), np.nan)
+        else:
+            curves = fused(windows, channel_of, chosen, levels)
+        pending = curves.isnan().any(1) & ~windows.isnan().any(2)[self.put(channel_of)]
+        for pool in pending.any(1).nonzero()[:, 0].tolist():
+            laws = vectors[bounds[chosen.start + pool] : bounds[chosen.start + pool + 1]]
+            for rows in pending[pool].nonzero()[:, 0].split(max(self.cells // len(laws), 1)):
+                energy = (windows[channel_of[pool], rows] @ laws.T).square_()
+                curves[pool][:, rows] = dense_quantiles(energy, levels, torch)
+        return curves
+
+    def tally(
+        self, signal: Floats, starts: Ints, counts: Ints, stride: int, laws: Floats
+    ) -> Floats:
+        torch, values, taps = self.xp, self.put(signal), self.put(laws)
+        steps = torch.arange(int(counts.max()), device=self.device)
+        lags = self.put(np.arange(len(laws) - 1) * stride)
+        totals = taps.new_empty((len(starts), 6, laws.shape[1]))
+        for rows in spans(len(starts), self.cells // (len(steps) * laws.shape[1])):
+            used = steps < self.put(counts[rows])[:, None]
+            windows = values[(self.put(starts[rows])[:, None] + steps * used)[..., None] + lags]
+            used = (used & ~windows.isnan().any(2))[..., None]
+            for part in spans(laws.shape[1], self.cells // used.numel()):
+                excess = windows @ taps[:-1, part] - taps[-1, part]
+                above = (excess > 0) & used
+                crossed = (above[:, 1:] != above[:, :-1]) & used[:, 1:] & used[:, :-1]
+                totals[rows, 0, part] = used.sum(1).double()
+                totals[rows, 1, part] = above.sum(1).double()
+                totals[rows, 2, part] = excess.where(above, 0).sum(1)
+                totals[rows, 3, part] = crossed.sum(1).double()
+                totals[rows, 4, part] = excess.where(used, -np.inf).amax(1)
+                totals[rows, 5, part] = excess.where(used, np.inf).amin(1)
+        result: Floats = totals.cpu().numpy()
+        return result

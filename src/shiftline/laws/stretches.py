@@ -1,0 +1,80 @@
+"""From labelled stretches of a recording to training series, and from scores back to stretches."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shiftline.core.types import Floats, Ints
+from shiftline.laws.batch import Batch
+
+SHORTEST_WINDOW = 8
+_LONGEST_WINDOW = 256
+_OVERLAP = 4
+_TRAINING_WINDOWS = 3000
+# In score, where a sure window is worth 1: a stretch must be about a window long to pay for two.
+_SWITCH_COST = 1.0
+
+
+def runs(labels: NDArray[Any]) -> tuple[Ints, Ints]:
+    """The starts and lengths of the runs of equal labels."""
+    starts = np.flatnonzero(np.concatenate([[True], labels[1:] != labels[:-1]]))
+    return starts, np.diff(starts, append=len(labels))
+
+
+def choose_window(lengths: Ints, labels: NDArray[Any]) -> int:
+    """A third of the typical stretch, in the class whose stretches are shortest."""
+    typical = []
+    for label in np.unique(labels):
+        own = np.sort(lengths[labels == label])
+        typical.append(own[np.searchsorted(own.cumsum(), own.sum() / 2)])
+    return int(np.clip(min(typical) // 3, SHORTEST_WINDOW, _LONGEST_WINDOW))
+
+
+def training_windows(
+    stretches: Batch, labels: NDArray[Any], window: int
+) -> tuple[Batch, NDArray[Any]]:
+    """Windows inside the stretches. A class with much data is sampled more thinly."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    share = max(_TRAINING_WINDOWS // len(classes), 20)
+    hops = np.maximum(np.bincount(codes, stretches.lengths) // share, _hop(window)).astype(np.int64)
+    windows, owners = cut_windows(stretches, window, hops[codes])
+    return windows, labels[owners]
+
+
+def cut_windows(stretches: Batch, window: int, hops: Ints | None = None) -> tuple[Batch, Ints]:
+    """Windows spread evenly over each stretch, and whose each is. A short stretch is one window.
+
+    Windows that are mostly gaps are left out.
+    """
+    lengths = np.minimum(stretches.lengths, window)
+    room = stretches.lengths - lengths
+    steps = -(-room // (_hop(window) if hops is None else hops))
+    owners = np.repeat(np.arange(len(stretches)), steps + 1)
+    index = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    starts = stretches.starts[owners] + index * room[owners] // np.maximum(steps[owners], 1)
+    present = np.concatenate([[0], np.cumsum(~np.isnan(stretches.values).all(axis=0))])
+    lengths = lengths[owners]
+    kept = 2 * (present[starts + lengths] - present[starts]) >= lengths
+    return Batch(stretches.values, starts[kept], lengths[kept]), owners[kept]
+
+
+def _hop(window: int) -> int:
+    return max(window // _OVERLAP, 1)
+
+
+def find_cuts(windows: Batch, scores: Floats) -> list[int]:
+    """Where the class changes, on the path with the best total score less a cost per change."""
+    best, sources = np.zeros(scores.shape[1]), np.empty(scores.shape, np.int64)
+    classes = np.arange(scores.shape[1])
+    for index, row in enumerate(scores):
+        leader = best.argmax()
+        sources[index] = np.where(best >= best[leader] - _SWITCH_COST, classes, leader)
+        best = np.maximum(best, best[leader] - _SWITCH_COST) + row
+    path = [int(best.argmax())]
+    for row in sources[:0:-1]:
+        path.append(int(row[path[-1]]))
+    centres = (windows.starts + windows.lengths // 2).tolist()
+    steps = pairwise(zip(path[::-1], centres, strict=True))
+    return [(left + right + 1) // 2 for (old, left), (new, right) in steps if old != new]
