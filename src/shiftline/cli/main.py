@@ -20,6 +20,8 @@ COMMANDS: tuple[str, ...] = (
     "watch",
     "simulate",
     "evaluate",
+    "classify",
+    "regimes",
 )
 
 

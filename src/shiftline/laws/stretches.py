@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shiftline.core.errors import InputError
 from shiftline.core.types import Floats, Ints
 from shiftline.laws.batch import Batch
+from shiftline.laws.classifier import Classifier
 
 SHORTEST_WINDOW = 8
 _LONGEST_WINDOW = 256
@@ -64,7 +66,30 @@ def _hop(window: int) -> int:
     return max(window // _OVERLAP, 1)
 
 
-def find_cuts(windows: Batch, scores: Floats) -> list[int]:
+def label_stretches(
+    model: Classifier, recording: Batch, window: int, cuts: list[int] | None, device: Any
+) -> tuple[Ints, NDArray[np.str_], Floats]:
+    """The stretches' edges, their labels, and the share of each one's windows that agree.
+
+    With no `cuts`, they are found. A stretch that is all gaps has the label "".
+    """
+    edges = np.array([0, *(cuts or ()), recording.lengths[0]])
+    windows, owners = cut_windows(Batch(recording.values, edges[:-1], np.diff(edges)), window)
+    if not len(windows):
+        raise InputError("the recording is mostly gaps; fill them, or resample it more coarsely")
+    scores = model.scores(windows, device)
+    if cuts is None:
+        edges = np.array([0, *_find_cuts(windows, scores), edges[-1]])
+        owners = np.searchsorted(edges, windows.starts + windows.lengths // 2, side="right") - 1
+    totals = np.zeros((len(edges) - 1, scores.shape[1]))
+    np.add.at(totals, owners, scores)
+    best, counts = totals.argmax(axis=1), np.bincount(owners, minlength=len(totals))
+    agreeing = np.bincount(owners, scores.argmax(axis=1) == best[owners], len(totals))
+    labels = np.where(counts > 0, model.classes[best].astype(str), "")
+    return edges, labels, agreeing / np.maximum(counts, 1)
+
+
+def _find_cuts(windows: Batch, scores: Floats) -> list[int]:
     """Where the class changes, on the path with the best total score less a cost per change."""
     best, sources = np.zeros(scores.shape[1]), np.empty(scores.shape, np.int64)
     classes = np.arange(scores.shape[1])

@@ -41,6 +41,7 @@ class FusedSearch:
                 *(windows.contiguous(), self.columns, jobs, found, below, inside),
                 *(count, self.columns.shape[1], dimension, WINDOWS, LAWS, KEPT),
                 num_warps=WARPS,
+                enable_fp_fusion=True,
             )
         weight = put(weights)[..., None]
         first = jobs[..., 3:] - below
@@ -51,20 +52,20 @@ class FusedSearch:
 
 
 @triton.jit
-def _sizes(windows, laws, places, size, total, L: tl.constexpr):
+def _sizes(taps, laws, places, size, total, L: tl.constexpr):
     """|w·v| for a tile of windows by laws, and infinity past the pool's end."""
     real = places < size
-    sums = tl.load(windows) * tl.load(laws + places, mask=real, other=0.0)
-    sums = sums + tl.where(real, 0.0, float("inf"))
+    sums = taps[0] * tl.load(laws + places, mask=real, other=0.0)
+    sums += tl.where(real, 0.0, float("inf"))
     for j in tl.static_range(1, L):
         laws += total
-        sums += tl.load(windows + j) * tl.load(laws + places, mask=real, other=0.0)
+        sums += taps[j] * tl.load(laws + places, mask=real, other=0.0)
     return tl.abs(sums)
 
 
 @triton.jit
 def _close_in(
-    windows, laws, size, total, step, rank, goal, top, a, b, L: tl.constexpr, LAWS: tl.constexpr
+    taps, laws, size, total, step, rank, goal, top, a, b, L: tl.constexpr, LAWS: tl.constexpr
 ):
     """Sizes `low` and `high` around both `rank` and the next, among every `step`-th law."""
     low, high = tl.zeros_like(top), top
@@ -77,7 +78,7 @@ def _close_in(
         start = 0
         while start < size:
             places = start + tl.arange(0, LAWS)[None, :] * step
-            sizes = _sizes(windows, laws, places, size, total, L)
+            sizes = _sizes(taps, laws, places, size, total, L)
             counts_a += (sizes < a).to(tl.int32)
             counts_b += (sizes < b).to(tl.int32)
             start += LAWS * step
@@ -130,25 +131,29 @@ def _search(
     laws += tl.load(jobs + 4 * job + 1)
     size, rank = tl.load(jobs + 4 * job + 2).to(tl.int32), tl.load(jobs + 4 * job + 3).to(tl.int32)
     top, swing = tl.zeros((WINDOWS, 1), tl.float64), tl.zeros((WINDOWS, 1), tl.float64)
+    taps = ()  # Loaded once: the compiler does not move loads out of the loops.
     for j in tl.static_range(L):
-        top += 2 * tl.abs(tl.load(windows + j))
-        swing += tl.abs(tl.load(windows + j) - tl.load(windows))
+        taps = taps + (tl.load(windows + j),)  # noqa: RUF005
+        top += 2 * tl.abs(taps[j])
+        swing += tl.abs(taps[j] - taps[0])
     guess = (swing + 1e-6 * top) * (rank + 1) / size / L
     a, b = guess / 4, guess
     if size > 32 * KEPT:
-        a, b = _close_in(windows, laws, size, total, 8, rank // 8, 24, top, a, b, L, LAWS)
-    low, high = _close_in(windows, laws, size, total, 1, rank, KEPT, top, a, b, L, LAWS)
+        a, b = _close_in(taps, laws, size, total, 8, rank // 8, 24, top, a, b, L, LAWS)
+    low, high = _close_in(taps, laws, size, total, 1, rank, KEPT, top, a, b, L, LAWS)
 
     places = job * count + rows
     counts = tl.zeros((WINDOWS, LAWS), tl.int32)
-    slots = tl.broadcast_to(inside + places, (WINDOWS, LAWS))
+    filled = tl.zeros((WINDOWS, 1), tl.int32)
     start = 0
     while start < size:
-        sizes = _sizes(windows, laws, start + tl.arange(0, LAWS)[None, :], size, total, L)
+        sizes = _sizes(taps, laws, start + tl.arange(0, LAWS)[None, :], size, total, L)
         counts += (sizes < low).to(tl.int32)
         hits = (sizes >= low) & (sizes < high) & (rows < count)
         if tl.max(hits.to(tl.int32)) > 0:
-            slot = tl.atomic_add(slots, 1, mask=hits, sem="relaxed")
+            slot = filled + tl.cumsum(hits.to(tl.int32), axis=1) - 1
+            filled += tl.sum(hits.to(tl.int32), axis=1, keep_dims=True)
             tl.store(found + places * KEPT + slot, sizes, mask=hits & (slot < KEPT))
         start += LAWS
+    tl.store(inside + places, filled, mask=rows < count)
     tl.store(below + places, tl.sum(counts, axis=1, keep_dims=True), mask=rows < count)

@@ -1,0 +1,121 @@
+"""The two steps of `classify`."""
+
+import argparse
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from shiftline.cli.examples import Examples, read_examples
+from shiftline.cli.terminal import note, print_table, printable
+from shiftline.core.checks import whole
+from shiftline.core.errors import InputError
+from shiftline.core.spreadsheet import write_csv
+from shiftline.laws.batch import Batch
+from shiftline.laws.classifier import Classifier, fit_classifier, load_classifier
+from shiftline.laws.stretches import (
+    SHORTEST_WINDOW,
+    choose_window,
+    label_stretches,
+    runs,
+    training_windows,
+)
+
+
+def train(args: argparse.Namespace) -> None:
+    if args.window is not None and (args.rows or args.by):
+        raise InputError("--window is for one recording; series are judged whole, so leave it out")
+    examples = read_examples(args)
+    batch, labels, layout, unit = examples.batch, examples.labels, examples.layout, "series"
+    if examples.recording is not None:
+        starts, lengths = runs(labels)
+        batch, labels, unit = Batch(batch.values, starts, lengths), labels[starts], "stretches"
+    batch, labels = batch.take(labels != ""), labels[labels != ""]
+    classes, counts = np.unique(labels, return_counts=True)
+    if len(classes) < 2:
+        raise InputError(f"column {layout['label']} holds fewer than two labels; label more data")
+    if len(classes) > max(20, 0.8 * len(labels)):
+        raise InputError(
+            f"column {layout['label']} has {len(classes)} different values in {len(labels)} "
+            f"{unit}, so it hardly holds classes; name the labels with --label"
+        )
+    summary = f"Trained on {len(labels)} {unit}"
+    if examples.recording is not None:
+        _require_stretches(batch, args)
+        window = choose_window(batch.lengths, labels) if args.window is None else args.window
+        layout["window"] = whole("--window", window, SHORTEST_WINDOW)
+        batch, labels = training_windows(batch, labels, window)
+        summary += f", in windows of {window} samples"
+        if lost := sorted(set(classes) - set(labels)):
+            raise InputError(f"the stretches labelled {lost[0]} are mostly gaps; label others")
+    fit_classifier(batch, labels, seed=args.seed, device=args.device).save(args.model, layout)
+    print(printable(f"{summary}. The model is in {args.model}."))
+    print_table(["label", unit], zip(classes, counts, strict=True))
+
+
+def _require_stretches(stretches: Batch, args: argparse.Namespace) -> None:
+    """Series in rows, read as a recording, would give a model of nonsense without a word."""
+    typical = np.median(np.repeat(stretches.lengths, stretches.lengths))
+    if typical < SHORTEST_WINDOW or (stretches.channels > typical / 2 and not args.columns):
+        raise InputError(
+            f"the labelled stretches are about {typical:.0f} rows long, across "
+            f"{stretches.channels} signals; add --rows if each row is a whole series, "
+            "or else label longer stretches or name the signals with --columns"
+        )
+
+
+def predict(args: argparse.Namespace) -> None:
+    model, layout = load_classifier(args.model)
+    if args.by and "window" in layout:
+        raise InputError("this model is for one recording at a time; leave out --by")
+    if args.at is not None and "window" not in layout:
+        raise InputError("this model labels whole series, which are not cut; leave out --at")
+    examples = read_examples(args, layout)
+    if examples.batch.channels != len(model.bank.centres):
+        raise InputError(
+            f"the model needs {len(model.bank.centres)} signals, not {examples.batch.channels}; "
+            "name them with --columns, in the order of training, and each series with --by"
+        )
+    if examples.recording is None:
+        chances = model.probabilities(model.scores(examples.batch, args.device))
+        found = model.classes[chances.argmax(axis=1)]
+        columns = {"series": examples.names, "label": found, "probability": chances.max(axis=1)}
+    else:
+        columns = _stretches(model, examples, layout["window"], args)
+        found = np.repeat(columns["label"], columns["end"] - columns["start"])
+    _note_accuracy(found, examples)
+    result = pd.DataFrame(columns).round(3)
+    if args.output:
+        write_csv(result, args.output)
+    if args.json:
+        print(json.dumps(result.to_dict("records"), indent=2))
+    elif not args.output:
+        print_table(list(result.columns), result.itertuples(index=False))
+
+
+def _stretches(
+    model: Classifier, examples: Examples, window: int, args: argparse.Namespace
+) -> dict[str, Any]:
+    recording, length = examples.recording, int(examples.batch.lengths[0])
+    cuts = None
+    if args.at is not None:
+        cells = [cell.strip() for cell in args.at.split(",") if cell.strip()]
+        if not all(cell.isdecimal() and 0 < int(cell) < length for cell in cells):
+            raise InputError(f"--at takes sample numbers from 1 to {length - 1}, as in 120,480")
+        cuts = sorted(set(map(int, cells)))
+    edges, labels, agreement = label_stretches(model, examples.batch, window, cuts, args.device)
+    columns: dict[str, Any] = {"start": edges[:-1], "end": edges[1:]}
+    if recording is not None and recording.clock is not None:
+        columns["time"] = [recording.time_at(start) for start in edges[:-1]]
+    return columns | {"label": labels, "agreement": agreement}
+
+
+def _note_accuracy(found: NDArray[Any], examples: Examples) -> None:
+    known = examples.labels != ""
+    if known.any():
+        texts = np.char.mod("%d", found) if found.dtype.kind == "f" else found.astype(str)
+        right = int((texts == examples.labels)[known].sum())
+        unit = "series" if examples.recording is None else "samples"
+        note(f"accuracy {right / known.sum():.3f}: {right} of {known.sum()} labelled {unit}")

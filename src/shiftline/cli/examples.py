@@ -1,0 +1,159 @@
+"""Series and their labels, from each layout of file that `classify` reads."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from shiftline.cli.source import hints_from, read
+from shiftline.cli.terminal import note
+from shiftline.core.errors import InputError
+from shiftline.data.reading import read_table
+from shiftline.data.recording import Recording
+from shiftline.laws.backend import backend_for
+from shiftline.laws.batch import Batch, read_batch
+
+_LABEL_NAMES = ("label", "class", "target", "regime", "state", "activity")
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Attributes:
+    labels: One per series, or per sample of a recording; "" where there is none.
+    layout: How the file was read, for the model to keep.
+    """
+
+    batch: Batch
+    names: list[Any]
+    labels: NDArray[np.str_]
+    layout: dict[str, Any]
+    recording: Recording | None = None
+
+
+def read_examples(args: argparse.Namespace, trained: dict[str, Any] | None = None) -> Examples:
+    """The file to train on, or one to label with a model that was `trained` on that layout."""
+    # A model saved from Python has no layout: one channel suits rows, and more need --by.
+    rows = args.rows if trained is None else trained.get("rows", not args.by)
+    return (_read_rows if rows else _read_samples)(args, trained)
+
+
+def _find(table: pd.DataFrame, wanted: Sequence[str]) -> str | None:
+    folded = {str(name).casefold(): str(name) for name in table.columns}
+    found = (name if name in table else folded.get(name.casefold()) for name in wanted)
+    return next(filter(None, found), None)
+
+
+def _column(table: pd.DataFrame, name: str) -> str:
+    if (found := _find(table, [name])) is None:
+        shown = ", ".join(map(str, table.columns[:8])) + ", ..." * (table.shape[1] > 8)
+        raise InputError(f"there is no column {name!r}; the file has {shown}")
+    return found
+
+
+def _texts(table: pd.DataFrame, column: str | None) -> NDArray[np.str_]:
+    """A column as text, in which 1.0 is "1" and an empty cell is ""."""
+    if column is None:
+        return np.full(len(table), "")
+    codes, cells = pd.factorize(table[column])
+    plain = [int(c) if isinstance(c, float) and c.is_integer() else c for c in cells.tolist()]
+    return np.array([*map(str, plain), ""])[codes]
+
+
+def _label_names(args: argparse.Namespace, trained: dict[str, Any] | None) -> Sequence[str]:
+    if args.label:
+        return [args.label]
+    return [trained["label"]] if trained and "label" in trained else _LABEL_NAMES
+
+
+def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Examples:
+    table = read_table(args.file, hints_from(args))
+    for skipped in table.attrs["notes"]:
+        note(skipped)
+    by = _column(table, args.by) if args.by else _find(table, [(trained or {}).get("by") or ""])
+    label = _row_label(table, args, trained)
+    chosen = [_column(table, name) for name in args.columns.split(",")] if args.columns else table
+    cells = table[[name for name in chosen if name not in (label, by)]]
+    numbers = cells.apply(pd.to_numeric, errors="coerce")
+    words = (numbers.isna() & cells.notna()).to_numpy()
+    if words.any():
+        row, column = np.argwhere(words)[0]
+        raise InputError(
+            f"row {table.index[row]} has {cells.iat[row, column]!r} in column "
+            f"{cells.columns[column]}, where a sample should be; name a column of labels with "
+            "--label, or of series' names with --by"
+        )
+    values = numbers.to_numpy(float, na_value=np.nan)
+    batch = read_batch(values, backend_for("cpu"), args.file)
+    # Shorter series end in empty cells.
+    lengths = values.shape[1] - np.isnan(values)[:, ::-1].argmin(axis=1)
+    names = _texts(table, by).tolist() if by else list(range(len(table)))
+    layout = {"rows": True, "label": label, "by": by, "cells": table.shape[1]}
+    return Examples(Batch(batch.values, batch.starts, lengths), names, _texts(table, label), layout)
+
+
+def _row_label(
+    table: pd.DataFrame, args: argparse.Namespace, trained: dict[str, Any] | None
+) -> str | None:
+    if args.label:
+        return None if args.label.lower() == "none" else _column(table, args.label)
+    label = _find(table, _label_names(args, trained))
+    if list(table.columns) != [str(i + 1) for i in range(table.shape[1])]:
+        if label is None and trained is None:
+            raise InputError("no column is called label or class; name the labels with --label")
+        return label
+    if trained is None:
+        return "1"
+    # Without a header, only the width tells whether the labels are still there.
+    labelled = trained.get("cells", trained.get("width", -1) + 1)
+    if table.shape[1] == labelled - 1:
+        return None
+    if table.shape[1] == labelled and str(trained.get("label", "1")).isdecimal():
+        return label or "1"
+    raise InputError(
+        f"the rows have {table.shape[1]} cells and no header, so it is unclear whether one is a "
+        "label; give its column, as in --label 1, or --label none"
+    )
+
+
+def _read_samples(args: argparse.Namespace, trained: dict[str, Any] | None) -> Examples:
+    by, labels = args.by or (trained or {}).get("by"), _label_names(args, trained)
+    columns = args.columns or ",".join((trained or {}).get("columns", ())) or None
+    settings, ignored = vars(args) | {"columns": columns}, [*labels]
+    if by:  # Each series has its own clock, so the rows stay as they stand.
+        ignored += [by, *(args.time or "").split(",")]
+        settings["time"] = "none"
+    recording = read(args.file, argparse.Namespace(**settings), [n for n in ignored if n])
+    table, values, signals = recording.table, recording.values, list(recording.columns)
+    label = _column(table, args.label) if args.label else _find(table, labels)
+    if label is None and trained is None:
+        raise InputError(
+            "no column is called label or class; name the labels with --label, "
+            "and add --rows if each row is a whole series"
+        )
+    if label in signals:
+        raise InputError(f"{label} cannot be both a signal and the labels; take it off --columns")
+    texts, layout = _texts(table, label), {"rows": False, "label": label, "by": by}
+    if not by:
+        batch = read_batch(values.T[None], backend_for("cpu"), args.file)
+        return Examples(batch, [], texts, layout | {"columns": signals}, recording)
+
+    codes, names = pd.factorize(_texts(table, _column(table, by)))
+    if "" in names:
+        raise InputError(f"some rows have nothing in column {by}; name a series in every row")
+    groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    if not columns:
+        steps = np.concatenate([np.diff(values[rows], axis=0) for rows in groups])
+        clocks = (steps > 0).all(axis=0) & np.isclose(steps, steps[:1], 1e-3, 0).all(axis=0)
+        if clocks.any() and not clocks.all():
+            note(f"left out {', '.join(np.array(signals)[clocks])}: a clock within each series")
+            values, signals = values[:, ~clocks], np.array(signals)[~clocks].tolist()
+    found = [sorted(set(texts[rows]) - {""}) or [""] for rows in groups]
+    for name, own in zip(names, found, strict=True):
+        if len(own) > 1:
+            raise InputError(f"series {name} is labelled both {own[0]} and {own[1]}; give it one")
+    batch = read_batch([values[rows].T for rows in groups], backend_for("cpu"), args.file)
+    return Examples(batch, names.tolist(), np.array(found)[:, 0], layout | {"columns": signals})
