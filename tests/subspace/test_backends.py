@@ -1,5 +1,11 @@
 """Each backend's steps against one plain definition."""
 
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -26,7 +32,21 @@ def normal(*shape):
 
 @pytest.mark.parametrize(("n", "rank"), [(1, 1), (2, 2), (9, 2), (18, 18), (41, 41), (7, 0)])
 def test_eigenpairs(backend, n, rank):
-    factors = normal(11, n, rank) * np.logspace(0, -3, rank)
+    check_eigenpairs(backend, n, rank, 11)
+
+
+def test_eigenpairs_in_the_triton_interpreter():
+    pytest.importorskip("torch")
+    pytest.importorskip("triton")
+    environment = os.environ | {
+        "TRITON_INTERPRET": "1",
+        "PYTHONPATH": str(Path(__file__).parents[1]),
+    }
+    subprocess.run([sys.executable, __file__], env=environment, check=True)
+
+
+def check_eigenpairs(backend, n, rank, number):
+    factors = normal(number, n, rank) * np.logspace(0, -3, rank)
     matrices = np.r_[factors @ factors.mT, np.eye(n)[None]]
     count = min(n, 5)
     found = backend.eigenpairs(backend.put(np.triu(matrices)), count, True)
@@ -116,3 +136,11 @@ def test_cuda_tensors_stay_on_the_device_and_runs_repeat():
     np.testing.assert_array_equal(scores.cpu(), MSST(device="cuda").transform(signal))
     expected = MSST().transform(signal)
     assert_allclose(scores.cpu(), expected, atol=0.005 * np.nanmax(expected))
+
+
+if __name__ == "__main__":  # The interpreter has to be chosen before Triton is imported.
+    from shiftline.subspace.gpu import eigen, torch, torch_backend
+
+    interpreted = replace(torch_backend(torch.device("cpu")), eigenpairs=eigen.leading_eigenpairs)
+    for n, rank in [(1, 1), (2, 2), (6, 2), (10, 10), (5, 0)]:
+        check_eigenpairs(interpreted, n, rank, 1)

@@ -73,7 +73,12 @@ def threshold_for(args: argparse.Namespace) -> float | None:
 
 
 def report_unscored(scores: "Floats") -> None:
-    """Say how much of the signal missing values hide, lest that be taken for calm."""
+    for remark in unscored(scores):
+        note(remark)
+
+
+def unscored(scores: "Floats") -> list[str]:
+    """A remark on how much of the signal missing values hide, lest that be taken for calm."""
     import numpy as np
 
     hidden = np.count_nonzero(np.isnan(scores))
@@ -82,8 +87,8 @@ def report_unscored(scores: "Floats") -> None:
             "missing values leave no row with a score; leave out patchy columns with --columns, "
             "shorten --window, or fill the gaps"
         )
-    if hidden:
-        note(f"{hidden:,} of {len(scores):,} rows lie near missing values and have no score")
+    remark = f"{hidden:,} of {len(scores):,} rows lie near missing values and have no score"
+    return [remark] if hidden else []
 
 
 def settings_of(scorer: "SingularSubspaceAlgorithm") -> dict[str, Any]:

@@ -12,6 +12,7 @@ examples:
 import argparse
 
 from shiftline.cli.picture import picture_path, save_figure
+from shiftline.cli.reporting import add_report_argument, check_report, report_one
 from shiftline.cli.scoring import METHODS, untuned
 from shiftline.cli.source import add_reading_arguments, check_output, read
 from shiftline.cli.terminal import print_table
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--plot", metavar="FILE", help="draw the scores across scales (.png, .svg, .pdf or .jpg)")
     add("--json", action="store_true", help="print the settings as JSON instead of a table")
     add("--device", default="cpu", help="cpu (default), cuda or cuda:N")
+    add_report_argument(parser)
     add_reading_arguments(parser)
 
 
@@ -42,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
     for path in filter(None, (args.output, args.plot and picture_path(args.plot))):
         check_output(path, args.file)
+    check_report(args)
     recording = read(args.file, args, label_columns(args))
     labelled = args.changes or args.states
     windows = args.windows and [
@@ -58,6 +61,7 @@ def run(args: argparse.Namespace) -> int:
         tuning.save(args.output)
     if args.plot is not None:
         save_figure(tuning.plot(recording.columns), args.plot)
+    report_one(args, tuning, recording)
     if args.json:
         print(json.dumps(tuning.configuration, indent=2))
         return 0

@@ -1,5 +1,7 @@
 """The torch backend, for a GPU."""
 
+from functools import lru_cache
+from importlib.util import find_spec
 from typing import Any
 
 from shiftline.core.device import load_torch
@@ -30,14 +32,25 @@ def torch_backend(device: Any) -> Backend:
 
 
 def _eigenpairs(matrices: Array, count: int, exact: bool) -> tuple[Array, Array]:
+    if matrices.is_cuda and find_spec("triton"):
+        from shiftline.subspace.gpu import eigen
+
+        if matrices.shape[1] <= eigen.LARGEST:
+            with torch.cuda.device(matrices.device):
+                return eigen.leading_eigenpairs(matrices, count, exact)
     values, vectors = torch.linalg.eigh(matrices, UPLO="U")
     return values[:, -count:].flip(1), vectors[:, :, -count:].flip(2).mT
+
+
+@lru_cache(maxsize=8)
+def _generic_on(device: Any, length: int) -> Array:
+    return torch.tensor(generic_vector(length), device=device)
 
 
 def _extend_basis(basis: Array, j: int, vectors: Array) -> tuple[Array, Array]:
     earlier, new = basis[:, :j], vectors[:, None]
     # No larger than rounding error, so it matters only if nothing else is left of the vector.
-    spare = torch.as_tensor(generic_vector(basis.shape[2]), device=basis.device).roll(j)
+    spare = _generic_on(basis.device, basis.shape[2]).roll(j)
     size = torch.linalg.vector_norm(new, dim=2, keepdim=True)
     parts = new @ earlier.mT
     new = new - parts @ earlier + (1e-15 * size + 1e-125) * spare
