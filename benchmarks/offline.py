@@ -70,6 +70,13 @@ def time_ruptures(cost):
     return [timed(partial(run, jump), x, 1) for jump in (1, 5)]
 
 
+def time_kernel_cpd():
+    from ruptures import KernelCPD
+
+    x = series("kernel", 20_000, 250)
+    return timed(lambda x: KernelCPD("rbf", params={"gamma": 0.5}).fit_predict(x, 8), x, 1)
+
+
 def time_skchange(cost, columns):
     from skchange import detectors, interval_scorers
 
@@ -89,7 +96,7 @@ def time_skchange(cost, columns):
     x = series(cost, 20_000, 250, columns)
     times = {name: timed(partial(run, method), x, 1) for name, method in methods.items()}
     name = min(times, key=times.get)
-    return name, min(times[name], timed(partial(run, methods[name]), x))
+    return f"skchange {name}", min(times[name], timed(partial(run, methods[name]), x))
 
 
 def time_fpop():
@@ -111,6 +118,7 @@ def peers():
             for cost, columns in [("mean", 10), *[(cost, 1) for cost in list(SKCHANGE)[1:]]]
         ],
         "fpop": time_fpop(),
+        "kernel": time_kernel_cpd(),
     }
 
 
@@ -128,8 +136,9 @@ def beside_peers():
         ours = timed(Pelt().detect, series("mean", *case), 5)
         print_row(*(f"{number:,}" for number in case), ms(ours), ms(peer), f"{peer / ours:.1f}x")
     print()
-    print_header("20,000 samples", "columns", "`Pelt`", "skchange's fastest", "its time", "ratio")
-    for cost, columns, name, peer in theirs["skchange"]:
+    print_header("20,000 samples", "columns", "`Pelt`", "fastest peer", "its time", "ratio")
+    kernel = "kernel", 1, "ruptures KernelCPD", theirs["kernel"]
+    for cost, columns, name, peer in [*theirs["skchange"], kernel]:
         ours = timed(Pelt(cost).detect, series(cost, 20_000, 250, columns))
         print_row(cost, columns, ms(ours), name, ms(peer), f"{peer / ours:.1f}x")
     print()
@@ -152,7 +161,7 @@ def growth():
     for cost in COSTS:
         cells = []
         for search, segment in (Pelt, 1), (Pelt, 0.1), (Pelt, None), (SeededBinseg, None):
-            if search is SeededBinseg and cost == "kernel":
+            if search is SeededBinseg and cost == "kernel":  # It would take half a minute.
                 cells.append("not timed")
                 continue
             short, long = (

@@ -62,7 +62,7 @@ def search_bundles(
     live, past = (empty_lanes(samples // LANES + 3, fields).reshape(-1) for _ in range(2))
     # Each sample adds at most one candidate and one bundle.
     shelf = np.empty((2 * samples + 2, fields))
-    sample, row = (empty_lanes(problem.size).reshape(-1) for _ in range(2))
+    sample, row = empty_lanes(2, problem.size).reshape(2, -1)
     counters, ranks = np.zeros(WORK + 1, np.int64), np.zeros(_RANKS, np.int64)
     counters[LEADER] = -1
     margin = min(penalty or problem.penalty, problem.penalty) / 6
@@ -185,7 +185,7 @@ def _full_rank(live: Floats, fields: int, count: int, ranks: Ints) -> int:
 def _bundle(
     live: Floats, past: Floats, shelf: Floats, counters: Ints, rules: Rules, lead: float
 ) -> None:
-    """Drop the expired candidates, and bundle those that were well behind the `lead` in the `past`."""
+    """Drop the expired candidates, and bundle those that were well behind in the `past`."""
     fields, time, count = shelf.shape[1], counters[TIME], counters[COUNT]
     head, bound, latest = 0, np.inf, time - 2 * rules.lag
     # A crowd that is far behind gets its own bundle, or it would be opened with every close rival.

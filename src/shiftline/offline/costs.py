@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from shiftline.core.checks import one_of, positive, whole
 from shiftline.core.containers import as_floats
 from shiftline.core.errors import InputError
+from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats, Ints
 from shiftline.offline.fits import LogVariance, Poisson, SquaredError
 from shiftline.offline.noise import dispersion, noise_level, observed, variance_floor
@@ -164,20 +165,32 @@ class Kernel(Cost):
             raise InputError("the kernel cost needs rows without gaps; fill them or drop columns")
         points = series[complete]
         widths = _per_column("bandwidth", self.bandwidth, features.median_bandwidths(points))
-        found = features.gaussian_features(_centred(points, widths), self.rank)
-        loss = SquaredError((0,), found.shape[1])
-        return Problem(np.ascontiguousarray(found), loss, features.chance_gain(found), complete)
+
+        def build(points: Floats) -> Problem:
+            rows = np.ascontiguousarray(features.gaussian_features(points, self.rank))
+            loss = SquaredError((0,), rows.shape[1])
+            return Problem(rows, loss, features.chance_gain(rows), complete)
+
+        # A task has one BLAS thread, so its rounding is the same on any number of cores.
+        return parallel_map(build, [_centred(points, widths)])[0]
+
+
+_NAMED: dict[str, Cost] = {
+    type(cost).__name__.lower(): cost
+    for cost in (Mean(), Variance(), Linear(), Autoregressive(), Count(), Kernel())
+}
 
 
 def as_cost(cost: Cost | str) -> Cost:
-    kinds = Mean, Variance, Linear, Autoregressive, Count, Kernel
-    named: dict[str, type[Cost]] = {kind.__name__.lower(): kind for kind in kinds}
-    return cost if isinstance(cost, Cost) else named[one_of("cost", cost, named)]()
+    return cost if isinstance(cost, Cost) else _NAMED[one_of("cost", cost, _NAMED)]
 
 
 def _schwarz(series: Floats, parameters: int) -> float:
-    """log T for each parameter that a change adds, its position included."""
-    return (parameters * len(series.T) + 1) * math.log(max(len(series), 2))
+    """log T for each parameter that a change adds, its position included.
+
+    In a short series that would be too little, partly because the noise level is uncertain.
+    """
+    return (parameters * len(series.T) + 1) * math.log(max(len(series), 500))
 
 
 def _centred(series: Floats, units: Floats) -> Floats:

@@ -17,8 +17,8 @@ from shiftline.core.types import Floats
 _TOLERANCE = 1e-8  # The largest error in any value of the kernel.
 _BLOCK = 64
 _MOST_NUMBERS = 64_000_000
-_MOST_PRODUCTS = 64_000_000_000
-_PROBES = 400
+_MOST_PRODUCTS = 27_000_000_000
+_PROBES = 150
 
 
 def median_bandwidths(points: Floats) -> Floats:

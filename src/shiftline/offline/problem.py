@@ -33,7 +33,7 @@ class Problem:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The numbers in one segment's fit."""
         return self.loss.columns * fit_size(self.loss)
@@ -67,7 +67,7 @@ class Problem:
     ) -> Floats:
         """`(count, length + 1)`: the loss of the first 0, 1, … samples from each start."""
         out = np.zeros((count, length + 1))
-        fits, sample, row = (empty_lanes(self.size).reshape(-1) for _ in range(3))
+        fits, sample, row = empty_lanes(3, self.size).reshape(3, -1)
         steps = max(UPDATES_PER_CALL // (LANES * self.size), 1)
         # Short intervals go many to a call; a long one takes many calls and keeps its fits.
         batch = LANES * max(steps // length, 1)

@@ -67,7 +67,7 @@ def _proposals(problem: Problem, floor: float, min_size: int) -> tuple[Ints, Flo
     """Each interval's (start, best cut, stop), and what that cut saves. Most below `floor` go."""
 
     def propose(seed: tuple[int, int, int, int]) -> tuple[Ints, Floats]:
-        start, length, stride, count = seed
+        start, length, stride, _ = seed
         gains = problem.split_gains(*seed)[:, min_size:-min_size]
         saved = gains.max(axis=1)
         each = np.flatnonzero(saved >= min(floor, saved.max()))
