@@ -51,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = build_parser().parse_args(argv)
+        args.typed = sys.argv[1:] if argv is None else argv  # A report says how to repeat it.
         status: int = args.run(args)
         sys.stdout.flush()
         return status

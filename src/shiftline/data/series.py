@@ -52,8 +52,7 @@ class TimeSeries:
         """Only the column or columns named, or all of them for None."""
         if target is None:
             return self
-        several = isinstance(target, list | tuple | pd.Index)
-        wanted: list[Any] = list(target) if several else [target]  # type: ignore[arg-type]
+        wanted = list(target) if isinstance(target, list | tuple | pd.Index) else [target]
         names = tuple(dict.fromkeys(find_name(str(name), self.columns) for name in wanted))
         if not names:
             raise InputError("no column was named; name one, or pass None for all")
@@ -192,7 +191,7 @@ def _elapsed(times: Any) -> Floats:
         shortest = np.diff(days).min()
         if shortest > 27 and (times.day.nunique() == 1 or times.is_month_end.all()):
             return np.asarray(12 * times.year + times.month, dtype=np.float64)
-        if 0.9 < shortest < 1.1 and days[-1] > 14 and (times.dayofweek < 5).all():
+        if 0.9 < shortest < 1.1 and days[-1] > 14 and (times.day_of_week < 5).all():
             dates = times.tz_localize(None).to_numpy().astype("datetime64[D]")
             return np.asarray(np.busday_count(dates[0], dates), dtype=np.float64)
     return days

@@ -104,6 +104,11 @@ def fit_baseline(
     return best
 
 
+def refit(x: Floats, edges: Ints, drift: Drift) -> Baseline:
+    """The baseline of `x` with just these terms and steps."""
+    return _Search(x, edges, False, 0.0).grow(drift)
+
+
 def _cost(baseline: Baseline) -> float:
     return baseline.cost
 

@@ -16,24 +16,24 @@ class Consensus:
     Attributes:
         target: What they read.
         models: A name for each.
-        verdicts: For each name, each block's verdict, or None if its model lacks the block.
+        verdicts: For each block, the verdict of each model, or None if it lacks the block.
         level: The level of those verdicts.
         blocks: Every block of any model.
     """
 
     target: str | tuple[str, ...]
     models: tuple[str, ...]
-    verdicts: dict[str, dict[str, bool | None]]
+    verdicts: dict[str, tuple[bool | None, ...]]
     level: float
     blocks: tuple[str, ...]
 
     def _votes(self, block: str) -> set[bool | None]:
-        return {verdicts[block] for verdicts in self.verdicts.values()} - {None}
+        return set(self.verdicts[block]) - {None}
 
     @property
     def agreed(self) -> tuple[str, ...]:
-        """Blocks that fire in every model that has them."""
-        return tuple(block for block in self.blocks if self._votes(block) == {True})
+        """Blocks that fire in every model that has them, or in none."""
+        return tuple(block for block in self.blocks if len(self._votes(block)) == 1)
 
     @property
     def contested(self) -> tuple[str, ...]:
@@ -42,7 +42,8 @@ class Consensus:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each block and a column for each model."""
-        return pd.DataFrame(self.verdicts, index=pd.Index(self.blocks, name="block"), dtype=object)
+        index = pd.Index(self.blocks, name="block")
+        return pd.DataFrame(list(self.verdicts.values()), index, list(self.models), dtype=object)
 
 
 def consensus(
@@ -63,8 +64,6 @@ def consensus(
     numbered = [k if kinds.count(k) == 1 else f"{k} {i}" for i, k in enumerate(kinds, 1)]
     names = tuple(map(str, results if isinstance(results, Mapping) else numbered))
     blocks = tuple(dict.fromkeys(block for fit in fits for block in fit.blocks))
-    verdicts: dict[str, dict[str, bool | None]] = {
-        name: dict.fromkeys(blocks) | fit.verdicts(level)
-        for name, fit in zip(names, fits, strict=True)
-    }
+    each = [fit.verdicts(level) for fit in fits]
+    verdicts = {block: tuple(one.get(block) for one in each) for block in blocks}
     return Consensus(fits[0].target, names, verdicts, level, blocks)

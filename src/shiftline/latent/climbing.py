@@ -66,7 +66,7 @@ def climb(
 def survey(
     model: Model, thetas: Floats, known: bool, grads: Floats, guide: Floats, overlaps: Floats
 ) -> None:
-    """At each of `thetas`, the gradient, and how each state's weights follow each row of `guide`."""
+    """At each of `thetas`, the gradient, and each state's weights times each row of `guide`."""
     for i in range(len(thetas)):
         evaluate(model, thetas[i], grads[i], known)
         for k in range(len(model.start)):

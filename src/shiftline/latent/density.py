@@ -5,7 +5,6 @@ ones. The same source runs compiled for the built-in likelihoods and as Python f
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numba.extending import overload, register_jitable
@@ -20,12 +19,7 @@ ROUNDING = 0.25
 
 
 class Model(NamedTuple):
-    """All that one thread needs to evaluate a posterior.
-
-    `data` is a NamedTuple with two kernels, `emit(data, own, shared, out)` for the log density
-    of each state at each step, and `pull(data, own, shared, weights, own_grad, shared_grad)`,
-    which adds the gradient of their weighted sum and may rely on the `emit` just before it.
-    """
+    """All that one thread needs to evaluate a posterior. `data` has `emit` and `pull`."""
 
     data: Any
     priors: Floats  # A row of (mean, deviation, scale of differences) for each parameter.
@@ -38,19 +32,23 @@ class Model(NamedTuple):
     start: Floats
 
 
-def _dispatched(name: str) -> Callable[..., Any]:
-    def call(data: Any, *arguments: Any) -> None:
-        getattr(data, name)(*arguments)
-
-    def choose(data: Any, *arguments: Any) -> Any:
-        method = getattr(data.instance_class, name)
-        return lambda data, *arguments: method(data, *arguments)
-
-    overload(call, strict=False)(choose)
-    return call
+def emit(data: Any, own: Floats, shared: Floats, out: Floats) -> None:
+    """Write the log density of each state at each step."""
+    data.emit(own, shared, out)
 
 
-emit, pull = _dispatched("emit"), _dispatched("pull")
+def pull(
+    data: Any, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
+) -> None:
+    """Add the gradient of their weighted sum. It may rely on the `emit` just before it."""
+    data.pull(own, shared, weights, own_grad, shared_grad)
+
+
+# In a kernel, `data` is a NamedTuple, and its class says which code to compile.
+overload(emit, strict=False)(lambda data, own, shared, out: data.instance_class.emit)
+overload(pull, strict=False)(
+    lambda data, own, shared, weights, own_grad, shared_grad: data.instance_class.pull
+)
 
 
 @kernel

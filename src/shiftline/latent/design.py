@@ -1,7 +1,7 @@
 """What a likelihood makes of one series: the steps, the priors, and hints for the search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,7 @@ class Design(ABC):
         guess: Rough values for a single state, own and then shared.
         compiled: Whether `data()` holds kernels.
         price: What its drift terms cost, in -2 log likelihood.
+        allowances: For the blocks that can fire, the evidence they need beyond the usual.
     """
 
     edges: Ints
@@ -49,6 +50,7 @@ class Design(ABC):
     guess: Floats
     compiled = True
     price = 0.0
+    allowances: Mapping[str, float] = {}
 
     @abstractmethod
     def data(self, states: int) -> Any:
@@ -71,6 +73,7 @@ class Design(ABC):
 
     def seed(self, own: Floats, labels: Ints) -> None:
         """Set parameters that no climb could reach, given a guess at the path."""
+        return
 
     def switches(self, own: Floats, shared: Floats, labels: Ints) -> tuple[Ints, float]:
         """The tick of each switch in a path, and what choosing them costs in log likelihood."""

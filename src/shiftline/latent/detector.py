@@ -77,7 +77,7 @@ class LatentModel:
         series = timeseries(data).select(target)
         finding = self._find(series)
         result = self._sample(series, finding)
-        if finding.margin > 0 and not result.converged:
+        if finding.could_fire and not result.converged:
             warnings.warn(
                 f"the fit has not converged (R-hat {result.rhat_max:.2f}, {result.ess_min:.0f} "
                 f"effective draws, {result.divergences} divergences), so no mechanism fires; try "
@@ -101,7 +101,7 @@ class LatentModel:
         series = timeseries(series)
         finding = self._find(series)
         return (
-            replace(self, seed=seed)._sample(series, finding).fired() if finding.margin > 0 else ()
+            replace(self, seed=seed)._sample(series, finding).fired() if finding.could_fire else ()
         )
 
     def _find(self, series: TimeSeries) -> Finding:
@@ -109,7 +109,7 @@ class LatentModel:
 
     def _sample(self, series: TimeSeries, finding: Finding) -> LatentResult:
         budget = self.chains, self.draws, self.warmup, self.seed
-        drawn = sample(finding.mode, *budget, insist=finding.margin > 0)
+        drawn = sample(finding.mode, *budget, insist=finding.could_fire)
         return LatentResult(series, self.model, finding, drawn, self.decode_draws)
 
 

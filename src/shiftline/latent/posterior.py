@@ -65,7 +65,7 @@ class Posterior:
     @property
     def weights(self) -> Floats:
         """Each state's probability at each step, as of the last evaluation."""
-        return self.model.work[WEIGHT]
+        return np.asarray(self.model.work[WEIGHT])
 
     def survey(
         self, thetas: Floats, guide: Floats | None = None, known: bool = False

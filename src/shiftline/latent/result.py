@@ -67,7 +67,7 @@ class LatentResult:
         self._decoded = np.linspace(0, self.n_draws - 1, self.n_decoded).astype(np.int64)
         self.flips = sample.relabelled.ravel()[self._decoded]
         draws = self._posterior.split(theta)[1:]
-        self.gates = (*self._design.gates(*draws), finding.gate(self.blocks))
+        self.gates = (*self._design.gates(*draws), *finding.gates(self.blocks))
         self._readings = self._design.readings(*draws)
         leading = [*self._clear(_VERDICT_LEVEL), *contrasts_of(self._readings, self.blocks[0])][0]
         order = np.argsort(leading.reading.compared.mean(axis=0))
@@ -173,7 +173,7 @@ class LatentResult:
         table = groups["duration"].agg(episodes="count", mean="mean", shortest="min", longest="max")
         table.insert(1, "share", groups["ticks"].sum() / len(self.series))
         table = table.reindex(pd.RangeIndex(self.n_states, name="state"))
-        return table.fillna({"episodes": 0, "share": 0.0}).astype({"episodes": int})
+        return pd.DataFrame(table).fillna({"episodes": 0, "share": 0.0}).astype({"episodes": int})
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each step. `gamma` is the probability of not being in state 0."""

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -94,7 +95,7 @@ def _rescale(walkers: list[_Walker], draws: Floats) -> None:
     size = draws.shape[2]
     centred = (draws - draws.mean(axis=1, keepdims=True)).reshape(-1, size)
     covariance = (centred.T @ centred + 5 * size * np.eye(size)) / (len(centred) + 5 * size)
-    factor = np.linalg.cholesky(covariance)
+    factor: Any = np.linalg.cholesky(covariance)
     for walker in walkers:
         walker.root, walker.x = walker.root @ factor, np.linalg.solve(factor, walker.x)
 
@@ -156,6 +157,6 @@ def sample(mode: Mode, chains: int, draws: int, warmup: int, seed: int, insist: 
         # The failed run becomes more warm-up for a longer one with shorter steps.
         _rescale(walkers, whitened)
         for walker in walkers:
-            walker.tuning[nuts.STEP] *= 0.5 if result.diverged.any() else 0.8
+            walker.tuning[nuts.STEP] *= 0.6 if result.diverged.mean() > MOST_DIVERGENT else 1.0
         draws = max(2 * draws, _LEAST_RETRY)
     return result

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
@@ -16,6 +17,11 @@ from shiftline.latent.posterior import Posterior
 MOST_STATES = 6
 _MOST_STARTS = 10
 _GATE_CHANCE = 0.005
+# Steps cut to suit noise gain a little at every switch. The gate allows for a few switches, and
+# this price on the others keeps a long quiet series from adding up to a regime.
+_FREE_SWITCHES, _SWITCH_SURCHARGE = 7, 2.0
+# So does a flickering state that only patches a slight misfit of the noise.
+_FREE_FLICKERS, _FLICKER_PRICE = 15, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +29,8 @@ class Mode:
     """A peak of the posterior.
 
     `gain` is its log likelihood above `floor`, that of one state on the same steps, and `rank`
-    adds the log prior. `inverse` approximates its covariance.
+    adds the log prior. `inverse` approximates its covariance, and `switches` is their
+    expected number.
     """
 
     posterior: Posterior
@@ -33,6 +40,7 @@ class Mode:
     floor: float
     gain: float
     rank: float
+    switches: float = 0.0
 
     @property
     def dwell(self) -> float:
@@ -53,15 +61,27 @@ class Finding:
     statistic: float
     by_states: dict[int, float]
 
-    @property
-    def margin(self) -> float:
-        """How far the statistic is above what noise rarely reaches."""
+    def margin(self, block: str | None = None) -> float:
+        """How far the statistic is above what noise rarely reaches, for a block or the easiest."""
         posterior = self.mode.posterior
         freedom = (posterior.states - 1) * (posterior.model.own_count + posterior.states - 1)
-        return self.statistic - float(chdtri(freedom, _GATE_CHANCE))
+        allowances = posterior.design.allowances
+        allowance = allowances.get(block or "", min(allowances.values(), default=0.0))
+        allowance += _FLICKER_PRICE * max(self.mode.switches - _FREE_FLICKERS, 0)
+        return self.statistic - float(chdtri(freedom, _GATE_CHANCE)) - allowance
 
-    def gate(self, blocks: tuple[str, ...]) -> Gate:
-        return Gate("regime_evidence", blocks, self.margin, self.margin > 0)
+    @property
+    def could_fire(self) -> bool:
+        return self.margin() > 0
+
+    def gates(self, blocks: tuple[str, ...]) -> list[Gate]:
+        margins = {block: self.margin(block) for block in blocks}
+        return [
+            Gate(
+                "regime_evidence", tuple(b for b in blocks if margins[b] == value), value, value > 0
+            )
+            for value in sorted(set(margins.values()))
+        ]
 
 
 def find_modes(designs: Sequence[Design], chain: MarkovChain, states: int | str) -> Finding:
@@ -87,6 +107,15 @@ def find_modes(designs: Sequence[Design], chain: MarkovChain, states: int | str)
     return Finding(*found[max(found)], {k: score for k, (_, score) in found.items()})
 
 
+class _Start(NamedTuple):
+    """A guess at the path. State k begins as a copy of state `copies[k]` of `source`."""
+
+    design: Design
+    source: Mode
+    copies: list[int]
+    labels: Ints
+
+
 class _Search:
     def __init__(self, design: Design, chain: MarkovChain) -> None:
         self.design, self.chain = design, chain
@@ -108,15 +137,15 @@ class _Search:
     def split(self, parent: Mode) -> Mode:
         """The best mode with one state more than `parent`."""
         states = parent.posterior.states + 1
-        _, own, shared = parent.posterior.split(parent.theta)
         posteriors: dict[Design, Posterior] = {}
         guide, modes = None, []
-        for design, state, labels in self._starts(parent):
+        for design, source, copies, labels in self._starts(parent):
             if design not in posteriors:
                 posteriors[design] = Posterior(design, self.chain, states)
             posterior = posteriors[design]
             logits = logits_of(self.chain.counts(labels, states))
-            theta = np.concatenate([logits, own.ravel(), own[state], shared])
+            _, own, shared = source.posterior.split(source.theta)
+            theta = np.concatenate([logits, own[copies].ravel(), shared])
             design.seed(posterior.split(theta)[1], labels)
             if guide is None:
                 posterior.weights[:] = 1 / states
@@ -125,25 +154,36 @@ class _Search:
         leaders = _distinct(sorted(modes, key=_merit, reverse=True))
         # Steps that straddle a switch distort a fit, so several get the chance to move theirs.
         best = max((self._recut(mode) for mode in leaders[:3]), key=_merit)
-        return _climbed(best.posterior, best.theta, best.inverse, best.floor, 200, 1e-3)
+        best = _climbed(best.posterior, best.theta, best.inverse, best.floor, 200, 1e-3)
+        # Moving steps has a price, which a faint regime may not cover: fixed ones count too.
+        fixed = [m for m in modes if m.posterior.design is self.design and m.lasting]
+        witness = max([best, *fixed], key=lambda mode: mode.gain)
+        return replace(best, gain=witness.gain, switches=witness.switches)
 
-    def _starts(self, parent: Mode) -> list[tuple[Design, int, Ints]]:
-        """Paths that split one state of `parent` in two by one clue, the cleanest first."""
-        starts, seen = [], set()
+    def _starts(self, parent: Mode) -> list[_Start]:
+        """Paths that split one state of `parent` by one clue, or the whole series afresh."""
+        new = parent.posterior.states
+        fresh = [0] * (new + 1)
+        found: dict[tuple[Design, bytes], tuple[float, _Start]] = {}
         switches = parent.posterior.design.edges[np.flatnonzero(np.diff(parent.labels)) + 1]
         for design, clues in self._clues:
             path = design.labels_from(switches, run_states(parent.labels))
-            for state, quality, upper in _halves(clues, path):
-                labels = path.copy()
-                labels[upper] = parent.posterior.states
-                if (key := (design, labels.tobytes())) not in seen:
-                    seen.add(key)
-                    starts.append((quality, design, state, labels))
-        if not starts:  # No clue varies: any path will do.
+            for clue in clues:
+                for state, explained, labels in _splits(clue, path, new):
+                    quality = explained / (clue[path == state].var() * (path == state).sum())
+                    start = _Start(design, parent, [*range(new), state], labels)
+                    found[design, labels.tobytes()] = quality, start
+                if new > 1:
+                    labels, quality = _clusters(clue, new + 1)
+                    found[design, labels.tobytes()] = (
+                        quality,
+                        _Start(design, self.single, fresh, labels),
+                    )
+        if not found:  # No clue varies: any path will do.
             steps = self.single.posterior.steps
-            return [(self.design, 0, np.arange(steps) * (parent.posterior.states + 1) // steps)]
-        starts.sort(key=lambda start: -start[0])
-        return [start[1:] for start in starts[: _MOST_STARTS + 2 * parent.posterior.states]]
+            return [_Start(self.design, self.single, fresh, np.arange(steps) * (new + 1) // steps)]
+        cleanest = sorted(found.values(), key=lambda pair: -pair[0])
+        return [start for _, start in cleanest[: _MOST_STARTS + 2 * new]]
 
     def _from_path(
         self, posterior: Posterior, theta: Floats, inverse: Floats, labels: Ints, slack: float
@@ -166,13 +206,14 @@ class _Search:
 
     def _recut(self, mode: Mode) -> Mode:
         """Move the edges of the steps onto the switches, for as long as that helps."""
-        best = mode if mode.posterior.design is self.design else None
+        first, best = mode, None
         for _ in range(3):
             design, states = mode.posterior.design, mode.posterior.states
             _, own, shared = mode.posterior.split(mode.theta)
             switches, slack = design.switches(own, shared, mode.labels)
             if (cut := design.cut_at(switches)) is None:
                 return mode
+            slack += _SWITCH_SURCHARGE * max(len(switches) - _FREE_SWITCHES, 0)
             labels = cut.labels_from(switches, run_states(mode.labels))
             posterior = Posterior(cut, self.chain, states)
             mode = self._from_path(posterior, mode.theta.copy(), mode.inverse.copy(), labels, slack)
@@ -180,7 +221,7 @@ class _Search:
             best = mode if gain > 0 else best
             if gain < 1:
                 break
-        return best or mode
+        return best or first
 
 
 def _climbed(
@@ -193,7 +234,9 @@ def _climbed(
 ) -> Mode:
     rank, likelihood = posterior.climb(theta, inverse, rounds, tolerance)
     labels = posterior.weights.argmax(axis=0)
-    return Mode(posterior, theta, inverse, labels, floor, likelihood - floor, rank - floor)
+    switches = posterior.steps - 1 - float(posterior.model.flows.trace())
+    gain = likelihood - floor
+    return Mode(posterior, theta, inverse, labels, floor, gain, rank - floor, switches)
 
 
 def _merit(mode: Mode) -> tuple[bool, float]:
@@ -209,15 +252,24 @@ def _distinct(modes: list[Mode]) -> list[Mode]:
     return list(first.values())
 
 
-def _halves(clues: list[Floats], path: Ints) -> Iterator[tuple[int, float, Ints]]:
-    """For each state and clue: the share of variance a cut explains, and the steps above it."""
-    for state in range(path.max() + 1):
+def _splits(clue: Floats, path: Ints, new: int) -> Iterator[tuple[int, float, Ints]]:
+    """For each state, the squares explained by giving its high steps to state `new`, and the path."""
+    for state in range(new):
         members = np.flatnonzero(path == state)
-        below = np.arange(1, len(members))
-        for clue in clues if below.size else ():
-            values = clue[members] - clue[members].mean()
-            ordered = np.sort(values)
-            if ordered[0] < ordered[-1]:
-                between = np.cumsum(ordered)[:-1] ** 2 / (below * below[::-1])
-                cut = between.argmax()
-                yield state, between[cut] / values.var(), members[values > ordered[cut]]
+        if len(members) < 2 or not clue[members].var() > 0:
+            continue
+        values = clue[members] - clue[members].mean()
+        ordered, below = np.sort(values), np.arange(1, len(members))
+        between = np.cumsum(ordered)[:-1] ** 2 / (below * below[::-1])
+        labels = path.copy()
+        labels[members[values > ordered[between.argmax()]]] = new
+        yield state, float(between.max()) * len(members), labels
+
+
+def _clusters(clue: Floats, states: int) -> tuple[Ints, float]:
+    """Steps grouped by one clue, and the share of its variance that the groups explain."""
+    labels = np.zeros(len(clue), np.int64)
+    for new in range(1, states):
+        labels = max(_splits(clue, labels, new), key=lambda s: s[1], default=(0, 0, labels))[2]
+    means = np.bincount(labels, clue) / np.maximum(np.bincount(labels), 1)
+    return labels, float(means[labels].var() / max(clue.var(), 1e-300))

@@ -28,7 +28,7 @@ def _emit(data: "Ticks", own: Floats, shared: Floats, out: Floats) -> None:
         for t in range(steps):
             row[t] = 0.0
     for c in range(columns):
-        flat, usable, grain = data.flat[c], data.usable[c], data.grain[c]
+        flat, usable = data.flat[c], data.usable[c]
         common = shared[c * (terms + data.heavy) :]
         assign(flat, data.values[c])
         for j in range(terms):
@@ -36,11 +36,12 @@ def _emit(data: "Ticks", own: Floats, shared: Floats, out: Floats) -> None:
         for k in range(states):
             mine = own[(k * columns + c) * (order + 2) :]
             shocks, tails, row, now = data.shocks[c, k], data.tails[c, k], out[k], flat[order:]
-            intercept, log_spread = mine[0], mine[1]
+            intercept, log_spread, lags = mine[0], mine[1], mine[2 : 2 + order]
+            grain = data.grain[c] * (1 + dot(lags, lags))
             for t in range(steps):
                 shocks[t] = now[t] - intercept
             for j in range(order):
-                add_scaled(shocks, -mine[2 + j], flat[order - 1 - j :])
+                add_scaled(shocks, -lags[j], flat[order - 1 - j :])
             precision = math.exp(-2 * log_spread)
             if data.heavy:
                 freedom = 1 + math.exp(common[terms])
@@ -68,24 +69,26 @@ def _pull(
     states, steps = weights.shape
     columns, terms, order = len(data.values), len(data.basis), data.values.shape[1] - steps
     for c in range(columns):
-        flat, usable, grain, back = data.flat[c], data.usable[c], data.grain[c], data.flat[columns]
+        flat, usable, back = data.flat[c], data.usable[c], data.flat[columns]
         first = c * (terms + data.heavy)
         for t in range(len(back) if terms else 0):
             back[t] = 0.0
         for k in range(states):
             at = (k * columns + c) * (order + 2)
             shocks, tails, weight = data.shocks[c, k], data.tails[c, k], weights[k]
-            variance = math.exp(2 * own[at + 1])
+            variance, lags = math.exp(2 * own[at + 1]), own[at + 2 : at + 2 + order]
+            grain = data.grain[c] * (1 + dot(lags, lags))
             freedom = 1 + math.exp(shared[first + terms]) if data.heavy else 1.0
             # A shock pulls by top / (floor + bend * its square), and a Gaussian has no bend.
             top, floor, bend = (
                 (freedom + 1, freedom * variance, 1.0) if data.heavy else (1.0, variance, 0.0)
             )
-            count = energy = total = tail = 0.0
+            count = energy = total = tail = forces = 0.0
             for t in range(steps):
                 share, square = weight[t] * usable[t], shocks[t] * shocks[t] + grain
                 force = share * top / (floor + bend * square)
                 count += share
+                forces += force
                 tail += share * tails[t]
                 energy += force * square
                 total += force * shocks[t]
@@ -94,6 +97,7 @@ def _pull(
             own_grad[at + 1] += energy - count
             for j in range(order):
                 own_grad[at + 2 + j] += dot(shocks, flat[order - 1 - j :])
+                own_grad[at + 2 + j] -= forces * data.grain[c] * lags[j]
             for j in range(order + 1 if terms else 0):
                 target = back[order - j : order - j + steps]
                 add_scaled(target, -own[at + 1 + j] if j else 1.0, shocks)
@@ -115,5 +119,10 @@ class Ticks(NamedTuple):
     shocks: Floats
     tails: Floats
 
-    emit = _emit
-    pull = _pull
+    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
+        _emit(self, own, shared, out)
+
+    def pull(
+        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
+    ) -> None:
+        _pull(self, own, shared, weights, own_grad, shared_grad)

@@ -9,7 +9,9 @@ from scipy.ndimage import uniform_filter1d
 
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
+from shiftline.core.protocols import NullModel
 from shiftline.core.types import Floats
+from shiftline.evidence.nulls import AutoregressiveNull
 from shiftline.latent.chain import MarkovChain
 from shiftline.latent.design import Design, Reading, prior_rows
 from shiftline.latent.likelihoods.ar_kernels import Ticks
@@ -46,6 +48,10 @@ class SwitchingAR(Likelihood):
     @property
     def chain(self) -> MarkovChain:
         return MarkovChain(60, 1)
+
+    @property
+    def null_model(self) -> NullModel:
+        return AutoregressiveNull(trend=self.trend, season=self.season)
 
     @property
     def tick_multiplier(self) -> int:
@@ -89,7 +95,7 @@ class _TickDesign(Design):
         self.columns, self.order, self.heavy, self.price = columns, order, heavy, columns.price
         count, n = columns.values.shape
         rows = lagged(columns.values, order)
-        self.usable = 1.0 - np.isnan(rows).any(axis=1)
+        self.usable = np.where(np.isnan(rows).any(axis=1), 0.0, 1.0)
         check_usable(self.usable, _FEWEST_STEPS, order)
         self.values = np.nan_to_num(columns.values)
         self.edges = np.arange(order, n + 1)

@@ -13,8 +13,8 @@ from shiftline.core.errors import InputError
 from shiftline.core.protocols import NullModel
 from shiftline.core.types import Floats, Ints
 from shiftline.data.series import Target, TimeSeries, timeseries
-from shiftline.evidence.baseline import Drift, fit_baseline
-from shiftline.evidence.nulls import AutoregressiveNull, centre_and_scale
+from shiftline.evidence.baseline import Baseline, Drift, fit_baseline, refit
+from shiftline.evidence.nulls import centre_and_scale
 from shiftline.latent.chain import MarkovChain, logits_of
 from shiftline.latent.design import Design
 from shiftline.latent.posterior import Posterior
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 DRIFT_PRIOR = (0.0, 3.0, 1.0)
 _MOST_COLUMNS = 16
 _FINEST_STEP = 1e-4
+# In more ticks than this, steps and a single slow wave are not mistaken for each other.
+_LONGEST_AMBIGUOUS = 20_000
 
 
 class Likelihood(ABC):
@@ -53,8 +55,9 @@ class Likelihood(ABC):
         return 0
 
     @property
+    @abstractmethod
     def null_model(self) -> NullModel:
-        return AutoregressiveNull()
+        """Worlds for `certify` and `calibrate`."""
 
     @property
     @abstractmethod
@@ -145,7 +148,8 @@ class Columns:
         steps: The ticks of those steps, for each column.
         basis: `(terms, n)` regressors, whose weights correct the drift that was taken out.
         unit: Each scale as a share of the raw column's deviation.
-        grain: The variance of rounding, below which no state's noise may fall.
+        grain: The variance of rounding. Each value counts as blurred by it, so that no state
+            can win by fitting ties exactly.
     """
 
     values: Floats
@@ -172,31 +176,42 @@ def plain_columns(raw: Floats, skip: int = 0) -> Columns:
 def drifting_columns(
     raw: Floats, trend: bool, season: bool | float, shortest_period: float
 ) -> list[Columns]:
-    """Without trend and season; and, if a season was found, with it left in.
+    """Rival ways to take the drift out, the best for a single state first.
 
-    A switch that keeps good time looks like a season to one state, so both go to the search.
+    A switch that keeps good time looks like a season to one state, and steps can hide a slow
+    season, so in those cases the search also gets the other story.
     """
-    plain = plain_columns(raw)
-    baselines = [fit_baseline(x, trend, season, True, shortest_period) for x in plain.values]
-    flat = plain.values - [baseline.curve() for baseline in baselines]
-    unit = np.maximum(np.nanstd(flat, axis=1), 1e-9)
+    plain, n = plain_columns(raw), len(raw)
+    found = [fit_baseline(x, trend, season, True, shortest_period) for x in plain.values]
+    curves = np.array([baseline.curve() for baseline in found])
+    unit = np.maximum(np.nanstd(plain.values - curves, axis=1), 1e-9)
     grain = (np.array([_resolution(x) for x in plain.values]) / unit).clip(_FINEST_STEP) ** 2 / 12
-    noise = np.array([baseline.noise for baseline in baselines]) / unit[:, None]
-    steps = tuple(baseline.edges[1:-1] for baseline in baselines)
+    noise = np.array([baseline.noise for baseline in found]) / unit[:, None]
+    steps = tuple(baseline.edges[1:-1] for baseline in found)
 
-    def columns(flat: Floats, drifts: list[Drift]) -> Columns:
-        mean = np.nanmean(flat, axis=1)
+    def columns(baselines: list[Baseline]) -> Columns:
+        flat = plain.values - [baseline.curve() for baseline in baselines]
+        mean, drifts = np.nanmean(flat, axis=1), [baseline.drift for baseline in baselines]
         values, basis = (flat - mean[:, None]) / unit[:, None], _union(drifts).basis()
-        centre, price = plain.centre + plain.scale * mean, sum(drift.price for drift in drifts)
+        centre, price = plain.centre + plain.scale * mean, sum(map(_price, drifts))
         return Columns(values, noise, steps, basis, centre, plain.scale * unit, unit, grain, price)
 
-    drifts = [baseline.drift for baseline in baselines]
-    rivals = [columns(flat, drifts)]
-    if season is True and any(drift.frequencies for drift in drifts):
-        slopes = np.array([b.weights[0] if b.drift.trend else 0.0 for b in baselines])
-        level = plain.values - np.outer(slopes, Drift(len(raw), True).basis()[0])
-        rivals.append(columns(level, [replace(drift, frequencies=()) for drift in drifts]))
+    def rival(drifts: list[Drift]) -> Columns:
+        return columns(list(map(refit, plain.values, [b.edges for b in found], drifts)))
+
+    rivals = [columns(found)]
+    cycles = [f * n for baseline in found for f in baseline.drift.frequencies]
+    if season is True and cycles:
+        rivals.append(rival([replace(baseline.drift, frequencies=()) for baseline in found]))
+    if season is True and (cycles or any(map(len, steps))) and n <= _LONGEST_AMBIGUOUS:
+        rivals.append(rival([Drift(n, trend, (1 / n,))] * len(found)))
     return rivals
+
+
+def _price(drift: Drift) -> float:
+    """A switch pays for each turn and a wave does not, so a wave that repeats costs extra."""
+    repeats = max(drift.frequencies, default=0) * drift.n
+    return drift.price + 10 * min(max(repeats - 1, 0), 3)
 
 
 def _union(drifts: list[Drift]) -> Drift:
@@ -229,4 +244,4 @@ def lagged(values: Floats, order: int) -> Floats:
 
 def persistence(lags: Floats) -> Floats:
     """One less the sum of the lags, which turns an intercept into a mean. Kept above zero."""
-    return np.maximum(1 - lags.sum(axis=-1), 1e-3)
+    return np.asarray(np.maximum(1 - lags.sum(axis=-1), 1e-3))

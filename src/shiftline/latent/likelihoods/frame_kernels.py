@@ -10,7 +10,13 @@ from typing import NamedTuple
 
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
-from shiftline.latent.likelihoods.tone import best_wave, fill_wave, filter_response, tone_gain
+from shiftline.latent.likelihoods.tone import (
+    bessel,
+    energies,
+    fill_wave,
+    filter_response,
+    solve_wave,
+)
 from shiftline.latent.vectors import add_scaled, assign, dot
 
 
@@ -42,7 +48,7 @@ def emit_noise(data: "Frames | ToneFrames", own: Floats, shared: Floats, out: Fl
                 for j in range(1, last):
                     total -= grams[c, f, i, j] * shared[first + j]
                 pushed[c, f, i] = total
-            total = pushed[c, f, 0] + counts[c, f] * data.grain[c]
+            total = pushed[c, f, 0]
             for j in range(1, last):
                 total -= pushed[c, f, j] * shared[first + j]
             pushed[c, f, last + 1] = total
@@ -107,7 +113,7 @@ def _emit_tone(data: "ToneFrames", own: Floats, shared: Floats, out: Floats) -> 
             cosines, sines = data.waves[c, k, 0], data.waves[c, k, 1]
             fill_wave(2 * math.pi * math.exp(own[at + 2]), cosines, sines)
             real, imaginary = filter_response(common[: data.order], cosines, sines)
-            power = math.exp(2 * own[at + 3]) * (real * real + imaginary * imaginary) / 2
+            square = math.exp(2 * own[at + 3]) * (real * real + imaginary * imaginary)
             level, precision = own[at], math.exp(-2 * own[at + 1])
             for f in range(frames):
                 u, h = residual[edges[f] : edges[f + 1]], root[edges[f] : edges[f + 1]]
@@ -119,10 +125,21 @@ def _emit_tone(data: "ToneFrames", own: Floats, shared: Floats, out: Floats) -> 
                     cc += cosine * cosine
                     cs += cosine * sine
                 mass = data.grams[c, f, last, last]
-                fits[c, k, f, 0], fits[c, k, f, 1], explained = best_wave(xc, xs, cc, cs, mass)
-                gain, fits[c, k, f, 3] = tone_gain(explained, power * mass, precision)
-                fits[c, k, f, 2] = explained
-                out[k, f] += data.temper[c] * gain
+                a, b = solve_wave(xc, xs, cc, cs, mass)
+                explained, energy = energies(a, b, xc, xs, square)
+                z = math.sqrt(explained * energy) * precision
+                gain, ratio = bessel(z)
+                out[k, f] += data.temper[c] * (gain - energy * precision / 2)
+                # The gain's slopes by log energy and log precision, and the waves along which
+                # it grows through the explained energy and through the fitted amplitude.
+                by_energy = (ratio * z * z - energy * precision) / 2
+                scale = (ratio * z * z + 2 * by_energy) / (explained + 1e-300)
+                shrink = -2 * by_energy / (a * a + b * b + 1e-300)
+                fits[c, k, f, 0], fits[c, k, f, 1] = by_energy, by_energy + ratio * z * z / 2
+                fits[c, k, f, 2], fits[c, k, f, 3], fits[c, k, f, 4] = a, b, scale
+                fits[c, k, f, 5], fits[c, k, f, 6] = solve_wave(
+                    shrink * a, shrink * b, cc, cs, mass
+                )
 
 
 @vector_kernel
@@ -150,29 +167,29 @@ def _pull_tone(
             cosines, sines = data.waves[c, k, 0], data.waves[c, k, 1]
             real, imaginary = filter_response(lags, cosines, sines)
             response = real * real + imaginary * imaginary
-            power = math.exp(2 * own[at + 3]) * response / 2
-            level, precision = own[at], math.exp(-2 * own[at + 1])
+            level = own[at]
             by_level = by_spread = by_angle = by_power = 0.0
             for f in range(frames):
                 share = data.temper[c] * weights[k, f]
                 if share < 1e-10:
                     continue
-                a, b, explained = fits[c, k, f, 0], fits[c, k, f, 1], fits[c, k, f, 2]
-                energy = power * data.grams[c, f, last, last] * precision
-                force = share * fits[c, k, f, 3] * energy * precision
-                by_power += (force * explained - share * energy) / 2
-                by_spread += share * energy - 2 * force * explained
+                a, b, scale = fits[c, k, f, 2], fits[c, k, f, 3], share * fits[c, k, f, 4]
+                extra_a, extra_b = share * fits[c, k, f, 5], share * fits[c, k, f, 6]
+                by_power += share * fits[c, k, f, 0]
+                by_spread -= 2 * share * fits[c, k, f, 1]
                 u, h = residual[edges[f] : edges[f + 1]], root[edges[f] : edges[f + 1]]
                 target = back[edges[f] : edges[f + 1]]
                 along = turn = 0.0
                 for t in range(len(u)):
-                    tone = h[t] * (a * cosines[t] + b * sines[t])
-                    slope = h[t] * clock[t] * (b * cosines[t] - a * sines[t])
-                    turn += (u[t] - level * h[t] - tone) * slope
-                    along += tone * h[t]
-                    target[t] += force * tone
-                by_level -= force * along
-                by_angle += force * turn
+                    cosine, sine = h[t] * cosines[t], h[t] * sines[t]
+                    tone, slope = a * cosine + b * sine, b * cosine - a * sine
+                    extra = extra_a * cosine + extra_b * sine
+                    both_slopes = scale * slope + extra_b * cosine - extra_a * sine
+                    turn += clock[t] * ((u[t] - level * h[t] - tone) * both_slopes - extra * slope)
+                    along += (scale * tone + extra) * h[t]
+                    target[t] += scale * tone + extra
+                by_level -= along
+                by_angle += turn
             for j in range(len(lags)):
                 cosine, sine = cosines[j + 1], sines[j + 1]
                 pull = 2 * by_power / response
@@ -190,18 +207,21 @@ class Frames(NamedTuple):
     grams: Floats  # (d, frames, rows, rows)
     counts: Floats  # (d, frames): usable ticks.
     temper: Floats  # (d,): below 1 where heavy tails make a tick worth less.
-    grain: Floats
     pushed: Floats  # Scratch.
 
-    emit = emit_noise
-    pull = pull_noise
+    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
+        emit_noise(self, own, shared, out)
+
+    def pull(
+        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
+    ) -> None:
+        pull_noise(self, own, shared, weights, own_grad, shared_grad)
 
 
 class ToneFrames(NamedTuple):
     grams: Floats
     counts: Floats
     temper: Floats
-    grain: Floats
     pushed: Floats
     rows: Floats
     edges: Ints
@@ -212,5 +232,10 @@ class ToneFrames(NamedTuple):
     waves: Floats
     fits: Floats
 
-    emit = _emit_tone
-    pull = _pull_tone
+    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
+        _emit_tone(self, own, shared, out)
+
+    def pull(
+        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
+    ) -> None:
+        _pull_tone(self, own, shared, weights, own_grad, shared_grad)

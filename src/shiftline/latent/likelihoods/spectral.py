@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
+from shiftline.core.protocols import NullModel
 from shiftline.core.types import Floats
+from shiftline.evidence.nulls import AutoregressiveNull
 from shiftline.latent.chain import MarkovChain
 from shiftline.latent.design import Design
 from shiftline.latent.likelihoods.base import (
@@ -13,7 +15,8 @@ from shiftline.latent.likelihoods.base import (
     drifting_columns,
     plain_columns,
 )
-from shiftline.latent.likelihoods.frames import FrameDesign, Noise
+from shiftline.latent.likelihoods.frames import FrameDesign
+from shiftline.latent.likelihoods.pilot import Pilot
 from shiftline.latent.likelihoods.whittle import WhittleDesign
 
 
@@ -37,6 +40,10 @@ class SpectralWhittle(Likelihood):
         return MarkovChain(4, 2)
 
     @property
+    def null_model(self) -> NullModel:
+        return AutoregressiveNull(trend=self.trend, season=self.season)
+
+    @property
     def tick_multiplier(self) -> int:
         return self.window
 
@@ -51,8 +58,8 @@ class SpectralWhittle(Likelihood):
         # Cycles too slow to be a tone are a season, and so is any that the user states.
         shortest = self.window / self.bin_lo if self.season is True else 2
         rivals = drifting_columns(values, self.trend, self.season, shortest)
-        noise = Noise(rivals[0], self.window, bins)
-        return [FrameDesign(columns, noise) for columns in rivals]
+        pilot = Pilot(rivals[0], self.window, bins)
+        return [FrameDesign(columns, pilot) for columns in rivals]
 
 
 def spectral_whittle(

@@ -7,16 +7,16 @@ import numpy as np
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats, Ints
 from shiftline.latent.design import run_states
-from shiftline.latent.likelihoods.tone import best_wave, fill_wave, tone_gain
+from shiftline.latent.likelihoods.tone import energies, fill_wave, solve_wave
 
-_SHORTEST_EPISODE = 8
+_SHORTEST_EPISODE = 2
 
 
 @kernel
 def _add_running(
-    residual: Floats, root: Floats, state: Floats, origin: int, way: int, out: Floats
+    residual: Floats, root: Floats, state: Floats, origin: int, way: int, share: float, out: Floats
 ) -> None:
-    """Add the log likelihood of the first i ticks from `origin`, going `way`, to each `out[i]`."""
+    """Add a `share` of the log likelihood of i ticks from `origin`, going `way`, to `out[i]`."""
     level, log_spread, angle, power, temper = state[0], state[1], state[2], state[3], state[4]
     precision = math.exp(-2 * log_spread)
     cosines, sines = np.empty(len(out)), np.empty(len(out))
@@ -30,8 +30,11 @@ def _add_running(
             cosine, sine = h * cosines[i], h * sines[i]
             xc, xs, mass = xc + left * cosine, xs + left * sine, mass + h * h
             cc, cs = cc + cosine * cosine, cs + cosine * sine
-            gain = tone_gain(best_wave(xc, xs, cc, cs, mass)[2], power * mass, precision)[0]
-        out[i + 1] += temper * (total + gain)
+            # At the best phase: summing it out would charge for each side, and favour the ends.
+            a, b = solve_wave(xc, xs, cc, cs, mass)
+            explained, energy = energies(a, b, xc, xs, 2 * power)
+            gain = (math.sqrt(explained * energy) - energy / 2) * precision
+        out[i + 1] += share * temper * (total + gain)
 
 
 @kernel
@@ -45,9 +48,11 @@ def _place(
         size = stop - start
         head, tail = np.zeros(size + 1), np.zeros(size + 1)
         for c in range(len(root)):
-            old, new = runs[s], runs[s + 1]
-            _add_running(residual[c], root[c], table[old, c], start, 1, head)
-            _add_running(residual[c], root[c], table[new, c], stop - 1, -1, tail)
+            # Half of each difference between the states: a cut that only suits a tone's phase
+            # suits both alike. Without a tone, this is the plain likelihood up to a constant.
+            for state, share in (runs[s], 0.5), (runs[s + 1], -0.5):
+                _add_running(residual[c], root[c], table[state, c], start, 1, share, head)
+                _add_running(residual[c], root[c], table[state, c], stop - 1, -1, -share, tail)
         margin = min(_SHORTEST_EPISODE, size // 2)
         best, total = -math.inf, 0.0
         for i in range(margin, size - margin + 1):
@@ -55,7 +60,7 @@ def _place(
                 best, switches[s] = head[i] + tail[size - i], start + i
         for i in range(margin, size - margin + 1):
             total += math.exp(head[i] + tail[size - i] - best)
-        slack += max(math.log(window / total), 0.0)
+        slack += math.log((size - 2 * margin + 1) / total)
     return slack
 
 

@@ -5,7 +5,7 @@ import math
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 
-_RIDGE = 1e-6
+_RIDGE = 1e-9
 
 
 @kernel
@@ -26,25 +26,25 @@ def bessel(z: float) -> tuple[float, float]:
 
 
 @kernel
-def best_wave(
-    xc: float, xs: float, cc: float, cs: float, mass: float
-) -> tuple[float, float, float]:
-    """The least-squares cosine and sine weights, and the energy that they explain.
+def solve_wave(xc: float, xs: float, cc: float, cs: float, mass: float) -> tuple[float, float]:
+    """The least-squares weights of a cosine and a sine.
 
     The arguments are sums over a frame: residual by cosine and by sine, cosine by cosine and
     by sine, and the weights.
     """
     cc, ss = cc + _RIDGE * (1 + mass), mass - cc + _RIDGE * (1 + mass)
     scale = 1 / (cc * ss - cs * cs)
-    a, b = (ss * xc - cs * xs) * scale, (cc * xs - cs * xc) * scale
-    return a, b, max(a * xc + b * xs, 0.0)
+    return (ss * xc - cs * xs) * scale, (cc * xs - cs * xc) * scale
 
 
 @kernel
-def tone_gain(explained: float, energy: float, precision: float) -> tuple[float, float]:
-    """The log likelihood that a tone of this `energy` adds, and `bessel`'s ratio."""
-    value, ratio = bessel(math.sqrt(explained * energy) * precision)
-    return value - energy * precision / 2, ratio
+def energies(a: float, b: float, xc: float, xs: float, square: float) -> tuple[float, float]:
+    """The energy of the best wave, and of one with its phase whose amplitude is `√square`.
+
+    A frame holds no whole number of cycles, so a strong tone's energy depends on its phase.
+    """
+    explained = max(a * xc + b * xs, 0.0)
+    return explained, square * explained / (a * a + b * b + 1e-300)
 
 
 @kernel

@@ -109,8 +109,13 @@ class Periodograms(NamedTuple):
     width: float
     parts: Floats  # Scratch.
 
-    emit = _emit
-    pull = _pull
+    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
+        _emit(self, own, shared, out)
+
+    def pull(
+        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
+    ) -> None:
+        _pull(self, own, shared, weights, own_grad, shared_grad)
 
 
 class WhittleDesign(Design):

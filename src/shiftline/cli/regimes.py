@@ -1,0 +1,122 @@
+"""Say whether a signal has hidden modes, what they change, and when each was on.
+
+The answer is checked against simulated worlds with the same trend, season and noise but no
+switch. Several columns are taken to switch together; pick one with --columns.
+"""
+
+import argparse
+import json
+import warnings
+from typing import TYPE_CHECKING
+
+from shiftline.cli.picture import picture_path, save_figure
+from shiftline.cli.source import add_reading_arguments, check_output, read
+from shiftline.cli.terminal import note, printable
+from shiftline.core.errors import InputError
+
+if TYPE_CHECKING:
+    from shiftline.data.recording import Recording
+    from shiftline.data.series import TimeSeries
+
+_LONG = 50_000
+_FEWEST_NULLS = 19  # Fewer could never give p = 0.05.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a table of readings, or - for standard input")
+    add(
+        "--model",
+        type=str.lower,
+        choices=("auto", "spectral", "ar"),
+        default="auto",
+        help="spectral sees level, spread and tones; ar sees level, spread and rhythm "
+        "(default: the one that sees more)",
+    )
+    add("--states", choices=(*"23456", "auto"), default="2", help="how many modes (default: 2)")
+    add(
+        "--window",
+        type=int,
+        default=96,
+        metavar="ROWS",
+        help="the length of a spectral frame (default: 96)",
+    )
+    add("--lags", type=int, default=3, metavar="P", help="the lags of ar (default: 3)")
+    add("--season", type=float, metavar="ROWS", help="the period of a cycle (default: found)")
+    add("--nulls", type=int, metavar="N", help="worlds for the p-value (default: 99, 19 if long)")
+    add(
+        "--controls",
+        type=int,
+        metavar="N",
+        help="worlds for the false-alarm rate (default: 20, none if long)",
+    )
+    add("--seed", type=int, default=0, help="seeds the sampler and the worlds (default: 0)")
+    add("--json", action="store_true", help="print JSON")
+    add("--plot", metavar="FILE", help="draw the signals and states")
+    add("--output", metavar="FILE", help="write each row's state as CSV")
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import pandas as pd
+
+    from shiftline.core.checks import whole
+    from shiftline.core.spreadsheet import write_csv
+    from shiftline.latent import ConvergenceWarning, calibrate, certify, latent_model
+    from shiftline.latent.answers import answers, in_words
+    from shiftline.latent.choice import EitherModel
+    from shiftline.latent.likelihoods import spectral_whittle, switching_ar
+
+    for output in filter(None, [args.plot and picture_path(args.plot), args.output]):
+        check_output(output, args.file)
+    season = True if args.season is None else args.season
+    settings = {
+        "states": int(args.states) if args.states.isdecimal() else "auto",
+        "seed": args.seed,
+    }
+    frames = latent_model(spectral_whittle(args.window, season=season), **settings)
+    ticks = latent_model(switching_ar(args.lags, season=season), **settings)
+    recording = read(args.file, args)
+    series = _series(recording, named=bool(args.columns))
+    nulls, controls = (_FEWEST_NULLS, 0) if len(series) > _LONG else (99, 20)
+    nulls = nulls if args.nulls is None else whole("--nulls", args.nulls, _FEWEST_NULLS)
+    controls = controls if args.controls is None else whole("--controls", args.controls, 0)
+
+    named = {"spectral": frames, "ar": ticks}.get(args.model)
+    either = EitherModel(frames, ticks)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is told below.
+        result = (named or either.choose(series)).run(series)
+    search = named or either
+    certificate = certify(series, model=search, n_null=nulls, seed=args.seed, stop_after=10)
+    report = (
+        calibrate(search, series, n_controls=controls, seed=args.seed + 1) if controls else None
+    )
+
+    found = answers(result, certificate, report)
+    if args.json:
+        print(json.dumps(found, indent=2))
+    else:
+        print("\n".join(map(printable, in_words(found, series.clock.dtype.kind in "mM"))))
+    if args.plot:
+        save_figure(result.plot(), args.plot)
+    if args.output:
+        path = result.tick_path()
+        rows = {"row": recording.table.index, "time": recording.written_times().to_numpy()}
+        write_csv(pd.DataFrame(rows | {"state": path if found["episodes"] else 0}), args.output)
+    return 0
+
+
+def _series(recording: "Recording", named: bool) -> "TimeSeries":
+    """The recording on its clock, less any constant column that the user did not ask for."""
+    from shiftline.data.series import timeseries
+
+    try:
+        series = timeseries(recording)
+    except InputError as error:
+        raise InputError(f"{error} (--time none)") from None
+    table = series.to_frame()
+    moving = [name for name in series.columns if table[name].max() > table[name].min()]
+    if named or len(moving) in (0, len(series.columns)):
+        return series
+    note(f"left out as constant: {', '.join(n for n in series.columns if n not in moving)}")
+    return series.select(moving)

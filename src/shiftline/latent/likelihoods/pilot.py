@@ -1,0 +1,110 @@
+"""What the robust spectral model learns before any fit: tick weights, lags and tones."""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft
+from scipy.ndimage import median_filter, uniform_filter1d
+from scipy.special import gammainccinv
+
+from shiftline.core.types import Floats, Ints
+from shiftline.evidence.autoregression import burg, shocks_of
+from shiftline.latent.likelihoods.base import Columns
+
+_MOST_LAGS, _MOST_LAGS_BESIDE_TONE = 10, 3
+_CAP = 3.0
+_PADDING = 8
+_SHARPEST_POLE = 0.8
+
+
+class Pilot:
+    def __init__(self, columns: Columns, window: int, bins: range) -> None:
+        self.window = window
+        self.tones = [Tones(noise, window, bins) for noise in columns.noise]
+        self.toned = np.array([len(tones.frequencies) > 0 for tones in self.tones], dtype=np.int64)
+        # Every lag loses another tick to each gap.
+        missing = np.isnan(columns.values)
+        gaps_per_value = (np.diff(missing).sum(axis=1) / (~missing).sum(axis=1)).max() / 2
+        affordable = max(int(0.6 / max(gaps_per_value, 1e-9)), 1)
+        most = _MOST_LAGS_BESIDE_TONE if self.toned.any() else _MOST_LAGS
+        most = min(most, affordable, window // 8)
+        self.order = max(min(2, most), *(len(burg(noise, most, 4.0)) for noise in columns.noise))
+        capped = [_weigh(values, window, min(8, affordable)) for values in columns.values]
+        self.weights = np.array([weights for weights, _ in capped])
+        self.temper = np.array([temper for _, temper in capped])
+
+
+def _weigh(values: Floats, window: int, most_lags: int) -> tuple[Floats, float]:
+    """Weights that cap each shock by its neighbours' size, and how much a tick is then worth."""
+    shocks = shocks_of(values, burg(values, most_lags, 4.0))
+    known = ~np.isnan(shocks)
+    size = np.where(known, np.abs(shocks), 0)
+    share = np.maximum(uniform_filter1d(known.astype(np.float64), window), 1e-9)
+    capped = size
+    for _ in range(2):
+        local = np.maximum(math.sqrt(math.pi / 2) * uniform_filter1d(capped, window) / share, 1e-12)
+        capped = np.minimum(size, _CAP * local)
+    square = (capped / local)[known] ** 2
+    # A frame's variance scatters by (kurtosis - 1) / ticks, which is 2 / ticks for a Gaussian.
+    scatter = square.var() / max(square.mean() ** 2, 1e-300)
+    return 1 / np.maximum(size / (_CAP * local), 1) ** 2, 2 / min(max(float(scatter), 2.0), 8.0)
+
+
+def _peaks(noise: Floats, window: int, bins: range) -> tuple[Floats, Floats]:
+    """Frequencies that stand above the smooth part of the spectrum, and its height at each."""
+    lags = burg(noise, 2, 0.0)
+    if len(lags) == 2 and lags[1] < -(_SHARPEST_POLE**2):  # It would cancel the tone itself.
+        lags *= (_SHARPEST_POLE / math.sqrt(-lags[1])) ** np.array([1, 2])
+    white = np.nan_to_num(shocks_of(noise, lags))
+    frames = sliding_window_view(white, 2 * window)[:: window // 2]
+    frames = (frames - frames.mean(axis=1, keepdims=True))[np.ptp(frames, axis=1) > 0]
+    inner = np.arange(_PADDING * bins.start, min(bins.stop, window // 2) * _PADDING)
+    if not (len(frames) and len(inner)):
+        return np.empty(0), np.empty(0)
+    # Loud frames get no more say than quiet ones.
+    frames /= np.linalg.norm(frames, axis=1, keepdims=True)
+    mean = (np.abs(rfft(frames.astype(np.float32), _PADDING * window)) ** 2).mean(axis=0)
+    floor = median_filter(mean, min(16, window // 4) * _PADDING + 1, mode="mirror") + 1e-12
+    height = mean / floor
+    peaks = inner[(height[inner] >= height[inner - 1]) & (height[inner] > height[inner + 1])]
+    peaks = peaks[np.argsort(-height[peaks])]
+    independent = 1 + len(frames) * 3 / 8
+    limit = max(1.1 * gammainccinv(independent, 3e-3 / len(inner)) / independent, 1.6)
+    # One clear tone vouches for fainter ones, which a switch of frequency would make.
+    found = np.count_nonzero(height[peaks[:6]] > 0.6 * limit)
+    peaks = peaks[: found if found and height[peaks[0]] > limit else 0]
+    frequencies = peaks / (_PADDING * window)
+    turns = np.exp(-2j * np.pi * np.outer(frequencies, np.arange(1, len(lags) + 1)))
+    return frequencies, floor[peaks] / np.abs(1 - turns @ lags) ** 2
+
+
+class Tones:
+    """A column's tones, if it has any, and their `power` in each regular frame."""
+
+    def __init__(self, noise: Floats, window: int, bins: range) -> None:
+        self.frequencies, self._floors = _peaks(noise, window, bins)
+        if not self.frequencies.size:
+            return
+        self._frames = noise[: len(noise) // window * window].reshape(-1, window)
+        self._filled = np.nan_to_num(self._frames)
+        self._filled -= self._filled.mean(axis=1, keepdims=True)
+        self.power = np.column_stack([self._fit(f)[1] for f in self.frequencies])
+
+    def _fit(self, frequency: float) -> tuple[Floats, Floats]:
+        """The best wave of this frequency in each frame, and its squared amplitude."""
+        angle = 2 * np.pi * frequency * np.arange(self._filled.shape[1])
+        waves = np.array([np.cos(angle), np.sin(angle)])
+        weights = np.linalg.solve(waves @ waves.T + 1e-6 * np.eye(2), waves @ self._filled.T)
+        fitted = weights.T @ waves
+        return fitted, 2 * (fitted**2).mean(axis=1)
+
+    def strongest(self, frames: Ints | slice) -> tuple[float, float]:
+        """The log frequency and log amplitude of the tone that stands highest in `frames`."""
+        power = self.power[frames].mean(axis=0)
+        best = np.argmax(power / self._floors)
+        return math.log(self.frequencies[best]), math.log(power[best] + 1e-12) / 2
+
+    def beneath(self, log_frequency: float) -> Floats:
+        """The column without that tone."""
+        return (self._frames - self._fit(math.exp(log_frequency))[0]).ravel()

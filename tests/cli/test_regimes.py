@@ -1,0 +1,69 @@
+import json
+
+import pandas as pd
+import pytest
+from latent_cases import SWITCH, planted, red
+
+from shiftline.cli.main import main
+
+CLOCK = pd.date_range("2024-05-01", periods=len(SWITCH), freq="min")
+
+
+@pytest.fixture
+def regimes(tmp_path, capsys):
+    def run(columns, *options, clock=CLOCK):
+        path = tmp_path / "meter.csv"
+        pd.DataFrame({"time": clock} | columns).to_csv(path, index=False)
+        status = main(["regimes", str(path), "--nulls", "19", "--controls", "3", *options])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_answers_in_words_with_a_plot_and_each_rows_state(regimes, tmp_path):
+    outputs = "--plot", str(tmp_path / "a.png"), "--output", str(tmp_path / "a.csv")
+    status, out, err = regimes({"$k\x1bW$": 100 + red() + 30 * SWITCH, "idle": 1}, *outputs)
+    assert status == 0
+    assert "Yes. p = 0.05" in out
+    assert "fired on 0 of 3" in out
+    assert "level: the mean of $k\\x1bW$ is 1" in out
+    assert "2024-05-01T03:25:00 to 2024-05-01T08:54:00 (5.5 hours)" in out
+    assert "left out as constant: idle" in err
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert pd.read_csv(tmp_path / "a.csv")["state"].tolist() == SWITCH.tolist()
+
+
+def test_json_and_the_choice_of_model(regimes):
+    found = json.loads(regimes({"x": planted("rhythm")}, "--json")[1])
+    assert (found["answer"], found["likelihood"], found["states"]) == ("yes", "ar", 2)
+    assert found["verdicts"] == {"level": False, "rhythm": True, "spread": False}
+    assert found["episodes"][0]["start"] == "2024-05-01T00:00:00"
+    assert sum(episode["duration"] for episode in found["episodes"]) == 86400
+
+
+def test_noise_has_no_modes(regimes):
+    out = regimes({"x": red()}, "--model", "Spectral")[1]
+    assert "No sign of one." in out
+    assert "State 1" not in out
+
+
+def test_a_short_series_on_a_numeric_clock(regimes):
+    x = red(lags=(), n=100) + 8 * (pd.RangeIndex(100) >= 30)
+    found = json.loads(regimes({"x": x}, "--json", clock=range(1871, 1971))[1])
+    assert [(e["start"], e["end"]) for e in found["episodes"]] == [(1871, 1900), (1901, 1970)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "clock", "cause"),
+    [
+        ({"x": 2.5}, (), CLOCK, "constant"),
+        ({"x": red(n=20)}, (), CLOCK[:20], "too short"),
+        ({"x": red()}, ("--columns", "y"), CLOCK, "no column 'y'"),
+        ({"x": red()}, (), CLOCK.floor("2min"), "--time none"),
+        ({"x": red()}, ("--plot", "a.xyz"), CLOCK, "format"),
+    ],
+)
+def test_errors_name_the_cause(regimes, columns, options, clock, cause):
+    status, out, err = regimes(columns, *options, clock=clock)
+    assert (status, out) == (2, "")
+    assert cause in err
