@@ -6,13 +6,25 @@ sits on its change, and is what `shiftline detect` reads.
 examples:
   shiftline score sensor.csv --output scores.csv
   shiftline score sensor.csv --method sst --window 60 --step 5
+  shiftline score plant.csv --by sensor --output scores.csv
 """
 
 import argparse
+from typing import TYPE_CHECKING, NamedTuple
 
-from shiftline.cli.scoring import add_scoring_arguments, describe, report_unscored, scorer_for
-from shiftline.cli.source import add_reading_arguments, check_output, read
-from shiftline.cli.terminal import note
+from shiftline.cli.groups import add_group_arguments, analyse
+from shiftline.cli.scoring import add_scoring_arguments, describe, scorer_for, unscored
+from shiftline.cli.source import add_reading_arguments, check_output
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from shiftline.data.recording import Recording
+
+
+class _Scored(NamedTuple):
+    table: "pd.DataFrame"
+    remarks: list[str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,25 +32,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="the CSV file to write (default: standard output)"
     )
+    add_group_arguments(parser)
     add_reading_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    import pandas as pd
-
     from shiftline.core.spreadsheet import write_csv
 
     if args.output is not None:
         check_output(args.output, args.file)
-    recording = read(args.file, args)
+    batch = analyse(args, lambda recording: _scored(recording, args))
+    batch.remark(lambda scored: scored.remarks)
+    write_csv(batch.as_table(lambda _, scored: scored.table), args.output)
+    return batch.status(args)
+
+
+def _scored(recording: "Recording", args: argparse.Namespace) -> _Scored:
+    import pandas as pd
+
     scorer, signal = scorer_for(recording, args)
     scores = scorer.transform(signal)
-    report_unscored(scores)
     table = pd.DataFrame({"index": range(len(scores)), "row": recording.table.index})
     if recording.time_column is not None:
         table["time"] = recording.written_times().array
-    note(f"scored with {describe(scorer)}")
     table["score"] = scores
     table["aligned_score"] = table["score"].shift(-scorer.peak_delay, fill_value=0)
-    write_csv(table, args.output)
-    return 0
+    return _Scored(table, [*unscored(scores), f"scored with {describe(scorer)}"])

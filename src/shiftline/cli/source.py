@@ -1,7 +1,8 @@
 """The arguments that say how to read a file, shared by every command."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,13 +49,23 @@ def read(path: str, args: argparse.Namespace, ignore: Sequence[str] = ()) -> "Re
     """Read a file as the arguments ask, and say on standard error what was read."""
     from shiftline.data.reading import read_recording
 
-    columns = args.columns.split(",") if args.columns else None
-    try:
-        recording = read_recording(path, args.time, columns, ignore, hints_from(args))
-    except InputError as error:
-        raise InputError(f"{'standard input' if path == '-' else path}: {error}") from None
+    with naming(path):
+        recording = read_recording(path, args.time, columns_from(args), ignore, hints_from(args))
     note(recording.note)
     return recording
+
+
+def columns_from(args: argparse.Namespace) -> list[str] | None:
+    return args.columns.split(",") if args.columns else None
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Put the file's name before what is wrong with it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{'standard input' if path == '-' else path}: {error}") from None
 
 
 def check_output(output: str, source: str) -> None:

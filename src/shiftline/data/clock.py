@@ -35,6 +35,11 @@ class Clock:
     ticks: Floats | None
     reading: str = ""
 
+    def of_rows(self, rows: slice) -> "Clock":
+        times = None if self.times is None else self.times[rows]
+        ticks = None if self.ticks is None else self.ticks[rows]
+        return Clock(self.columns, times, ticks, self.reading)
+
 
 def named_clock(cells: pd.DataFrame, names: Sequence[str], order: str | None) -> Clock:
     """The clock in the column, or the date and time columns, that the user named."""

@@ -37,6 +37,10 @@ def read_delimited(content: bytes, hints: Hints, separator: str | None = None) -
     layout = find_layout(head, hints.header)
     body = head[layout.start :][:100]
     kinds = [usual_kind(column_of(body, c)[:20]) for c in range(max(map(len, body), default=1))]
+    header = None if layout.header is None else head[layout.header]
+    for c, name in enumerate(distinct_names(header or [""] * len(kinds))[: len(kinds)]):
+        if hints.keeps_text(name):
+            kinds[c] = Kind.TEXT
     numeric = [c for c, kind in enumerate(kinds) if kind is Kind.NUMBER][:40]
     marks = {proven_mark(column_of(body, c)) for c in numeric} - {None}
     mark = hints.decimal or (next(iter(marks)) if len(marks) == 1 else None)
@@ -49,8 +53,8 @@ def read_delimited(content: bytes, hints: Hints, separator: str | None = None) -
     _drop_blank_rows(table, content, separator)
     if table.cells.empty:
         raise InputError("the file has no rows of data under its header; pass one that has")
-    _name_columns(table, None if layout.header is None else head[layout.header], separator)
-    tidy(table, hints.decimal, mark, point_is_usual)
+    _name_columns(table, header, separator)
+    tidy(table, hints, mark, point_is_usual)
     return table
 
 

@@ -86,7 +86,7 @@ def _typed(cells: pd.DataFrame, hints: Hints) -> Table:
         raise InputError("the file has no rows of data; pass one that has")
     table = Table(cells.set_axis(distinct_names(list(cells.columns)), axis="columns"))
     table.cells.index += 1
-    tidy(table, hints.decimal)
+    tidy(table, hints)
     return table
 
 

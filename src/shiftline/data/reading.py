@@ -1,6 +1,7 @@
 """The reader that every command shares."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ def read_table(path: FilePath, hints: Hints | None = None) -> pd.DataFrame:
         path: The file, or "-" for standard input.
         hints: Answers to what the file leaves open.
     """
-    table = load_table(path, _checked(hints))
+    table = load_table(path, checked(hints))
     _restore_words(table, list(table.strays))
     table.cells.attrs["notes"] = table.notes
     return table.cells
@@ -53,39 +54,50 @@ def read_recording(
         ignore: Columns that are neither signal nor clock, such as labels.
         hints: Answers to what the file leaves open.
     """
-    hints = _checked(hints)
+    hints = checked(hints)
     table = load_table(path, hints)
     names = list(table.cells.columns)
     chosen = find_columns(columns or (), names)
     ignored = {name: wanted for wanted in ignore for name in matching(wanted, names)}
     _restore_words(table, [name for name in ignored if name in table.strays])
     free = [name for name in names if name not in ignored and name not in chosen]
-    if time is None:
-        clock = find_clock(table.cells, free, hints.date_order)
-    elif time.lower() == "none" and not matching(time, names):
-        clock = None
-    else:
-        clock = named_clock(table.cells, find_columns(time.split(","), names), hints.date_order)
-    timing = clock.columns if clock else ()
-    signals = chosen or _find_signals(table, [name for name in free if name not in timing])
-    values = _values(table, signals)
+    clock = clock_of(table.cells, time, free, hints)
+    signals = chosen or find_signals(table, free, clock)
+    recording = recording_of(table, clock, signals, values_of(table, signals))
+    # The caller finds each ignored column under the spelling that it gave.
+    as_asked = {name: w for name, w in ignored.items() if matching(w, names) == [name]}
+    note = "; ".join([summary(len(recording.values), signals, clock), *table.notes])
+    return replace(recording, table=recording.table.rename(columns=as_asked), note=note)
 
+
+def clock_of(cells: pd.DataFrame, time: str | None, free: list[str], hints: Hints) -> Clock | None:
+    """The clock that `time` names, or else the likeliest among the `free` columns."""
+    names = list(cells.columns)
+    if time is None:
+        return find_clock(cells, free, hints.date_order)
+    if time.lower() == "none" and not matching(time, names):
+        return None
+    return named_clock(cells, find_columns(time.split(","), names), hints.date_order)
+
+
+def recording_of(
+    table: Table, clock: Clock | None, signals: list[str], values: Floats
+) -> Recording:
+    """The table's rows, oldest first. What that took is added to its notes."""
     positions = order_rows(table, clock, values) if clock else slice(None)
     values, cells = values[positions], table.cells.iloc[positions]
     _note_missing(table, signals, values, cells.index)
-    # The caller finds each ignored column under the spelling that it gave.
-    as_asked = {name: w for name, w in ignored.items() if matching(w, names) == [name]}
     return Recording(
         np.ascontiguousarray(values),
         tuple(signals),
         None if clock is None or clock.times is None else clock.times[positions],
-        cells.rename(columns=as_asked),
-        timing[0] if timing else None,
-        "; ".join([_summary(len(values), signals, clock), *table.notes]),
+        cells,
+        clock.columns[0] if clock else None,
+        "; ".join(table.notes),
     )
 
 
-def _checked(hints: Hints | None) -> Hints:
+def checked(hints: Hints | None) -> Hints:
     hints = hints or Hints()
     if hints.date_order is not None:
         one_of("date_order", hints.date_order, ORDERS)
@@ -100,10 +112,15 @@ def _restore_words(table: Table, names: Sequence[str]) -> None:
         table.cells[name] = numbers.where(numbers.notna(), table.strays.pop(name))
 
 
-def _find_signals(table: Table, free: list[str]) -> list[str]:
+def find_signals(
+    table: Table, free: list[str], clock: Clock | None, counters: Sequence[str] = ()
+) -> list[str]:
+    """The `free` columns that measure something. `counters` are already known not to."""
     cells = table.cells
+    free = [name for name in free if clock is None or name not in clock.columns]
     numeric = [n for n in free if cells[n].dtype.kind in "iuf" and cells[n].notna().any()]
-    signals = [name for name in numeric if not is_counter(name, cells[name])] or numeric[-1:]
+    signals = [n for n in numeric if n not in counters and not is_counter(n, cells[n])]
+    signals = signals or numeric[-1:]
     signals = signals or [name for name in free if cells[name].dtype.kind == "b"]
     if not signals:
         raise InputError(
@@ -115,7 +132,7 @@ def _find_signals(table: Table, free: list[str]) -> list[str]:
     return signals
 
 
-def _values(table: Table, signals: list[str]) -> Floats:
+def values_of(table: Table, signals: list[str]) -> Floats:
     for name in signals:
         column = table.cells[name]
         if column.isna().all() or column.dtype.kind not in "biuf":
@@ -143,10 +160,10 @@ def _note_missing(table: Table, signals: list[str], values: Floats, rows: pd.Ind
     table.notes.append(note)
 
 
-def _summary(length: int, signals: list[str], clock: Clock | None) -> str:
-    summary = f"read {counted(length, 'row')} of {listing(signals, 4)}"
+def summary(length: int, signals: list[str], clock: Clock | None) -> str:
+    read = f"read {counted(length, 'row')} of {listing(signals, 4)}"
     if clock is None:
-        return f"{summary}, with no time column"
+        return f"{read}, with no time column"
     reading = clock.reading if clock.times is not None else "not as dates"
     source = " and ".join(map(repr, clock.columns))
-    return f"{summary}, timed by {source}" + (f" ({reading})" if reading else "")
+    return f"{read}, timed by {source}" + (f" ({reading})" if reading else "")

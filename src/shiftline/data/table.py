@@ -23,12 +23,17 @@ class Hints:
         decimal: The decimal mark, "." or ",".
         header: The row that holds the column names, from 1, or 0 if there is none.
         sheet: The name of a workbook's sheet.
+        text: Columns to keep as written, so that the names 007, 1.10 and NA stay themselves.
     """
 
     date_order: str | None = None
     decimal: str | None = None
     header: int | None = None
     sheet: str | None = None
+    text: tuple[str, ...] = ()
+
+    def keeps_text(self, name: str) -> bool:
+        return any(matching(wanted, [name]) for wanted in self.text)
 
 
 @dataclass(eq=False)

@@ -7,20 +7,20 @@ import pandas as pd
 
 from shiftline.data.cells import Kind, usual_kind
 from shiftline.data.numerals import proven_mark, refuse_open_mark, to_numbers, written_cells
-from shiftline.data.table import Column, Table, sample, tidy_text
+from shiftline.data.table import Column, Hints, Table, sample, tidy_text
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|avg|mean|min|max|count):?", re.I)
 _SUMMARY_ROWS = 6
 
 
 def tidy(
-    table: Table, decimal: str | None, file_mark: str | None = None, point_is_usual: bool = True
+    table: Table, hints: Hints, file_mark: str | None = None, point_is_usual: bool = True
 ) -> None:
     """Drop the totals under a table, and turn text into numbers where a column holds them.
 
     Args:
         table: Changed in place.
-        decimal: The user's word on the decimal mark.
+        hints: The user's word on the decimal mark and on columns of text.
         file_mark: The mark that the file's first rows prove, for columns that prove none.
         point_is_usual: Whether 1.234 may be taken to have decimals without proof.
     """
@@ -28,18 +28,19 @@ def tidy(
     numeric: dict[str, Column] = {}
     for name in _worded(table.cells):
         column = table.cells[name]
-        kind = usual_kind([str(cell) for cell in sample(column, 60)])
+        written = [str(cell) for cell in sample(column, 60)]
+        kind = Kind.TEXT if hints.keeps_text(name) else usual_kind(written)
         if kind in (Kind.NUMBER, Kind.MISSING):
             numeric[name] = written_cells(column).astype(object)
         elif kind is Kind.TEXT:
             table.cells[name] = _words(column)
-    marks = {name: decimal or _mark_of(written) for name, written in numeric.items()}
+    marks = {name: hints.decimal or _mark_of(cells) for name, cells in numeric.items()}
     file_mark = file_mark or next(filter(None, marks.values()), None)
-    for name, written in numeric.items():
+    for name, cells in numeric.items():
         mark = marks[name] or file_mark
         if mark is None:
-            refuse_open_mark(name, written, point_is_usual)
-        table.cells[name], strays = to_numbers(table.cells[name], written, mark or ".")
+            refuse_open_mark(name, cells, point_is_usual)
+        table.cells[name], strays = to_numbers(table.cells[name], cells, mark or ".")
         if len(strays):
             table.strays[name] = strays
 

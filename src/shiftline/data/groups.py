@@ -1,0 +1,161 @@
+"""Long tables, in which a column says which series each row belongs to."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shiftline.core.errors import InputError
+from shiftline.core.files import FilePath
+from shiftline.core.types import Floats, Ints
+from shiftline.data.cells import mentions_time, names_a_clock
+from shiftline.data.clock import Clock, is_counter
+from shiftline.data.formats import load_table
+from shiftline.data.reading import checked, clock_of, find_signals, recording_of, summary, values_of
+from shiftline.data.recording import Recording
+from shiftline.data.table import Column, Hints, Table, counted, find_columns, listing, tally
+
+MOST_GROUPS = 200_000
+_NAMES_A_SERIES = re.compile(
+    r"(?:^|[\W_])id$|sensor|device|machine|station|store|unit|channel", re.I
+)
+
+Key = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The series of a long table.
+
+    Attributes:
+        by: The columns that tell them apart.
+        recordings: Each under its cells in those columns, "" for an empty one, in the order of
+            their first rows. Rows keep their numbers in the file.
+        note: One line on what was read. Each recording's own note has what was done to it alone.
+    """
+
+    by: tuple[str, ...]
+    recordings: dict[Key, Recording]
+    note: str
+
+
+def read_groups(
+    path: FilePath,
+    by: str | Sequence[str],
+    time: str | None = None,
+    columns: Sequence[str] | None = None,
+    hints: Hints | None = None,
+) -> Groups:
+    """Read a long table as one recording for each group, whether its rows are mixed or in blocks.
+
+    Args:
+        path: The file, or "-" for standard input.
+        by: The column that names each row's group, or several.
+        time: As for `read_recording`. All groups have the same time column.
+        columns: As for `read_recording`. A group leaves out those in which it has no value.
+        hints: Answers to what the file leaves open.
+    """
+    wanted = [by] if isinstance(by, str) else list(by)
+    hints = replace(checked(hints), text=(*wanted, ",".join(wanted)))
+    table = load_table(path, hints)
+    names = list(table.cells.columns)
+    keys, chosen = find_columns(wanted, names), find_columns(columns or (), names)
+    if not keys or set(keys) & set(chosen):
+        raise InputError("--by must name a column that is not among --columns")
+    free = [name for name in names if name not in keys and name not in chosen]
+    # Row numbers show in the file's order; a clock and a count within each group show in blocks.
+    counters = _counters(table.cells, free)
+    edges = _into_blocks(table, keys)
+    clock = clock_of(table.cells, time, [name for name in free if name not in counters], hints)
+    longest = np.diff(edges).argmax()
+    counters += _counters(table.cells.iloc[edges[longest] : edges[longest + 1]], free)
+    signals = chosen or find_signals(table, free, clock, counters)
+    recordings = dict(_split(table, keys, edges, clock, signals, values_of(table, signals)))
+    rows = sum(len(recording.values) for recording in recordings.values())
+    count = f"{counted(len(recordings), 'group')} by {listing(keys)}"
+    note = "; ".join([summary(rows, signals, clock), count, *table.notes])
+    return Groups(tuple(keys), recordings, note)
+
+
+def grouping_column(recording: Recording) -> str | None:
+    """The column that marks a long table: most times repeat, but not under one of its names."""
+    if recording.time_column is None:
+        return None
+    cells = recording.table
+    times = pd.Index(cells[recording.time_column] if recording.clock is None else recording.clock)
+    if times.is_unique:
+        return None
+    ticks, distinct = pd.factorize(times)
+    if not 10 <= len(distinct) <= 0.75 * np.count_nonzero(ticks >= 0):
+        return None
+    most_at_once = np.bincount(ticks[ticks >= 0]).max()
+    for name, column in cells.items():
+        may_name = column.dtype.kind == "O" or _NAMES_A_SERIES.search(str(name))
+        if may_name and column.dtype.kind != "f" and not mentions_time(str(name)):
+            codes, labels = pd.factorize(column)
+            if 1 < len(labels) <= 2 * most_at_once and _seldom_repeat(ticks, codes):
+                return str(name)
+    return None
+
+
+def _seldom_repeat(ticks: Ints, codes: Ints) -> bool:
+    pairs = pd.Index(ticks * (codes.max() + 2) + codes)[ticks >= 0]
+    return bool(pairs.duplicated().mean() < 0.05)
+
+
+def _counters(cells: pd.DataFrame, free: list[str]) -> list[str]:
+    whole = [name for name in free if cells[name].dtype.kind in "iu" and not names_a_clock(name)]
+    return [name for name in whole if is_counter(name, cells[name])]
+
+
+def _into_blocks(table: Table, keys: list[str]) -> Ints:
+    """Bring each group's rows together, and return where the blocks begin and end."""
+    codes = table.cells.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+    sizes = np.bincount(codes)
+    if len(sizes) > MOST_GROUPS:
+        raise InputError(
+            f"{listing(keys)} makes {len(sizes):,} groups, and the limit is {MOST_GROUPS:,}; "
+            "pass --by the column that names each series"
+        )
+    if len(sizes) > 10 and sizes.max() == 1:
+        raise InputError(
+            f"{listing(keys)} differs in every row; pass --by the column that names each series"
+        )
+    table.cells = table.cells.iloc[np.argsort(codes, kind="stable")]
+    return np.concatenate(([0], np.cumsum(sizes)))
+
+
+def _split(
+    table: Table,
+    keys: list[str],
+    edges: Ints,
+    clock: Clock | None,
+    signals: list[str],
+    values: Floats,
+) -> Iterator[tuple[Key, Recording]]:
+    labels = zip(*(_written(table.cells[key].iloc[edges[:-1]]) for key in keys), strict=True)
+    filled = np.logical_or.reduceat(~np.isnan(values), edges[:-1])
+    ticks = None if clock is None else clock.ticks
+    timed = np.logical_or.reduceat(np.isfinite(ticks), edges[:-1]) if ticks is not None else None
+    strays = {name: cells.sort_index() for name, cells in table.strays.items()}
+    remarks: list[int] = []
+    for number, key in enumerate(labels):
+        block, used = slice(edges[number], edges[number + 1]), filled[number]
+        part = Table(table.cells.iloc[block], strays=strays)
+        if not used.any() and (not any(key) if timed is None else not timed[number]):
+            remarks += part.cells.index.tolist()
+            continue
+        kept = used | ~used.any()
+        if not kept.all():
+            part.notes.append(f"no values of {listing(np.compress(~kept, signals).tolist(), 4)}")
+        own = np.compress(kept, signals).tolist()
+        yield key, recording_of(part, clock and clock.of_rows(block), own, values[block, kept])
+    if remarks:
+        table.notes.append(f"left out {tally(remarks, 'row')} holding no sample")
+
+
+def _written(cells: Column) -> list[str]:
+    """Whole numbers lose the decimal point that an empty cell among them brings."""
+    return [str(cell) for cell in cells.convert_dtypes().astype("string").fillna("")]
