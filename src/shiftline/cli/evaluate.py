@@ -12,7 +12,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from shiftline.cli import algorithms, picture, scenario, source
+from shiftline.cli import algorithms, picture, reporting, scenario, source
 from shiftline.cli.terminal import note, print_table
 from shiftline.core.errors import InputError
 
@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="the whole table as CSV, or -")
     parser.add_argument("--plot", metavar="FILE", type=picture.picture_path, help="the curves")
+    reporting.add_report_argument(parser)
     scenario.add_scenario_arguments(parser)
     source.add_reading_arguments(parser)
 
@@ -63,6 +64,7 @@ def run(args: argparse.Namespace) -> int:
     for output in filter(None, (args.output, args.plot)):
         for name in args.sources:
             source.check_output(output, name)
+    reporting.check_report(args)
     margin = whole("--early", args.early, 0), whole("--max-delay", args.max_delay, 0)
     built = {name: algorithms.build_algorithm(name, args) for name in args.algorithm or _ALGORITHMS}
     dataset = [series for name in args.sources for series in _series_of(name, args)]
@@ -74,6 +76,7 @@ def run(args: argparse.Namespace) -> int:
         write_csv(table, args.output)
     if args.plot:
         picture.save_figure(plot_comparison(table), args.plot)
+    reporting.report_one(args, table)
     changes = sum(len(series.change_points) for series in dataset)
     picked = "; each threshold is the best on these same series" if thresholds else ""
     note(f"{changes:,} changes in {len(dataset):,} series, due within {margin[1]} rows{picked}")
