@@ -2,24 +2,41 @@
 
 The answer is checked against simulated worlds with the same trend, season and noise but no
 switch. Several columns are taken to switch together; pick one with --columns.
+
+examples:
+  shiftline regimes pump.csv --report pump.html
+  shiftline regimes plant.csv --by sensor --output states.csv
 """
 
 import argparse
 import json
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from shiftline.cli import groups, reporting
 from shiftline.cli.picture import picture_path, save_figure
-from shiftline.cli.source import add_reading_arguments, check_output, read
-from shiftline.cli.terminal import note, printable
+from shiftline.cli.source import add_reading_arguments, check_output
+from shiftline.cli.terminal import printable
 from shiftline.core.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from shiftline.data.recording import Recording
     from shiftline.data.series import TimeSeries
+    from shiftline.evidence import CalibrationReport, CertifyResult
+    from shiftline.latent import LatentResult
 
 _LONG = 50_000
 _FEWEST_NULLS = 19  # Fewer could never give p = 0.05.
+
+
+class _Answer(NamedTuple):
+    result: "LatentResult"
+    certificate: "CertifyResult"
+    controls: "CalibrationReport | None"
+    found: dict[str, Any]
+    remarks: list[str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,21 +71,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON")
     add("--plot", metavar="FILE", help="draw the signals and states")
     add("--output", metavar="FILE", help="write each row's state as CSV")
+    reporting.add_report_argument(parser)
+    reporting.add_status_argument(parser)
+    groups.add_group_arguments(parser)
     add_reading_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    import pandas as pd
-
-    from shiftline.core.checks import whole
     from shiftline.core.spreadsheet import write_csv
-    from shiftline.latent import ConvergenceWarning, calibrate, certify, latent_model
-    from shiftline.latent.answers import answers, in_words
-    from shiftline.latent.choice import EitherModel
-    from shiftline.latent.likelihoods import spectral_whittle, switching_ar
+    from shiftline.latent import ConvergenceWarning
+    from shiftline.latent.answers import in_words
 
     for output in filter(None, [args.plot and picture_path(args.plot), args.output]):
         check_output(output, args.file)
+    reporting.check_report(args)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is told below.
+        batch = groups.analyse(args, lambda recording: _answer(recording, args))
+    batch.remark(lambda answer: answer.remarks)
+    # Files come first, so that a closed pipe cannot cost them.
+    for outcome, path in batch.with_paths(args.plot):
+        save_figure(outcome.result.result.plot(), path)
+    reporting.report_batch(args, batch, lambda answer: answer[:3])
+    if args.output:
+        write_csv(batch.as_table(_states), args.output)
+    if args.json:
+        print(json.dumps(batch.as_json(lambda _, answer: answer.found), indent=2))
+    else:
+        for outcome in batch.headed():
+            dated = outcome.result.result.series.clock.dtype.kind in "mM"
+            print("\n".join(map(printable, in_words(outcome.result.found, dated))))
+    return batch.status(args, lambda answer: answer.found["answer"] == "yes")
+
+
+def _answer(recording: "Recording", args: argparse.Namespace) -> _Answer:
+    from shiftline.core.checks import whole
+    from shiftline.latent import calibrate, certify, latent_model
+    from shiftline.latent.answers import answers
+    from shiftline.latent.choice import EitherModel
+    from shiftline.latent.likelihoods import spectral_whittle, switching_ar
+
     season = True if args.season is None else args.season
     settings = {
         "states": int(args.states) if args.states.isdecimal() else "auto",
@@ -76,7 +117,6 @@ def run(args: argparse.Namespace) -> int:
     }
     frames = latent_model(spectral_whittle(args.window, season=season), **settings)
     ticks = latent_model(switching_ar(args.lags, season=season), **settings)
-    recording = read(args.file, args)
     series = _series(recording, named=bool(args.columns))
     nulls, controls = (_FEWEST_NULLS, 0) if len(series) > _LONG else (99, 20)
     nulls = nulls if args.nulls is None else whole("--nulls", args.nulls, _FEWEST_NULLS)
@@ -84,26 +124,24 @@ def run(args: argparse.Namespace) -> int:
 
     named = {"spectral": frames, "ar": ticks}.get(args.model)
     either = EitherModel(frames, ticks)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # It is told below.
-        result = (named or either.choose(series)).run(series)
+    result = (named or either.choose(series)).run(series)
     search = named or either
     certificate = certify(series, model=search, n_null=nulls, seed=args.seed, stop_after=10)
     report = (
         calibrate(search, series, n_controls=controls, seed=args.seed + 1) if controls else None
     )
 
-    found = answers(result, certificate, report)
-    if args.json:
-        print(json.dumps(found, indent=2))
-    else:
-        print("\n".join(map(printable, in_words(found, series.clock.dtype.kind in "mM"))))
-    if args.plot:
-        save_figure(result.plot(), args.plot)
-    if args.output:
-        path = result.tick_path()
-        rows = {"row": recording.table.index, "time": recording.written_times().to_numpy()}
-        write_csv(pd.DataFrame(rows | {"state": path if found["episodes"] else 0}), args.output)
-    return 0
+    constant = [name for name in recording.columns if name not in series.columns]
+    remarks = [f"left out as constant: {', '.join(constant)}"] if constant else []
+    return _Answer(result, certificate, report, answers(result, certificate, report), remarks)
+
+
+def _states(recording: "Recording", answer: _Answer) -> "pd.DataFrame":
+    import pandas as pd
+
+    path = answer.result.tick_path()
+    rows = {"row": recording.table.index, "time": recording.written_times().to_numpy()}
+    return pd.DataFrame(rows | {"state": path if answer.found["episodes"] else 0})
 
 
 def _series(recording: "Recording", named: bool) -> "TimeSeries":
@@ -118,5 +156,4 @@ def _series(recording: "Recording", named: bool) -> "TimeSeries":
     moving = [name for name in series.columns if table[name].max() > table[name].min()]
     if named or len(moving) in (0, len(series.columns)):
         return series
-    note(f"left out as constant: {', '.join(n for n in series.columns if n not in moving)}")
     return series.select(moving)
