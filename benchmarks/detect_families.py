@@ -117,6 +117,7 @@ CHANGED = {
     "one-sigma shift": lambda r, n, at: r.normal(size=n) + _after(n, at),
     "doubled spread": lambda r, n, at: r.normal(size=n) * (1 + _after(n, at)),
     "period 20 to 30": _tone(20, 30, 0.5),
+    "period 20 to 22": _tone(20, 22, 0.7),
     "period 50 to 40, noisy": _tone(50, 40, 1.0),
     "AR 0 to .5": _spliced(QUIET["white"], lambda r, n: 0.75**0.5 * ar(r, n, 0.5)),
     "AR .3 to .8": _spliced(lambda r, n: ar(r, n, 0.3), lambda r, n: ar(r, n, 0.8)),

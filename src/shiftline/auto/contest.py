@@ -18,6 +18,9 @@ _LAG_PRICE = 3.0
 _TERM_PRICE = 5.0
 _BREAK_PRICES = (0.0, 0.0, 3.0, 8.0)
 _WORTH_A_SECOND_LOOK = 6.0
+_FADES = (0.4, 0.65, 0.82)
+LIGHT_TAIL = 60.0
+WANDERS = 0.8  # Noise with more memory than this is close to a random walk.
 
 
 @vector_kernel
@@ -49,6 +52,15 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 @vector_kernel
+def memory_of(lags: Floats) -> float:
+    """0 for white noise, 1 for a random walk."""
+    total = 0.0
+    for j in range(len(lags)):
+        total += lags[j]
+    return total
+
+
+@vector_kernel
 def whiten(rows: Floats, lags: Floats, strides: Floats, out: Floats) -> float:
     """Fill `out` with each row's shocks, and return the filter's log determinant.
 
@@ -56,9 +68,6 @@ def whiten(rows: Floats, lags: Floats, strides: Floats, out: Floats) -> float:
     `strides`, persistent noise has had longer to wander, so the shock counts for less.
     """
     order, m = len(lags), rows.shape[1]
-    memory = 0.0
-    for j in range(order):
-        memory += lags[j]
     for k in range(len(rows)):
         row, shocks = rows[k], out[k]
         for i in range(m):
@@ -82,7 +91,7 @@ def whiten(rows: Floats, lags: Floats, strides: Floats, out: Floats) -> float:
             for j in range(i):
                 shock -= short[j] * rows[k, i - 1 - j]
             out[k, i] = shock * math.sqrt(weight)
-    kept = min(max(memory, 0.0), 0.9999) ** 2
+    kept = min(max(memory_of(lags), 0.0), 0.9999) ** 2
     for i in range(order, m):
         if strides[i] > 1.5:
             growth = (1 - kept ** strides[i]) / (1 - kept)
@@ -147,15 +156,42 @@ def _heavy_cost(shocks: Floats, tail: float, floor: float) -> float:
 
 
 @vector_kernel
+def tail_of(shocks: Floats, floor: float) -> float:
+    """The degrees of freedom of the Student's t that suits centred `shocks` best."""
+    lowest, tail = np.inf, LIGHT_TAIL
+    for option in (LIGHT_TAIL, 16.0, 8.0, 5.0, 3.0, 2.0):
+        cost = _heavy_cost(shocks, option, floor)
+        if cost > lowest - 1.5:
+            break
+        lowest, tail = cost, option
+    return tail
+
+
+@vector_kernel
+def _fading(fade: float, m: int) -> Floats:
+    """The lags of a random walk seen through white noise: an exponentially weighted mean."""
+    lags = np.empty(min(int(2.5 / (1 - fade)), m // 3))
+    total = 0.0
+    for j in range(len(lags)):
+        lags[j] = fade**j
+        total += lags[j]
+    for j in range(len(lags)):
+        lags[j] *= (1 - 2 / m) / total
+    return lags
+
+
+@vector_kernel
 def contest(
     y: Floats,
     t: Floats,
     strides: Floats,
     cut: int,
+    blur: int,
     degree: int,
     bends: bool,
     slope_price: float,
     floor: float,
+    tail: float,
 ) -> tuple[float, int, int, Floats]:
     """How much a break at `cut` gains over no break, with its form, degree and lags.
 
@@ -164,10 +200,12 @@ def contest(
         t: Its times.
         strides: The time since the previous sample, in usual steps.
         cut: The first sample after the break.
+        blur: The step is a ramp that begins this many samples before `cut`, and ends as many after.
         degree: The highest degree of polynomial.
         bends: Whether the slope may break too.
         slope_price: The price of the linear term.
         floor: No explanation is credited with less noise variance than this.
+        tail: The degrees of freedom of the whole series' shocks, from `tail_of`.
     """
     m, forms = len(y), 4 if bends else 2
     rows = design(y, t, cut, degree)
@@ -177,18 +215,26 @@ def contest(
     weights, shocks = np.zeros((4, size)), np.zeros((4, m))
     filters = [np.zeros(0) for _ in range(4)]
     s, b, v = size - 3, size - 2, size - 1
-    best = STEP
+    for i in range(2 * blur):
+        rows[s, cut - blur + i] = (i + 0.5) / (2 * blur)
+    best, changed = STEP, np.zeros(4, np.bool_)
     # White noise and a random walk first. Then each form offers the lags that its residual has.
-    for turn in range(2 + 2 * forms):
-        lags = np.full(min(turn, 1), 1 - 2 / m)
-        if turn >= 2:
-            if turn > 3 and costs[SMOOTH] - costs[best] < _WORTH_A_SECOND_LOOK:
-                break
-            _combine(weights[turn % 2 * best if turn < 4 else (turn - 3) % forms], rows, noise)
-            lags = burg(noise, min(LAGS, m // 10), _LAG_PRICE)
-            if len(lags) == 0:
+    for turn in range(9):
+        if turn >= 3 and costs[SMOOTH] - costs[best] < _WORTH_A_SECOND_LOOK:
+            break
+        if turn < 2:
+            lags, terms = np.full(turn, 1 - 2 / m), turn
+        elif 3 <= turn < 6:
+            if degree == 0:
                 continue
-        fee = whiten(rows, lags, strides, white) + _LAG_PRICE * len(lags)
+            lags, terms = _fading(_FADES[turn - 3], m), 1
+        else:
+            _combine(weights[best if turn == 7 else SMOOTH], rows, noise)
+            lags = burg(noise, min(LAGS, m // 10), _LAG_PRICE)
+            terms = len(lags)
+            if terms == 0:
+                continue
+        fee = whiten(rows, lags, strides, white) + _LAG_PRICE * terms
         for i in range(size):
             for j in range(i, size):
                 gram[i, j] = dot(white[i], white[j])
@@ -215,23 +261,26 @@ def contest(
                 if cost < costs[form]:
                     costs[form], prices[form], degrees[form], filters[form] = cost, price, k, lags
                     _weights(gram, k, weights[form], step, bend)
-                    _combine(weights[form], white, shocks[form])
-        for form in range(1, forms):
-            if costs[form] < costs[best]:
+                    changed[form] = True
+        for form in range(forms):
+            if changed[form]:
+                _combine(weights[form], white, shocks[form])
+            changed[form] = False
+            if form and costs[form] < costs[best]:
                 best = form
     gain = costs[SMOOTH] - costs[best]
     if gain > _WORTH_A_SECOND_LOOK:
         # Where shocks have heavy tails, one large shock is weak evidence.
-        lowest, tail = np.inf, 0.0
-        for option in (40.0, 10.0, 5.0, 3.0, 1.5):
-            cost = _heavy_cost(shocks[best], option, floor)
-            if cost > lowest:
-                break
-            lowest, tail = cost, option
-        if tail < 40:
-            heavy = _heavy_cost(shocks[SMOOTH], tail, floor) - lowest
-            gain = min(gain, heavy * tail / (tail + 1) + prices[SMOOTH] - prices[best])
-    return gain * m / (m + 3 + degrees[best]), best, degrees[best], filters[best]
+        tail = min(tail, tail_of(shocks[best], floor))
+        if tail < LIGHT_TAIL:
+            smooth = _heavy_cost(shocks[SMOOTH], tail, floor) + prices[SMOOTH]
+            broken = _heavy_cost(shocks[best], tail, floor) + prices[best]
+            if best == STEP and memory_of(filters[best]) > WANDERS:  # The step could be a shock.
+                for i in range(cut - blur, cut + blur + 1):
+                    shocks[best, i] -= weights[best, s] * (rows[s, i] - rows[s, i - 1])
+                smooth = min(smooth, _heavy_cost(shocks[best], tail, floor) + prices[best])
+            gain = min(gain, (smooth - broken) * tail / (tail + 1))
+    return gain * m / (m + 3) / (1 + 0.1 * max(degrees[best] - 1, 0)), best, degrees[best], filters[best]
 
 
 @vector_kernel

@@ -5,6 +5,7 @@ from bisect import bisect
 
 import numpy as np
 
+from shiftline.auto.breaks import Verdict
 from shiftline.auto.column import SHARES, Clue, Column
 from shiftline.auto.sketch import sketch
 from shiftline.core.types import Floats
@@ -15,8 +16,12 @@ def weaker_breaks(columns: list[Column], steps: Floats, changes: list[int]) -> l
     n, live = len(steps), [column for column in columns if column.levels is not None]
     if not live:
         return []
-    cuts = sketch(np.array([_outline(column, n) for column in live]), steps)
-    near = max(n // NEAR, 3)
+    shortest = max(column.levels.search.shortest for column in live if column.levels)
+    if len(live) == 1 and live[0].levels:
+        cuts = live[0].rows[live[0].levels.corners].tolist()
+    else:
+        cuts = sketch(np.array([_outline(column, n) for column in live]), steps, shortest)
+    near = max(n // 15, 3)
     cuts = [cut for cut in cuts if all(abs(cut - change) > near for change in changes)]
     edges = sorted({0, n, *cuts, *changes})
     groups = []
@@ -26,9 +31,6 @@ def weaker_breaks(columns: list[Column], steps: Floats, changes: list[int]) -> l
         if found := [clue for clue in clues if clue]:
             groups.append([min(found)[1]])
     return groups
-
-
-NEAR = 40
 
 
 def _outline(column: Column, n: int) -> Floats:
@@ -48,4 +50,4 @@ def _clue(column: Column, start: int, index: int, stop: int, tests: int) -> tupl
     log_p = search.judge(first, cut, last)[0] + math.log(tests / SHARES["level"])
     gain, form, low, high = search.outline(first, cut, last)
     low, high = min(int(column.rows[low]), index), max(int(column.rows[high]), index)
-    return -gain, Clue(log_p, index, low, high, (low, high), column.number, "level", form, 1)
+    return -gain, Clue(log_p, index, low, high, (low, high), column.number, "level", Verdict(log_p, form, 1))

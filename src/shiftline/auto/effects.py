@@ -32,7 +32,7 @@ def effect_of(
     sides = slice(min(first, cut - _FEWEST), cut), slice(cut, max(last, cut + _FEWEST))
     strongest = min(clue.log_p for clue in clues)
     for clue in clues:
-        if clue.test == "level" and clue.log_p <= strongest / 3:
+        if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
             return _level(signals, column, clue, sides)
     before, after = (_detrended(column, side) for side in sides)
     spreads = (float(before.std()) * column.scale, float(after.std()) * column.scale)
@@ -61,17 +61,21 @@ def _level(
     (end, slope), (start, new_slope) = lines
     noise = max(np.mean([_detrended(column, side).std() for side in sides]), 1e-3)
     swing = abs(new_slope - slope) * min(t[side][-1] - t[side][0] for side in sides)
-    if clue.form == BEND or (clue.form != STEP and swing > 3 * abs(start - end)):
+    if clue.verdict.form == BEND or (clue.verdict.form != STEP and swing > 3 * abs(start - end)):
         per_unit, measure = column.scale / signals.step, f"slope per {signals.time_unit}"
         return Effect(name, "slope", measure, slope * per_unit, new_slope * per_unit), swing / noise / 2
-    if clue.degree == 0 and clue.form == STEP:
-        end, start = (float(y[side].mean()) for side in sides)
-    elif clue.degree > 1:  # On a curve, only the nearest samples tell the level.
-        reach = [max((side.stop - side.start) // clue.degree, _FEWEST) for side in sides]
-        end, start = (
-            _line(y[side], t[side] - corner)[0]
-            for side in (slice(sides[0].stop - reach[0], sides[0].stop), slice(sides[1].start, sides[1].start + reach[1]))
+    _, form, degree, blur, wander = clue.verdict
+    if wander or degree > 1:  # Only the nearest samples tell the level.
+        cut = sides[1].start
+        reach = [3 * wander or (side.stop - side.start) // degree for side in sides]
+        blur = min(blur, *((side.stop - side.start) // 4 for side in sides))
+        sides = (
+            slice(max(cut - blur - max(reach[0], _FEWEST), sides[0].start), cut - blur),
+            slice(cut + blur, min(cut + blur + max(reach[1], _FEWEST), sides[1].stop)),
         )
+        end, start = (_line(y[side], t[side] - corner)[0] for side in sides)
+    if wander or (degree == 0 and form == STEP):
+        end, start = (float(y[side].mean()) for side in sides)
     before, after = (column.centre + column.scale * level for level in (end, start))
     return Effect(name, "level", "level", before, after), abs(start - end) / noise
 

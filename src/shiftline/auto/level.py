@@ -7,7 +7,8 @@ import numpy as np
 from shiftline.auto.breaks import Break, BreakSearch
 from shiftline.auto.contest import STEP
 from shiftline.auto.seasons import Seasons, find_seasons, slow_wave
-from shiftline.auto.smoothing import baseline, median_of_five, robust_scale
+from shiftline.auto.sketch import sketch
+from shiftline.auto.smoothing import baseline, median_of_five, quantiles, robust_scale
 from shiftline.core.types import Floats, Ints
 
 _CLIP = 3.5
@@ -20,17 +21,17 @@ class Levels:
     search: BreakSearch
     breaks: list[Break]
     seasons: Seasons
+    corners: list[int]
 
     @property
     def edges(self) -> Ints:
         return np.array([0, *(item.index for item in self.breaks), self.search.n])
 
 
-def find_levels(y: Floats, t: Floats, alpha: float, hints: list[int]) -> Levels:
+def find_levels(y: Floats, t: Floats, alpha: float, floor: float) -> Levels:
     """Seasons and breaks each distort the other's estimate, so the two are found in turn."""
-    floor = _noise_floor(y)
     flat = baseline(y, t, np.array([0, len(y)]), 3, 30)
-    found = _search(y, t, find_seasons(y - flat, t), floor, alpha, hints)
+    found = _search(y, t, find_seasons(y - flat, t), floor, alpha, [])
     for turn in range(2):
         if found.breaks:
             flat = baseline(y - found.seasons.curve, t, found.edges, 1, 30)
@@ -39,21 +40,21 @@ def find_levels(y: Floats, t: Floats, alpha: float, hints: list[int]) -> Levels:
         else:
             seasons = found.seasons
         if turn == 0 or found.seasons.slow:
-            bends = [item.index for item in found.breaks if item.form != STEP]
+            bends = [item.index for item in found.breaks if item.verdict.form != STEP]
             seasons = slow_wave(y, t, found.edges, bends, seasons)
         moved = seasons.curve - found.seasons.curve
         if moved @ moved <= 1e-6 * len(y) and seasons.cycle == found.seasons.cycle:
             break
         earlier = [item.index for item in found.breaks]
-        found = _search(y, t, seasons, floor, alpha, earlier + hints)
+        found = _search(y, t, seasons, floor, alpha, earlier)
         if not found.breaks:
             break
     return found
 
 
 def shortest_segment(n: int, cycle: int, least: int) -> int:
-    """A change has to outlast two cycles, unless the series holds few of them."""
-    return max(min(least, max(n // 8, 3)), min(2 * cycle, n // 8))
+    """A change has to outlast a cycle and a half, unless the series holds few of them."""
+    return max(min(least, max(n // 8, 3)), min(3 * cycle // 2, n // 8))
 
 
 def _search(
@@ -64,16 +65,17 @@ def _search(
     limit = _CLIP * robust_scale(np.diff(rest)) / np.sqrt(2)
     rest = middle + np.clip(rest - middle, -limit, limit)
     search = BreakSearch(rest, t, shortest_segment(len(y), seasons.cycle, 5), bends=True, floor=floor)
-    return Levels(search, search.find(alpha, hints), seasons)
+    corners = sketch(rest[None], t, search.shortest)
+    return Levels(search, search.find(alpha, hints or corners), seasons, corners)
 
 
-def _noise_floor(y: Floats) -> float:
+def rounding(y: Floats) -> tuple[float, float]:
     """A run of equal readings is no proof of zero noise, when readings come in whole steps."""
     moves = np.abs(np.diff(y))
-    moved = moves[moves > 1e-12]
+    moved = moves[moves > max(0.005 * quantiles(moves, 0.95)[0], 1e-12)]
     if len(moved) > 0.9 * len(moves) or not len(moved):
-        return 0.0
-    quantum = moved.min()
+        return 0.0, 0.0
+    quantum = float(moved.min())
     if np.count_nonzero(moved < 1.5 * quantum) >= 8 and np.ptp(y) > 2.5 * quantum:
-        return float(quantum**2 / 12)
-    return float(np.count_nonzero(moved < 1.5 * quantum) * quantum**2 / len(moves) / 2)
+        return quantum, quantum**2 / 12
+    return quantum, float(np.count_nonzero(moved < 1.5 * quantum) * quantum**2 / len(moves) / 2)

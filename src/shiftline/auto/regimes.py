@@ -65,7 +65,7 @@ def regime_labels(columns: list[Column], edges: list[int]) -> list[str]:
             if stop - start >= 3:
                 _traits(y[start:stop], column.t[start:stop], traits[i, k], errors[i, k])
             else:  # Stuck, and so unlike anything alive; or missing, and so like anything.
-                stuck = any(a < edges[i + 1] and edges[i] < b for a, b in column.stuck)
+                stuck = any(a < edges[i + 1] and edges[i] < b for a, b, *_ in column.stuck)
                 traits[i, k, 2], errors[i, k] = -12.0, 0.0 if stuck else 1e9
         noise = math.exp(np.median(traits[:, k, 2]))
         units = np.array([1.0, np.median(np.diff(places)) / 3]) / max(noise, 1e-3)

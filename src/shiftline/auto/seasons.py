@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
+from shiftline.auto.smoothing import quantiles
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
 
 FEWEST_CYCLES = 4.6
 _MOST_SEASONS = 8
+_PARTS = 5
 
 
 class Seasons(NamedTuple):
@@ -19,6 +21,7 @@ class Seasons(NamedTuple):
     frequencies: tuple[float, ...]
     curve: Floats
     cycle: int
+    beat: float
     slow: float = 0.0
 
 
@@ -156,23 +159,33 @@ def _loose_cycle(power: Floats, per_cycle: float, span: float) -> int:
     return lag if again.size and again.max() > 0.2 * memory[0] else 0
 
 
-def find_seasons(y: Floats, t: Floats, fewest: float = FEWEST_CYCLES) -> Seasons:
-    """The cycles that repeat at least `fewest` times in `y`, which has no trend. `t[0]` is 0."""
+def _beat(power: Floats, per_cycle: float) -> int:
+    """The highest peak of eight cycles or more, if it stands out of its two octaves, or 0."""
+    first = int(8 * per_cycle)
+    peak = first + int(power[first:].argmax()) if first < len(power) else 0
+    (around,) = quantiles(power[peak // 2 : 2 * peak + 1], 0.5)
+    return peak if power[peak] > 2 * (math.log(len(power)) + 3) * around else 0
+
+
+def find_seasons(y: Floats, t: Floats) -> Seasons:
+    """The cycles that repeat about five times or more in `y`, which has no trend. `t[0]` is 0."""
     span, total = t[-1] + 1, np.zeros(len(y))
     found: list[float] = []
     curves: list[Floats] = []
-    cycle, start = 0, y @ y
     if span > 20 * len(y):  # Mostly gaps: no spectrum to speak of.
-        return Seasons((), total, 0)
-    while len(found) < min(_MOST_SEASONS, len(y) // 16):
+        return Seasons((), total, 0, 0.0)
+    power, size = _spectrum(y, t)
+    per_cycle, passed = size / span, []
+    cycle, beat = _loose_cycle(power, per_cycle, span), _beat(power, per_cycle) / size
+    for _ in range(min(_MOST_SEASONS, len(y) // 16)):
+        peak = _line(power, per_cycle, FEWEST_CYCLES, np.array(found + passed) * size)
         rest = y - total
-        power, size = _spectrum(rest, t)
-        if not found:
-            cycle = _loose_cycle(power, size / span, span)
-        peak = _line(power, size / span, fewest, np.array(found) * size)
-        if not peak or rest @ rest < 1e-10 * start:
+        if not peak or len(passed) > 2 or rest @ rest < 1e-10 * (y @ y):
             break
         frequency, curve = _tuned(rest, t, peak / size)
+        if not _throughout(rest, wave(t, frequency)):
+            passed.append(frequency)
+            continue
         found.append(frequency)
         curves.append(curve)
         total += curve
@@ -180,7 +193,18 @@ def find_seasons(y: Floats, t: Floats, fewest: float = FEWEST_CYCLES) -> Seasons
             for i, curve in enumerate(curves):
                 found[i], curves[i] = _tuned(y - total + curve, t, found[i])
                 total += curves[i] - curve
-    return Seasons(tuple(found), total, cycle)
+        power = _spectrum(y - total, t)[0]
+    return Seasons(tuple(found), total, cycle, beat)
+
+
+def _throughout(y: Floats, waves: Floats) -> bool:
+    """Whether a cycle is there in every part. Taken out of the rest, it would appear in them."""
+    curve = (waves @ y / np.maximum((waves * waves).sum(axis=1), 1.0)) @ waves
+    starts = np.arange(_PARTS) * len(y) // _PARTS
+    shared, energy, whole = (np.add.reduceat(v, starts) for v in (y * curve, curve**2, y**2))
+    energy += 1e-12
+    noise = np.maximum(whole - shared**2 / energy, 0) * _PARTS / len(y)
+    return bool((shared / energy + np.sqrt(noise / energy) > 0.4).all())
 
 
 def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seasons) -> Seasons:
@@ -204,7 +228,7 @@ def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seas
     total = means @ means
     if total < 1.5 * np.sum(np.diff(means) ** 2) / 2:  # Nothing moves slowly.
         return seasons
-    cycles, step = np.arange(0.9, FEWEST_CYCLES + 0.3, 0.2), 0.2
+    cycles, step = np.arange(1.5, FEWEST_CYCLES + 0.3, 0.2), 0.2
     for turn in range(4):
         angles = 2 * np.pi * cycles[:, None] * times
         waves = np.stack((np.cos(angles), np.sin(angles)), axis=1) * weights
@@ -213,7 +237,7 @@ def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seas
         sizes = np.linalg.solve(gram, (waves @ means)[..., None])[..., 0]
         best = int((sizes * (waves @ means)).sum(axis=1).argmax())
         left = means - sizes[best] @ waves[best]
-        if left @ left > 0.7 * total:
+        if left @ left > 0.7 * total or cycles[best] < 1.6:
             return seasons
         frequency, step = float(cycles[best] / span), step / 5
         cycles = cycles[best] + step * np.arange(-3, 4)

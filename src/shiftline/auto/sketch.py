@@ -4,17 +4,19 @@ import math
 
 import numpy as np
 
+from shiftline.auto.smoothing import baseline
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
 
-_POINTS = 400
+_POINTS = 350
+_VISIBLE = 0.007
+_BEYOND_SCATTER = 6.0
 
 
 @vector_kernel
 def _partition(y: Floats, t: Floats, price: float, slope_price: float, shortest: int) -> Ints:
     """For each prefix of `(d, m)` values, where the last piece of its cheapest drawing starts."""
     d, m = y.shape
-    # Running sums, backward, so that the loop over starts reads them in order.
     st, stt = np.zeros(m + 1), np.zeros(m + 1)
     sy, sty = np.zeros((d, m + 1)), np.zeros((d, m + 1))
     for i in range(m):
@@ -40,22 +42,31 @@ def _partition(y: Floats, t: Floats, price: float, slope_price: float, shortest:
     return starts
 
 
-PRICE, SLOPE = 3.0, 0.5
+def sketch(y: Floats, t: Floats, shortest: int) -> list[int]:
+    """The corners of `(d, T)` values of about unit variance, without gaps, on a coarse grid.
 
-
-def sketch(y: Floats, t: Floats) -> list[int]:
-    """The breaks in `(d, T)` values of unit variance without gaps, found on a coarse grid."""
+    A corner must explain a visible share of the variance, and far more than the scatter about
+    the drawing could. That scatter depends on the drawing, so the two are found in turn.
+    """
     d, n = y.shape
     size = -(-n // _POINTS)
     starts = np.arange(0, n - size + 1, size)
-    counts = np.diff(starts, append=n)
+    counts, m = np.diff(starts, append=n), len(starts)
     means, times = np.add.reduceat(y, starts, axis=1) / counts, np.add.reduceat(t, starts) / counts
-    # A long series is drawn with no more pieces than a short one that looks the same.
-    price = PRICE * math.log(n) / min(size, 2)
     times = (times - times.mean()) / (t[-1] - t[0])
-    previous = _partition(means, times, price * (1 + d) / 2, price * SLOPE, 3 if size == 1 else 2)
-    cuts, at = [], previous[-1]
-    while at:
-        cuts.append(int(starts[at]))
-        at = previous[at]
-    return cuts[::-1]
+    shortest = max(-(-shortest // size), m // 25, 3)
+    # Half the variance of the differences is the scatter, if that is white noise.
+    scatter, edges = np.diff(means).var(axis=1) / 2, [0, m]
+    for _ in range(4):
+        prices = _VISIBLE * m + _BEYOND_SCATTER * math.log(m) * scatter
+        scaled = means / np.sqrt(prices)[:, None]
+        previous, edges = _partition(scaled, times, 1 + 0.15 * (d - 1), 0.5, shortest), [m]
+        while edges[0]:
+            edges.insert(0, int(previous[edges[0]]))
+        if len(edges) == 2:
+            break
+        before, cuts = scatter, np.array(edges)
+        scatter = np.array([(row - baseline(row, times, cuts, 1, 1)).var() for row in means])
+        if np.allclose(scatter, before, rtol=0.1):
+            break
+    return starts[edges[1:-1]].tolist()  # type: ignore[no-any-return]

@@ -27,8 +27,9 @@ def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
     # The same value's longest runs come first, so that its habitual length is a look-up.
     order = np.lexsort((-lengths, x[starts]))
     values = x[starts[order]]
-    fifth = np.minimum(np.searchsorted(values, x[starts]) + _HABIT - 1, len(order) - 1)
-    habit = np.where(values[fifth] == x[starts], lengths[order[fifth]], 0)
+    fifth = np.searchsorted(values, x[starts]) + _HABIT - 1
+    habitual = fifth < np.searchsorted(values, x[starts], "right")
+    habit = habitual * lengths[order.take(fifth, mode="clip")]
     # Repeats cluster in a slow or rounded signal, so each counts for only half.
     log_p = (lengths - 1) / 2 * np.log(rate) + math.log(n)
     odd = (lengths >= np.maximum(_SHORTEST, 4 * habit)) & (rate < 0.6) & (nearby > 4) & (log_p < 0)

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from shiftline.auto.contest import dot
 from shiftline.auto.seasons import season_at, wave
-from shiftline.auto.smoothing import robust_scale, running_mean
+from shiftline.auto.smoothing import quantiles, running_mean
 from shiftline.core.kernel import vector_kernel
-from shiftline.core.types import Floats
+from shiftline.core.types import Floats, Ints
 from shiftline.evidence.autoregression import burg
 
 _LOCAL = 24
@@ -36,11 +37,19 @@ def _echoes(shocks: Floats, noise: Floats) -> Floats:
     spread = running_mean(sizes, _LOCAL)
     for i in range(n):
         sizes[i] = min(max(shocks[i] / (spread[i] + 1e-12), -2.5), 2.5)
-    typical = 1e-12
+    # Many lags can predict two rhythms at once and leave no trace of either. One lag cannot.
+    memory, surprise = dot(noise[1:], noise[:-1]) / (dot(noise, noise) + 1e-300), np.zeros(n)
+    for i in range(1, n):
+        surprise[i] = noise[i] - memory * noise[i - 1]
+        out[0, i] = abs(surprise[i])
+    spread, typical = running_mean(out[0], _LOCAL), 1e-12
     for i in range(n):
-        typical += abs(noise[i]) / (spread[i] + 1e-12) / n
+        spread[i] += 1e-12
+        typical += abs(noise[i]) / spread[i] / n
+    for i in range(1, n):
+        last = min(max(noise[i - 1] / spread[i] / typical, -2.0), 2.0)
+        out[0, i] = min(max(surprise[i] / spread[i], -2.5), 2.5) * last
     for i in range(6, n):
-        out[0, i] = sizes[i] * min(max(noise[i - 1] / (spread[i] + 1e-12) / typical, -2.0), 2.0)
         out[1, i] = sizes[i] * sizes[i - 1]
         out[2, i] = sizes[i] * sizes[i - 2]
         out[3, i] = sizes[i] * (sizes[i - 3] + sizes[i - 4] + sizes[i - 5] + sizes[i - 6])
@@ -53,7 +62,9 @@ def textures(noise: Floats, t: Floats, frequencies: tuple[float, ...]) -> list[t
     lags = burg(noise, min(8, n // 10), math.log(n))
     shocks = shocks_of(noise, lags)
     shocks -= running_mean(shocks, 2 * _LOCAL)
-    found = [("spread", np.sqrt(np.abs(shocks)))]
+    sizes = np.sqrt(np.abs(shocks))
+    # A spike is no change of spread, but a loud stretch must keep its height.
+    found = [("spread", np.minimum(sizes, 2 * running_mean(sizes, _LOCAL // 2)))]
     if n >= 60:
         # Without memory, the last value is the last shock.
         found += [("rhythm", row) for row in _echoes(shocks, noise)[int(not len(lags)) :]]
@@ -63,10 +74,16 @@ def textures(noise: Floats, t: Floats, frequencies: tuple[float, ...]) -> list[t
         for frequency in frequencies[:3]:
             signal -= season_at(signal, t, frequency)
         signals.append((kind, signal))
-    if frequencies:
-        limit = 4 * robust_scale(noise)
-        clipped = np.clip(noise, -limit, limit)
-        for frequency in frequencies[:2]:
-            for signal in wave(t, frequency) * clipped:
-                signals.append(("season", signal))
     return signals
+
+
+def pulse(y: Floats, t: Floats, frequency: float) -> tuple[Ints, Floats, Floats]:
+    """Cycle by cycle: the first sample, the amplitude at `frequency`, and the gain in phase."""
+    turns = (t * frequency / math.ceil(8 * frequency)).astype(np.int64)
+    starts = np.flatnonzero(np.diff(turns, prepend=-1))
+    counts = np.diff(starts, append=len(y))
+    y = y - np.repeat(np.add.reduceat(y, starts) / counts, counts)
+    real, imaginary = np.add.reduceat(wave(t, frequency) * y, starts, axis=1) / counts
+    whole = counts >= 0.8 * quantiles(counts, 0.5)[0]
+    phasors = (real + 1j * imaginary)[whole]
+    return starts[whole][1:], np.abs(phasors[1:]), np.angle(phasors[1:] * phasors[:-1].conj())

@@ -38,16 +38,16 @@ class ShapeSearch:
     def __init__(self, series: Floats, min_size: int = _SHORTEST) -> None:
         self.n, self.min_size = len(series), max(min_size, 16)
         self._sums = [_running_sum(column) for column in series.T]
-        self._scans: dict[tuple[int, int], Floats] = {}
+        self._scans: dict[tuple[int, int], tuple[Floats, Floats]] = {}
 
     def scan(self, start: int, stop: int) -> Floats:
         """The z-score of a split at evenly spaced places from `start` up to `stop`."""
         if (start, stop) not in self._scans:
             stop_if_cancelled()
             self._scans[start, stop] = self._scan(start, stop)
-        return self._scans[start, stop]
+        return self._scans[start, stop][0]
 
-    def _scan(self, start: int, stop: int) -> Floats:
+    def _scan(self, start: int, stop: int) -> tuple[Floats, Floats]:
         n = stop - start
         size = min(max(n // 64, 8), 64)
         scores, cells, power = np.zeros(min(n, _PLACES)), np.zeros((size, size)), 0.0
@@ -66,7 +66,7 @@ class ShapeSearch:
         margin = math.ceil(max(self.min_size, 0.03 * n) * len(scores) / n)
         scores[:margin] = scores[len(scores) - margin + 1 :] = 0.0
         noise = score_noise(cells, int(scores.argmax()) / len(scores))
-        return scores / max(noise, 0.5 * math.sqrt(power), 1e-9)
+        return scores / max(noise, 0.5 * math.sqrt(power), 1e-9), cells
 
     def best(self, start: int, stop: int) -> Split:
         """The strongest split of one stretch. Its p-value allows for the whole series."""
@@ -82,6 +82,25 @@ class ShapeSearch:
         log_p = min(_log_tail(z) + math.log(self.n / n), 0.0)
         return Split(start + round(peak * pace), z, log_p, max(low, start + 1), min(high, stop - 1))
 
+    def _returning(self, start: int, stop: int) -> list[Split]:
+        """Splits around a regime that comes back, whose links cross every split of the whole.
+
+        The leading eigenvector of the links between cells sorts the cells into two groups. Where
+        it changes sign, the two runs on either side are scanned alone.
+        """
+        if (start, stop) not in self._scans:
+            return []
+        values, vectors = np.linalg.eigh(self._scans[start, stop][1])
+        if values[-1] <= _GROUPED * math.sqrt(values[:-1] @ values[:-1] / len(values)):
+            return []
+        signs = np.convolve(vectors[:, -1], [1, 2, 1], "same") > 0
+        cuts = np.flatnonzero(signs[1:] != signs[:-1]) + 1
+        edges = [start, *(start + cuts * (stop - start) // len(signs)).tolist(), stop]
+        trios = sorted(zip(edges, edges[1:], edges[2:], strict=False), key=_shorter_side)[-2:]
+        found = [self.best(first, last) for first, _, last in trios]
+        # The stretch was chosen for how well it splits, from more choices with more cells.
+        return [split._replace(log_p=split.log_p / (1 + len(signs) / 24)) for split in found]
+
     def splits(self, alpha: float) -> list[Split]:
         """Every split significant at `alpha`, found by splitting each part again."""
         found: list[Split] = []
@@ -89,15 +108,31 @@ class ShapeSearch:
         while stretches:
             start, stop, parent = stretches.pop()
             split = self.best(start, stop)
+            if split.log_p > math.log(alpha):
+                split = min([split, *self._returning(start, stop)], key=lambda item: item.log_p)
             # Shapes that repeat very exactly also show every small drift within a regime.
             if split.log_p <= math.log(alpha) and split.z > min(_DRIFT * parent, 8.0):
                 found.append(split)
                 strongest = max(parent, split.z)
                 stretches += [(start, split.index, strongest), (split.index, stop, strongest)]
-        return sorted(found)
+        return self._settled(sorted(found))
+
+    def _settled(self, splits: list[Split]) -> list[Split]:
+        """Look at each split again between its neighbours, which blurred the first look."""
+        for i, split in enumerate(splits):
+            start = splits[i - 1].index if i else 0
+            again = self.best(start, splits[i + 1].index if i + 1 < len(splits) else self.n)
+            if split.low <= again.index <= split.high and again.z > split.z / 2:
+                splits[i] = again._replace(log_p=min(split.log_p, again.log_p))
+        return splits
 
 
-_DRIFT = 0.33
+_DRIFT = 0.15
+_GROUPED = 2.4
+
+
+def _shorter_side(trio: tuple[int, int, int]) -> int:
+    return min(trio[1] - trio[0], trio[2] - trio[1])
 
 
 def _log_tail(z: float) -> float:
@@ -106,14 +141,19 @@ def _log_tail(z: float) -> float:
 
 
 @lru_cache(maxsize=1)
-def _dither() -> Floats:
-    return np.random.default_rng(0).normal(size=100_003)
+def _noise() -> Floats:
+    return np.random.default_rng(0).normal(size=1 << 12)
+
+
+def dither(n: int) -> Floats:
+    """Standard normal noise, the same at every call."""
+    return _noise()[:n] if n <= len(_noise()) else np.random.default_rng(0).normal(size=n)
 
 
 def _running_sum(x: Floats) -> Floats:
     """A trace of noise breaks ties between equal windows, which would link them by position."""
     x = x - x.mean()
-    x = x / (x.std() or 1.0) + 1e-3 * np.resize(_dither()[: len(x)], len(x))
+    x = x / (x.std() or 1.0) + 1e-3 * dither(len(x))
     return np.concatenate(([0.0], np.cumsum(x)))
 
 
@@ -157,7 +197,7 @@ class ShapeSplitter:
             first.z,
             scores[np.arange(n) * len(scores) // n],
             tuple(math.exp(split.log_p) for split in found),
-        )
+        ).on(data)
 
     def _strongest(self, search: ShapeSearch) -> list[Split]:
         found: list[Split] = []

@@ -44,8 +44,8 @@ def nearest(queries: Singles, pool: Singles, pace: float, overlap: int) -> Ints:
     points, size = pool.shape
     found = np.empty((queries.shape[1], NEIGHBOURS), np.int64)
     likeness = np.empty(size, np.float32)
-    # Positive floats sort as their bits do. With the place in the low bits, one integer
-    # maximum, which vectorises, gives both the best match and where it is.
+    # Likeness less one, without its sign bit, is a distance, and sorts as its bits do. With the
+    # place in the low bits, one integer minimum, which vectorises, gives the match.
     keys = likeness.view(np.int32)
     for q in range(len(found)):
         for i in range(size):
@@ -108,7 +108,10 @@ def add_crossings(
 
 @vector_kernel
 def score_noise(cells: Floats, share: float) -> float:
-    """The score's standard deviation if the cells were shuffled, less the split at `share`."""
+    """The score's standard deviation if the cells were shuffled, less the split at `share`.
+
+    `cells` is left holding how far each pair's links exceed what their totals imply.
+    """
     size = len(cells)
     totals, side = np.zeros(size), np.zeros(size)
     left = 0.0
@@ -121,9 +124,11 @@ def score_noise(cells: Floats, share: float) -> float:
     for i in range(size):
         whole += totals[i]
     for i in range(size):
+        cells[i, i] = 0.0
         for j in range(i):
             expected = (totals[i] + totals[j] - whole / (size - 1)) / (size - 2)
             excess = cells[i, j] + cells[j, i] - expected
+            cells[i, j] = cells[j, i] = excess
             alike = (side[i] - left) * (side[j] - left)
             energy += excess * excess
             explained += excess * alike
