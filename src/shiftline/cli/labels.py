@@ -17,7 +17,10 @@ _YES, _NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "
 
 def read_labeled(path: str, args: argparse.Namespace) -> LabeledData:
     """A file's signals and changes. No column with a label's name is taken for a signal."""
-    return labeled_from(source.read(path, args, label_columns(args)), path, args)
+    recording = source.read(path, args, label_columns(args))
+    labeled = labeled_from(recording, path, args)
+    labeled.clock = recording.clock
+    return labeled
 
 
 def label_columns(args: argparse.Namespace) -> list[str]:

@@ -73,6 +73,13 @@ def _time_first(array: Any, name: str) -> Any:
     return array[:, None] if array.ndim == 1 else array
 
 
+def clock_of(data: Any) -> Any:
+    """The index of a pandas object, or of something that kept one as its `clock`; else None."""
+    return (
+        data.index if is_a(data, "pandas", "Series", "DataFrame") else getattr(data, "clock", None)
+    )
+
+
 def per_row(values: NDArray[Any], source: Any, name: str) -> Any:
     """One value per row of `source`, in its kind of container and on its index."""
     if is_a(source, "pandas", "Series", "DataFrame"):

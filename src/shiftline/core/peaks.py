@@ -72,7 +72,7 @@ class PeakDetector:
         """
         peaks = self.peaks(data)
         changes = peaks.above(self.threshold or peaks.usual_threshold)
-        return Detection(changes, float(peaks.ratios.max(initial=0)), peaks.scores)
+        return Detection(changes, float(peaks.ratios.max(initial=0)), peaks.scores).on(data)
 
     def peaks(self, data: Any) -> Peaks:
         scorer: Any = self.scorer

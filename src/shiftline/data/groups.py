@@ -13,7 +13,14 @@ from shiftline.core.types import Floats, Ints
 from shiftline.data.cells import mentions_time, names_a_clock
 from shiftline.data.clock import Clock, is_counter
 from shiftline.data.formats import load_table
-from shiftline.data.reading import checked, clock_of, find_signals, recording_of, summary, values_of
+from shiftline.data.reading import (
+    checked,
+    choose_clock,
+    find_signals,
+    recording_of,
+    summary,
+    values_of,
+)
 from shiftline.data.recording import Recording
 from shiftline.data.table import Column, Hints, Table, counted, find_columns, listing, tally
 
@@ -68,7 +75,7 @@ def read_groups(
     # Row numbers show in the file's order; a clock and a count within each group show in blocks.
     counters = _counters(table.cells, free)
     edges = _into_blocks(table, keys)
-    clock = clock_of(table.cells, time, [name for name in free if name not in counters], hints)
+    clock = choose_clock(table.cells, time, [name for name in free if name not in counters], hints)
     longest = np.diff(edges).argmax()
     counters += _counters(table.cells.iloc[edges[longest] : edges[longest + 1]], free)
     signals = chosen or find_signals(table, free, clock, counters)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shiftline.core.checks import whole
-from shiftline.core.containers import as_series, is_a
+from shiftline.core.containers import as_series, clock_of, is_a
 from shiftline.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ class LabeledData:
     """Samples and their true change points. Every detector takes one in place of an array.
 
     Args:
-        data: `(T,)` or `(T, d)` samples, as an array or a data frame. They are copied.
+        data: `(T,)` or `(T, d)` samples, as an array or a data frame. They are copied, and a
+            pandas index is kept as `clock`.
         change_points: The first sample of each new segment.
         name: What tables call this series.
         feature_names: One per channel. By default a data frame's own.
@@ -38,6 +39,9 @@ class LabeledData:
         length, channels = rows.shape
         if feature_names is None and any(is_a(data, m, "DataFrame") for m in ("pandas", "polars")):
             feature_names = list(data.columns)
+        elif feature_names is None and any(is_a(data, m, "Series") for m in ("pandas", "polars")):
+            feature_names = None if data.name in (None, "") else [data.name]
+        self.clock = clock_of(data)
         self.data = rows[:, 0] if channels == 1 else rows
         self.name = name
         self.change_points = tuple(sorted({whole("a change point", c) for c in change_points}))
@@ -99,13 +103,15 @@ class LabeledData:
         """Samples `start` to `end`, both included, counted from 0 again."""
         check_span(start, end, len(self))
         kept = [i for i, (a, b) in enumerate(self.segments) if a <= end and b >= start]
-        return LabeledData(
+        part = LabeledData(
             self.data[start : end + 1],
             [c - start for c in self.change_points if start < c <= end],
             f"{self.name}[{start}:{end}]",
             self.feature_names,
             [self.states[i] for i in kept],
         )
+        part.clock = None if self.clock is None else self.clock[start : end + 1]
+        return part
 
     def bisegments(self) -> list["LabeledData"]:
         """Each pair of neighbouring segments, as a series with one change."""
@@ -129,7 +135,7 @@ class LabeledData:
 
         if taken := {"state", "change"} & set(self.feature_names):
             raise InputError(f"a channel is called {taken.pop()!r}, as a label is; rename it")
-        frame = pd.DataFrame(self.data.copy(), columns=list(self.feature_names))
+        frame = pd.DataFrame(self.data.copy(), self.clock, list(self.feature_names))
         lengths = [last - first + 1 for first, last in self.segments]
         frame["state"] = np.repeat(np.array([str(s) for s in self.states], dtype=object), lengths)
         frame["change"] = np.isin(np.arange(len(self)), self.change_points)

@@ -61,7 +61,7 @@ def read_recording(
     ignored = {name: wanted for wanted in ignore for name in matching(wanted, names)}
     _restore_words(table, [name for name in ignored if name in table.strays])
     free = [name for name in names if name not in ignored and name not in chosen]
-    clock = clock_of(table.cells, time, free, hints)
+    clock = choose_clock(table.cells, time, free, hints)
     signals = chosen or find_signals(table, free, clock)
     recording = recording_of(table, clock, signals, values_of(table, signals))
     # The caller finds each ignored column under the spelling that it gave.
@@ -70,7 +70,9 @@ def read_recording(
     return replace(recording, table=recording.table.rename(columns=as_asked), note=note)
 
 
-def clock_of(cells: pd.DataFrame, time: str | None, free: list[str], hints: Hints) -> Clock | None:
+def choose_clock(
+    cells: pd.DataFrame, time: str | None, free: list[str], hints: Hints
+) -> Clock | None:
     """The clock that `time` names, or else the likeliest among the `free` columns."""
     names = list(cells.columns)
     if time is None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from shiftline.core.checks import whole
+from shiftline.core.containers import clock_of
 from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
 from shiftline.core.protocols import NullModel
@@ -90,7 +91,9 @@ class LatentModel:
     def detect(self, data: Any) -> Detection:
         """The switches, if any mechanism fires, as rows of `data`."""
         result = self.run(data)
-        return Detection(result.change_points if result.fired() else (), result.statistic)
+        clock = data.clock[data.ticks] if isinstance(data, TimeSeries) else clock_of(data)
+        changes = result.change_points if result.fired() else ()
+        return Detection(changes, result.statistic, clock=clock)
 
     def statistic(self, series: Any) -> float:
         """Twice the log likelihood that the states gain over a single one."""

@@ -42,18 +42,18 @@ class Search(ABC):
         series, positions = _present(as_series(data))
         min_size = int(self.min_size or _usual_min_size(cost, series))
         if not self._has_room(len(series), min_size):
-            return Detection((), 0.0)
+            return Detection((), 0.0).on(data)
         problem = cost.prepare(series, positions)
         if problem.kept is not None:
             positions = positions[problem.kept]
         if not self._has_room(len(problem), min_size) or self.n_changes == 0:
-            return Detection((), 0.0)
+            return Detection((), 0.0).on(data)
         if self.n_changes:
             points, statistic = self._by_number(problem, int(self.n_changes), min_size)
         else:
             penalty = problem.penalty if self.penalty is None else float(self.penalty)
             points, statistic = self._by_penalty(problem, penalty, min_size)
-        return Detection(tuple(positions[points].tolist()), max(float(statistic), 0.0))
+        return Detection(tuple(positions[points].tolist()), max(float(statistic), 0.0)).on(data)
 
     def _has_room(self, samples: int, min_size: int) -> bool:
         """Whether a change fits. Asking for more than fit is an error."""

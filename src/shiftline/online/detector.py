@@ -156,7 +156,7 @@ class NoResetOnlineDetector(_Tracer):
         trim = self.bisegment_cut.left_trim, self.bisegment_cut.right_trim
         if sum(trim) >= len(rows):
             raise InputError(f"trimming {sum(trim)} of {len(rows)} samples leaves none; trim less")
-        return self._trace(rows, NO_ALARMS, trim)
+        return self._trace(rows, NO_ALARMS, trim).on(data)
 
     def __repr__(self) -> str:
         return f"NoResetOnlineDetector({self._name})"
@@ -259,7 +259,7 @@ class OnlineResetDetector(_Tracer):
         The stream is left as it is.
         """
         rows = self._rows(data)
-        return self._trace(rows, self._rule(channels_of(rows)))
+        return self._trace(rows, self._rule(channels_of(rows))).on(data)
 
     def feed(self, chunk: Any) -> list[Alarm]:
         """Take the stream's next samples, `(n,)` or `(n, d)`, and return their alarms."""

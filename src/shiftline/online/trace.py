@@ -167,6 +167,7 @@ class OnlineDetectionTrace(DetectionTrace):
             records=(self.processing_time[span], self.algorithm_states[span]),
         )
         vars(part)["_is_learning"] = self._is_learning[span]
+        vars(part)["clock"] = None if self.clock is None else self.clock[span]
         return part
 
     def plot(self, data: Any = None) -> "Figure":
