@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 import time
+import timeit
 from functools import partial
 
 import numpy as np
@@ -51,6 +52,12 @@ def series(cost, samples, segment, columns=1, seed=0):
 def timed(call, x, repeats=3):
     call(x[:200])
     return best_time(lambda: call(x), repeats)
+
+
+def processor_time(call, x, repeats):
+    """Like `timed`, but summed over threads, and so less disturbed by other programs."""
+    call(x[:200])
+    return min(timeit.repeat(lambda: call(x), timer=time.process_time, repeat=repeats, number=1))
 
 
 def time_ruptures(cost):
@@ -165,10 +172,10 @@ def growth():
                 cells.append("not timed")
                 continue
             short, long = (
-                timed(
+                processor_time(
                     search(cost).detect,
                     series(cost, n, round(segment * n) if segment else 1000),
-                    1 if cost == "kernel" else 2,
+                    1 if cost == "kernel" else 3,
                 )
                 for n in (100_000, 1_000_000)
             )
