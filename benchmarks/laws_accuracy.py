@@ -103,7 +103,7 @@ def main():
         show(f"**Mean, {title}**", names)
     print()
     print_header("Training series of 128 samples", "Fit, s")
-    for count in (300, 3000):
+    for count in (300, 1000, 3000, 10_000):
         x, y = simulate(next(iter(FAMILIES)), count, 0)
         start = time.perf_counter()
         LawClassifier().fit(x, y)

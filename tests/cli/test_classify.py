@@ -55,7 +55,7 @@ def test_a_recording_is_cut_and_labelled(classify, trained):
     printed = classify("predict new.csv -m model --json")
     found = json.loads(printed.out)
     assert [stretch["label"] for stretch in found] == ["run", "=fault", "idle"]
-    np.testing.assert_allclose([s["end"] for s in found], [300, 600, 900], atol=25)
+    np.testing.assert_allclose([s["end"] for s in found], [300, 600, 900], atol=15)
     assert found[0]["time"] == "2024-03-01T00:00:00"
     assert "accuracy 0.9" in printed.err or "accuracy 1.0" in printed.err
     with zipfile.ZipFile("model") as archive:
@@ -83,6 +83,8 @@ def test_rows_with_and_without_their_labels(classify):
     assert "accuracy 1.000" in labelled.err
     assert classify("predict bare.tsv -m model --json").out == labelled.out
     assert "--label none" in classify("predict longer.tsv -m model", 2).err
+    recording(["run"], 100, 0)[["speed", "State"]].to_csv("down.csv", index=False)
+    assert "train on a recording" in classify("predict down.csv -m model --label state", 2).err
     longer = json.loads(classify("predict longer.tsv -m model --label none --json").out)
     assert [series["label"] for series in longer] == ["0", "1", "2"] * 3
 

@@ -87,11 +87,18 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
             "--label, or of series' names with --by"
         )
     values = numbers.to_numpy(float, na_value=np.nan)
+    usual = (trained or {}).get("width", 0)
+    if values.shape[1] < min(usual / 4, 16):
+        raise InputError(
+            f"the model labels series of about {usual} samples, one per row, but these rows have "
+            f"{values.shape[1]}; to label a recording, train on a recording"
+        )
     batch = read_batch(values, backend_for("cpu"), args.file)
     # Shorter series end in empty cells.
     lengths = values.shape[1] - np.isnan(values)[:, ::-1].argmin(axis=1)
     names = _texts(table, by).tolist() if by else list(range(len(table)))
     layout = {"rows": True, "label": label, "by": by, "cells": table.shape[1]}
+    layout["width"] = values.shape[1]
     return Examples(Batch(batch.values, batch.starts, lengths), names, _texts(table, label), layout)
 
 

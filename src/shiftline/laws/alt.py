@@ -58,7 +58,9 @@ class Altx:
         source = first_series(train_set)
         self._pools: list[Pools] = []
         self._tensors = is_tensor(source)
-        self.device = device or (source.device if self._tensors and source.is_cuda else "cpu")
+        if device is None:
+            device = source.device if self._tensors and source.is_cuda else "cpu"
+        self.device = device
         self._batch: Batch | None = read_batch(train_set, self._backend, "train_set", train_length)
         labels = read_labels(train_classes, len(self._batch), "train_classes")
         self._classes, self._codes = np.unique(labels, return_inverse=True)

@@ -94,7 +94,8 @@ class Bank:
 def _places(batch: Batch) -> Ints:
     """Where each sample of each series is in `batch.values`."""
     shifts = batch.starts - (np.cumsum(batch.lengths) - batch.lengths)
-    return np.repeat(shifts, batch.lengths) + np.arange(batch.lengths.sum())
+    places: Ints = np.repeat(shifts, batch.lengths) + np.arange(batch.lengths.sum())
+    return places
 
 
 def _moving_mean(signal: Floats, laid: Batch, width: int) -> Floats:

@@ -51,7 +51,7 @@ class Classifier:
             features = self.bank.summaries(batch.take(rows), backend).reshape(-1, self.bank.width)
             _standardise(features, self.means, self.gains)
             parts += parallel_map(lambda x: x @ self.weights[:-1], [features])
-        return np.concatenate(parts) + _INTERCEPT * self.weights[-1]
+        return np.asarray(np.concatenate(parts) + _INTERCEPT * self.weights[-1])
 
     def probabilities(self, scores: Floats) -> Floats:
         return np.asarray(softmax(self.sharpness * scores, axis=1))
@@ -104,7 +104,8 @@ def _is_whole(model: Classifier) -> bool:
     bank = model.bank
     groups: Ints = bank.groups
     return bool(
-        (groups.dtype, groups.shape[1]) == (np.int64, 4)
+        groups.dtype == np.int64
+        and groups.shape[1:] == (4,)
         and np.all((groups >= (0, 2, 1, 0)) & (groups <= (2, LONGEST_LAW, 1 << 30, 1)))
         and bank.laws.shape == (len(groups), LONGEST_LAW + 1, GROUP)
         and bank.laws.dtype == bank.mixes.dtype == np.float64

@@ -4,7 +4,7 @@ import numpy as np
 
 from shiftline.laws.backend import Array, Backend
 
-# Eigenvalues this close, relative to the window's largest sample, differ by rounding alone.
+# Eigenvalues this close, relative to the sum of the window's sizes, differ by rounding alone.
 _TIE = 1e-13
 
 
@@ -15,15 +15,14 @@ def laws_of(samples: Array, backend: Backend) -> Array:
     the projection of one fixed vector on the tied space, which also settles its sign.
     """
     xp = backend.xp
-    size = xp.amax(xp.abs(samples), axis=1, keepdims=True)
+    size = xp.einsum("ni->n", xp.abs(samples))[:, None]
     complete = ~xp.isnan(size)
     values, vectors = backend.eigh(xp.where(complete, samples / xp.where(size > 0, size, 1), 0))
     dimension = values.shape[1]
-    tie = _TIE * dimension
     # Of two opposite eigenvalues the positive one wins, since a mix of both is no eigenvector.
-    least = xp.argmin(xp.abs(values - tie), axis=1)
+    least = xp.argmin(xp.abs(values - _TIE), axis=1)
     chosen = values[xp.arange(len(values), device=backend.device), least]
-    tied = xp.abs(values - chosen[:, None]) <= tie
+    tied = xp.abs(values - chosen[:, None]) <= _TIE
     # Summing to zero, the probe is itself the law of every flat window, whatever its level.
     probe = np.cos(2.4 * np.arange(1, dimension + 1) ** 1.5)
     weights = xp.einsum("i,nij->nj", backend.put(probe - probe.mean()), vectors)

@@ -31,7 +31,7 @@ def parse_methods(methods: Any) -> list[Method]:
 def _method(entry: Any) -> Method:
     if not isinstance(entry, list | tuple) or len(entry) not in (1, 2):
         raise InputError(f"extr_methods must hold pairs, as in [['mean', 0.05]], not {entry!r}")
-    name, level = (*entry, None)[:2]
+    name, level = entry[0], entry[1] if len(entry) == 2 else None
     if name == "mean_all":
         return Method(name, None)
     if name not in ("mean", "var", "excess_kurtosis") and not _MOMENT.fullmatch(str(name)):

@@ -9,6 +9,7 @@ _EXACT = 1000
 _PENALTIES = np.logspace(-3, 1, 13)
 _SHARPNESSES = np.geomspace(0.1, 100, 61)
 _MOST_STEPS = 100
+_CACHED_ROWS = 128
 
 
 def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple[Floats, float]:
@@ -50,7 +51,10 @@ def _refine(
     """Conjugate gradients on all series, preconditioned by the sample's strongest directions."""
 
     def apply(weights: Floats) -> Floats:
-        product: Floats = features.T @ (features @ weights.astype(np.float32)) + penalty * weights
+        single, product = weights.astype(np.float32), penalty * weights
+        for first in range(0, len(features), _CACHED_ROWS):
+            block = features[first : first + _CACHED_ROWS]
+            product += ((block @ single).T @ block).T
         return product
 
     weights, direction, previous = start, np.zeros_like(start), np.ones(start.shape[1])

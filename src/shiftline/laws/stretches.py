@@ -1,6 +1,6 @@
 """From labelled stretches of a recording to training series, and from scores back to stretches."""
 
-from itertools import pairwise
+import math
 from typing import Any
 
 import numpy as np
@@ -100,6 +100,13 @@ def _find_cuts(windows: Batch, scores: Floats) -> list[int]:
     path = [int(best.argmax())]
     for row in sources[:0:-1]:
         path.append(int(row[path[-1]]))
-    centres = (windows.starts + windows.lengths // 2).tolist()
-    steps = pairwise(zip(path[::-1], centres, strict=True))
-    return [(left + right + 1) // 2 for (old, left), (new, right) in steps if old != new]
+    path.reverse()
+    centres, cuts = (windows.starts + windows.lengths // 2).tolist(), []
+    for index in np.flatnonzero(np.diff(path)):
+        # Between the two windows' centres, where the new class's lead passes through zero.
+        before, after = (
+            scores[index : index + 2, path[index + 1]] - scores[index : index + 2, path[index]]
+        )
+        share = before / (before - after) if before < 0 < after else 0.5
+        cuts.append(centres[index] + math.ceil(share * (centres[index + 1] - centres[index])))
+    return cuts

@@ -30,7 +30,7 @@ class SeriesEstimator(BaseEstimator):  # type: ignore[misc]
         if is_listed(X) or getattr(X, "ndim", None) == 3:
             batch = read_batch(X, backend_for("cpu"), "X")
             if fitting:
-                vars(self).pop("feature_names_in_", None)
+                self.__dict__.pop("feature_names_in_", None)
                 self.n_features_in_ = int(batch.lengths.max())
             return batch
         try:

@@ -31,7 +31,8 @@ class CpuBackend:
         return to_host(array)
 
     def map(self, task: Callable[[T], R], items: Sequence[T], label: str | None) -> list[R]:
-        return parallel_map(task, items, label)
+        # For one short series, limiting BLAS would take as long as the work.
+        return [task(items[0])] if len(items) == 1 else parallel_map(task, items, label)
 
     def eigh(self, samples: Floats) -> tuple[Floats, Floats]:
         return hankel_eigh(samples)

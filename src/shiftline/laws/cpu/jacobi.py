@@ -20,7 +20,7 @@ from shiftline.core.types import Floats
 # Above this size LAPACK, one matrix at a time, is the faster.
 _LARGEST = 24
 _SWEEPS = 40
-_NEGLIGIBLE = 1e-36
+_NEGLIGIBLE = 1e-38
 
 
 def hankel_eigh(samples: Floats) -> tuple[Floats, Floats]:

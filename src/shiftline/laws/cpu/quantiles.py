@@ -12,6 +12,7 @@ import numpy as np
 
 from shiftline.core.inline import borrowed, inlined
 from shiftline.core.kernel import kernel
+from shiftline.core.simd import LANES
 from shiftline.core.types import Floats, Ints, Singles
 from shiftline.laws.cpu.keys import BLOCK, ROWS, TOP, WORD, between, lowest_bit, project
 from shiftline.laws.cpu.selection import close_in, key_of, select, size_of
@@ -51,7 +52,7 @@ class PoolSearch:
             levels,
             _aligned(ROWS * width, np.int16).reshape(ROWS, width),
             np.empty((windows.shape[2], ROWS), np.float32),
-            np.empty((ROWS, largest)),  # Only ties make it touch more than the first pages.
+            np.empty((ROWS, largest + LANES)),  # Only ties make it touch more than a few pages.
             np.empty((ROWS, 4), np.int64),
             np.empty(ROWS),
             np.full(len(levels), key_of(0.01)),
@@ -88,7 +89,7 @@ def _coarsen(vectors: Floats, pools: Ints, coarse: Singles, largest_sums: Floats
             largest = max(largest, abs(total))
         largest_sums[pool] = largest
         for place in range(-(-size // WORD) * WORD):
-            law = first + place * step % size
+            law = first + (min(place, size - 1) if step == 1 else place * step % size)
             at = (origin + place - place % BLOCK) * dimension + place % BLOCK
             total = 0.0
             for j in range(dimension):

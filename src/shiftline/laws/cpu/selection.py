@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.inline import inlined
+from shiftline.core.simd import LANES, if_above, load_at, splat, store_at
 from shiftline.core.types import Floats
 from shiftline.laws.cpu.keys import DROPPED_BITS, TOP, count_below
 
-FEW = 12
+_FEW = 14
+_COUNTED = 32
 _INTERPOLATED_PASSES = 5
 
 
@@ -32,7 +34,7 @@ def close_in(keys: Any, at: int, size: int, rank: int, guess: int) -> tuple[int,
     low, high, under_low, under_high = 0, TOP, 0, size
     spread = 16 + int(400 / math.sqrt(rank + 1.0))
     a, b, passes = guess - spread, guess + spread, 0
-    while under_high - under_low > FEW and high - low > 1:
+    while under_high - under_low > _FEW and high - low > 1:
         a = min(max(a, low + 1), high - 1)
         b = min(max(b, a + 1), high - 1)
         under_a, under_b = count_below(keys, at, size, a, b)
@@ -61,9 +63,12 @@ def close_in(keys: Any, at: int, size: int, rank: int, guess: int) -> tuple[int,
 
 @inlined
 def select(values: Floats, count: int, rank: int) -> tuple[float, float]:
-    """The `rank`-th smallest of `values[:count]`, and the next or infinity. Reorders them."""
+    """The `rank`-th smallest of `values[:count]`, and the next or infinity.
+
+    Spoils those values, which must not be negative, and `LANES` more after them.
+    """
     first, last, following = 0, count, np.inf
-    while last - first > 2:
+    while last - first > _COUNTED:
         a, b, c = values[first], values[(first + last) // 2], values[last - 1]
         pivot = max(min(a, b), min(max(a, b), c))
         split = _partition(values, first, last, pivot, False)
@@ -79,8 +84,27 @@ def select(values: Floats, count: int, rank: int) -> tuple[float, float]:
                     following = min(following, values[i])
                 return pivot, following
         first = split
-    least, most = min(values[first], values[last - 1]), max(values[first], values[last - 1])
-    return (most, following) if rank == last - 1 else (least, most)
+    # Among few, counting the values below each is quicker, as it has no branch to mispredict.
+    zero, one = splat(0.0), splat(1.0)
+    lower = upper = zero
+    store_at(values, last, splat(following))
+    for at in range(first, last + 1, LANES):
+        group, smaller = load_at(values, at), splat(first)
+        for i in range(np.uint64(first), np.uint64(last)):
+            smaller += if_above(group, splat(values[i]), one, zero)
+        larger = if_above(group, lower, group, lower), if_above(group, upper, group, upper)
+        lower = if_above(smaller, splat(rank), lower, larger[0])
+        upper = if_above(smaller, splat(rank + 1), upper, larger[1])
+    return _largest(values, lower), _largest(values, upper)
+
+
+@inlined
+def _largest(scratch: Floats, lanes: Any) -> float:
+    store_at(scratch, 0, lanes)
+    largest = 0.0
+    for lane in range(LANES):
+        largest = max(largest, scratch[lane])
+    return largest
 
 
 @inlined

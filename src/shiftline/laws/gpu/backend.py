@@ -20,6 +20,8 @@ R = TypeVar("R")
 
 # cuSOLVER's workspace for a batch is far larger than the matrices.
 _EIGH_BYTES = 1 << 21
+# The fused kernel keeps its windows in registers.
+_LONGEST_FUSED = 32
 
 
 class TorchBackend:
@@ -46,7 +48,7 @@ class TorchBackend:
 
     def put(self, array: Any) -> Array:
         if not is_tensor(array):  # torch takes neither negative strides nor read-only memory.
-            array = np.require(array, requirements="CW")
+            array = np.require(array, requirements=["C", "W"])
         return self.xp.as_tensor(array, device=self.device)
 
     def map(self, task: Callable[[T], R], items: Sequence[T], label: str | None) -> list[R]:
@@ -64,7 +66,8 @@ class TorchBackend:
     def quantiles(self, vectors: Array, bounds: Ints) -> Quantiles:
         fused = None
         interpreted = os.environ.get("TRITON_INTERPRET") == "1"
-        if (self.device.type == "cuda" or interpreted) and find_spec("triton"):
+        runs = (self.device.type == "cuda" or interpreted) and find_spec("triton")
+        if runs and vectors.shape[1] <= _LONGEST_FUSED:
             from shiftline.laws.gpu.fused import FusedSearch
 
             fused = FusedSearch(vectors, bounds, self)

@@ -4,7 +4,7 @@ A program holds a few windows. It counts their projections below two probes unti
 left between them, first on every eighth law and then on all, and writes those few out.
 """
 
-# mypy: disable-error-code="untyped-decorator, no-untyped-def, no-untyped-call"
+# mypy: disable-error-code="untyped-decorator, no-untyped-def, no-untyped-call, assignment, misc"
 from contextlib import nullcontext
 from typing import Any
 
