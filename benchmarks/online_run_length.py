@@ -29,7 +29,8 @@ ALGORITHMS = {
     "FOCuS": online.FOCuS(30),
 }
 SLOW = {
-    "Page, frozen": online.PageTwoSidedCusum(30, 0.5, adaptive_estimation=False),
+    "Page, frozen after 200": online.PageTwoSidedCusum(200, 0.5, adaptive_estimation=False),
+    "Page, frozen after 30": online.PageTwoSidedCusum(30, 0.5, adaptive_estimation=False),
     "Bayesian": online.UnivariateGaussianConjugateBOCPD(30, 1000, window=64),
 }
 
@@ -51,7 +52,9 @@ def table(title, algorithms, cell):
 
 
 def from_model(algorithm, noise, fresh, rng):
-    return f"{achieved(algorithm, noise, fresh, 0)[0] / WANTED:.2f}"
+    with warnings.catch_warnings(record=True, action="always") as doubts:
+        ratio = achieved(algorithm, noise, fresh, 0)[0] / WANTED
+    return f"{ratio:.2f}" + " (warned)" * bool(doubts)
 
 
 def from_recordings(algorithm, noise, fresh, rng):

@@ -73,7 +73,7 @@ def test_defaults_find_a_shift_and_leave_autocorrelation_alone(watch):
         ("date\ttime\tflow\n", "{t:%m/%d/%Y}\t{t:%H:%M}\t{x}\n"),
         ("n,,note,flow\n", '{i},,"ok, fine",{x}\n'),
         ("", "  {i}   {x}\n"),
-        ("flow,state\n", "{x},idle\n"),
+        ("flow,state\n", "{x},idle \U0001f469\u200d\U0001f527\n"),
         ("", "{x},\n"),
         ("", '{{"time": "{t}", "flow": {x}}}\n'),
     ],
@@ -88,8 +88,10 @@ def test_rows_as_people_write_them(watch, tmp_path, header, row):
     assert "skipped" not in watch.notes
 
 
-@pytest.mark.parametrize("place", [3, 200])
-@pytest.mark.parametrize("junk", [b"oops", b"t,ERR", b"1,2,3", b'"open,1', b"\xff\x81\x1b[2J,\x8d"])
+@pytest.mark.parametrize("place", [2, 200])
+@pytest.mark.parametrize(
+    "junk", [b"oops", b"t,ERR", b"1,2,3", b"Total,99", b'"open,1', b"\xff\x81\x1b[2J,\x8d"]
+)
 def test_a_malformed_row_is_reported_and_skipped(watch, junk, place):
     text = "".join(LINES[:place]).encode() + junk + b"\n" + "".join(LINES[place:]).encode()
     assert watch(text, *EWMA_FLAGS) == ALARMS
@@ -155,12 +157,13 @@ def test_several_columns_calibrated_on_quiet_rows(watch, tmp_path):
     ("text", "flags", "message"),
     [
         ("", [], "without a row"),
+        ("a,b\n\n\n", [], "error"),
         ("a\nb\nc\n", [], "no column of numbers"),
         (LINES, ["--columns", "heat"], "no column 'heat'"),
         (LINES, ["--algorithm", "sst"], "--threshold or --quiet"),
         ("".join(LINES).encode("utf-16"), [], "UTF-8"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_errors_name_their_cause(watch, text, flags, message):
     watch(text, *flags, status=2)

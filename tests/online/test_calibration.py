@@ -83,6 +83,19 @@ def test_little_quiet_data_reports_an_interval():
     assert high / low > 1.5
 
 
+def test_wildly_varying_run_lengths_are_said_so():
+    frozen = PageTwoSidedCusum(8, 0.5, adaptive_estimation=False)
+    with pytest.warns(UserWarning, match="learn for longer|no threshold gives"):
+        calibrate_threshold(frozen, 300, StudentTSpec(df=3))
+
+
+def test_certify_takes_an_online_detector():
+    from shiftline.evidence import certify
+
+    x = white(0, 300) + 2 * (np.arange(300) >= 200)
+    assert certify(x, model=OnlineResetDetector(PAGE, threshold=8)).p_value < 0.05
+
+
 def test_the_thread_count_does_not_matter(monkeypatch):
     found = set()
     for threads in "13":

@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
         write_csv(table, args.output)
     if args.plot:
         picture.save_figure(plot_comparison(table), args.plot)
-    reporting.report_one(args, table)
+    reporting.report_one(args, (table, detectors), dataset)
     changes = sum(len(series.change_points) for series in dataset)
     picked = "; each threshold is the best on these same series" if thresholds else ""
     note(f"{changes:,} changes in {len(dataset):,} series, due within {margin[1]} rows{picked}")

@@ -150,6 +150,8 @@ class Watcher:
         args = self.args
         columns = args.columns.split(",") if args.columns else None
         self.format, start = find_format(lines[:end], args.time, columns, source.hints_from(args))
+        if start > 1:
+            note(f"the rows start after line {numbers[start - 1]}")
         detector = self._calibrated(self.format.signals)
         with _uninterrupted():
             self.detector, self.waiting = detector, []

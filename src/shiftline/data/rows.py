@@ -24,6 +24,7 @@ from shiftline.data.recording import Recording
 from shiftline.data.table import Hints, find_columns, tidy_text
 
 _JSON = "json"
+_WORDS_ONLY = re.compile(r"^[^\d\n]+$", re.MULTILINE)
 
 
 class Rows(NamedTuple):
@@ -43,6 +44,7 @@ class RowFormat:
     times: list[str]
     decimal: str | None
     preamble: list[str]
+    dated: bool  # Whether a time has digits, so that a word in its place marks a remark or a total.
 
     def parse(self, lines: list[bytes], numbers: Sequence[int]) -> Rows:
         """The rows in `lines`. A malformed one is left out, and listed under `faults`."""
@@ -66,6 +68,13 @@ class RowFormat:
             values[:, channel], strays = self._numbers(cells[self.names.index(name) :: width])
             bad |= {row: f"{cell[:40]!r} in {name!r} is no number" for row, cell in strays.items()}
         times = [cells[self.names.index(name) :: width] for name in self.times]
+        if self.dated and _WORDS_ONLY.search("\n".join(times[0])):
+            words = {
+                row: c
+                for row, c in enumerate(times[0])
+                if kind_of(c) is Kind.TEXT and _WORDS_ONLY.search(c)
+            }
+            bad |= {row: f"{cell[:40]!r} is no time" for row, cell in words.items()}
         if bad:
             faults += [(numbers[row], fault) for row, fault in bad.items()]
             kept = [row for row in range(len(values)) if row not in bad]
@@ -128,22 +137,25 @@ def find_format(
         width = _usual_width(body, separator)
         rows = [_split(text, separator) for text in texts]
         first = next((i for i, row in enumerate(rows) if len(row) == width), 0)
+        # Bytes that are no UTF-8 are noise if they are rare, and otherwise another encoding.
+        garbled = ["\ufffd" in text for text in texts]
+        rare = 4 * sum(garbled) < len(garbled)
         sound = [
             i <= first
-            or (
-                len(row) == width
-                and texts[i].count('"') % 2 == 0
-                and texts[i].replace("\t", "").isprintable()
-            )
+            or (len(row) == width and texts[i].count('"') % 2 == 0 and not (rare and garbled[i]))
             for i, row in enumerate(rows)
         ]
     kept = [line if is_sound else b"" for line, is_sound in zip(head, sound, strict=True)]
-    recording = _read(b"\n".join(kept), time, columns, hints)
+    recording = _read(b"\n".join(kept).rstrip(b"\n"), time, columns, hints)
     names, start = list(map(str, recording.table.columns)), int(recording.table.index.min()) - 1
+    while start and not sound[start - 1]:
+        start -= 1
     if separator == _JSON:
         start, rows = 0, [_record(text, names) for text in body]
     else:
-        separator = separator if len(names) > 1 else None
+        # One column has a separator only if it dangles at the end of the rows.
+        if len(names) == 1 and not (separator != " " and body[-1].rstrip(" ").endswith(separator)):
+            separator = None
         rows = [
             _split(text, separator) for text, is_sound in zip(texts, sound, strict=True) if is_sound
         ]
@@ -158,7 +170,9 @@ def find_format(
     decimal = hints.decimal or proven_mark(c for name in recording.columns for c in cells[name])
     signals = list(recording.columns)
     preamble = [text for text in texts[:start] if any(map(str.isalpha, text))]
-    return RowFormat(separator, names, signals, list(filter(None, times)), decimal, preamble), start
+    times = list(filter(None, times))
+    dated = bool(times) and usual_kind(cells[times[0]]) in (Kind.TIME, Kind.NUMBER)
+    return RowFormat(separator, names, signals, times, decimal, preamble, dated), start
 
 
 def head_length(lines: list[bytes], readings: int) -> int | None:

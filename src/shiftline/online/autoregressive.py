@@ -26,6 +26,7 @@ _STRIDE = 3
 _ROWS, _TOTAL, _LINES = range(3)
 # Below this share of the total, a sum of squares is rounding error. Taking rows out adds more.
 _ROUNDING, _WINDOW_ROUNDING = 1e-20, 1e-12
+_WEAR = 8.0
 
 
 @inlined
@@ -74,13 +75,18 @@ def _rotate(s: Floats, fit: int, row: int, width: int, weight: float) -> float:
 
 @inlined
 def _slide(s: Floats, x: float, width: int) -> None:
-    """Take the oldest row out of the fit. Each lap swaps in a fit that never lost a row."""
+    """Take the oldest row out of the fit.
+
+    Rounding builds up with all that has passed through. Once that is large beside what remains,
+    a second fit runs for one lap of the window, and takes over.
+    """
     fit, lap, ring = _places(width)
     slot = ring + int(s[_SLOT])
     _push(s, _LEAVING, width, s[slot])
     s[slot] = x
     s[_SLOT] = s[_SLOT] + 1 if s[_SLOT] + 1 < s[_WINDOW] else 0.0
-    if s[COUNT] >= width:
+    worn = s[fit + _TOTAL] > _WEAR * s[fit + _LINES + 1]
+    if s[lap + _ROWS] or (worn and s[COUNT] >= width):
         _rotate(s, lap, _ROW, width, 1.0)
     if s[lap + _ROWS] == s[_WINDOW]:
         for i in range(lap - fit):

@@ -96,20 +96,19 @@ def calibrate_threshold(
         positive("precision", precision),
         whole("seed", seed, 0),
     )
+    doubt, held = "", math.inf
     if noise is None or is_model(noise):
         found = study.search(stated(noise, whole("channels", channels)))
-        result = Calibration(*found[:2], partial(_around, found.run_length, 1.96 * found.error))
-        doubt = (
-            "this algorithm's run lengths vary widely"
-            if found.error > max(precision, 0.125)
-            else ""
-        )
+        interval = partial(_around, found.run_length, 1.96 * found.error)
     else:
         quiet = as_rows(np.where(abs(rows := as_rows(noise)) < LARGEST, rows, np.nan))
-        result = _on_recording(study, quiet, model)
+        found, interval = _on_recording(study, quiet, model)
         held = np.isfinite(quiet).sum() / channels_of(quiet) / run_length
+    result = Calibration(found.threshold, found.run_length, interval)
+    if held < ENOUGH_QUIET:
         doubt = f"the quiet data holds {held:.2g} run lengths, fewer than {ENOUGH_QUIET}"
-        doubt = doubt if held < ENOUGH_QUIET else ""
+    if found.error > max(2 * precision, 0.08):
+        doubt = "a few runs last far longer than the rest (learn for longer, or set max_runlength)"
     if not 0.8 <= result.run_length / run_length <= 1.25:
         doubt = f"no threshold gives a run length of {run_length:g} on this noise"
     if doubt:
@@ -180,7 +179,8 @@ class _Study:
         return found
 
 
-def _on_recording(study: _Study, quiet: Floats, model: Any) -> Calibration:
+def _on_recording(study: _Study, quiet: Floats, model: Any) -> tuple[Estimate, Any]:
+    """The threshold, and a function that finds its interval."""
     from scipy.special import gammainc, gammaincc, gammaincinv
 
     from shiftline.evidence import AutoregressiveNull
@@ -192,11 +192,11 @@ def _on_recording(study: _Study, quiet: Floats, model: Any) -> Calibration:
     seen = worth * Ladders([study.rungs(quiet, found.threshold)], 0).at(found.threshold).alarms
     due = worth * np.isfinite(quiet).sum() / channels_of(quiet) / found.run_length
     if model or min(gammainc(seen, due) if seen else 1, gammaincc(seen + 1, due)) > 0.001:
-        return Calibration(*found[:2], partial(_refitted_interval, study, quiet, chosen, found))
+        return found, partial(_refitted_interval, study, quiet, chosen, found)
     found = study.search(replayed(quiet))
     count = max(len(quiet) / found.run_length / max(1.0, found.alarms * found.error**2), 1.0)
     low, high = found.run_length * count / gammaincinv([count + 1, count], [0.975, 0.025])
-    return Calibration(*found[:2], partial(_between, float(low), float(high)))
+    return found, partial(_between, float(low), float(high))
 
 
 def _refitted_interval(
