@@ -77,7 +77,7 @@ def test_an_online_detector():
 
     detector = OnlineResetDetector(PageTwoSidedCusum(100, delta=0.5), threshold=8)
     assert certify(red() + 3 * (TIME > 700), model=detector, n_null=19).p_value == 0.05
-    assert certify(red(), model=detector, n_null=19).p_value > 0.05
+    assert np.median([certify(red(s), model=detector, n_null=19).p_value for s in range(7)]) > 0.2
     assert calibrate(detector, red()).rate > 0.8
 
 
@@ -85,10 +85,11 @@ def test_a_subspace_detector():
     from shiftline.subspace import SST, PeakDetector
 
     detector = PeakDetector(SST(40))
-    changed, steady = (wave(f) + red(lags=()) / 5 for f in (0.05 + 0.04 * (TIME > 700), 0.05))
-    assert certify(changed, model=detector, n_null=19).p_value == 0.05
-    assert certify(steady, model=detector, n_null=19).p_value > 0.05
-    assert calibrate(detector, steady, n_controls=10).fires <= 2
+    tones = wave(0.05 + 0.04 * (TIME > 700)), wave(0.05)
+    changed, steady = ([tone + red(s, lags=()) / 5 for s in range(5)] for tone in tones)
+    assert np.median([certify(x, model=detector, n_null=19).p_value for x in changed]) == 0.05
+    assert np.median([certify(x, model=detector, n_null=19).p_value for x in steady]) > 0.2
+    assert calibrate(detector, steady[0], n_controls=10).fires <= 2
 
 
 def test_counts_stay_counts():

@@ -28,7 +28,8 @@ def change(result, quantity):
 def test_the_tutorial_runs_with_only_its_imports_changed(capsys):
     text = shared_path("seeds/003_8b396279c0cd5db8.txt").read_text().replace("ergodic", "shiftline")
     code = re.compile(
-        r"import |from \w+[\w.]* import|def |for \w+.*:$|#|    |[\w, ]+ = |\w+[\w.]*\(.*\)$|print\($|\)$"
+        r"import |from \w+[\w.]* import|def |for \w+.*:$|#|    |"
+        r"[\w, ]+ = |\w+[\w.]*\(.*\)$|print\($|\)$"
     )
     source = "\n".join(line for line in text.splitlines() if code.match(line))
     names = {}

@@ -26,7 +26,7 @@ def answers(
         answer = "unconfirmed" if result.fired() else "no"
     else:
         answer = "yes" if result.fired() else "unnamed" if result.converged else "unconverged"
-    told = answer in ("yes", "unconfirmed")
+    told = answer in ("yes", "unconfirmed", "unnamed")
     alarms = ("n", "fires", "rate", "ci_lo", "ci_hi")
     return {
         "answer": answer,
@@ -72,7 +72,7 @@ def in_words(found: dict[str, Any], dated: bool) -> list[str]:
             f"  The same search fired on {alarms['fires']} of {alarms['n']} such worlds "
             f"(95% interval {alarms['ci_lo']:.0%} to {alarms['ci_hi']:.0%})."
         )
-    none = ["  There is no mode to describe."]
+    none = ["  No mechanism differs clearly."]
     lines += ["What does it change?", *(_changes(found["effects"]) or none)]
     return [*lines, "When was it on?", *(_times(found, dated) or ["  There is no mode to date."])]
 

@@ -253,7 +253,7 @@ def _distinct(modes: list[Mode]) -> list[Mode]:
 
 
 def _splits(clue: Floats, path: Ints, new: int) -> Iterator[tuple[int, float, Ints]]:
-    """For each state, the squares explained by giving its high steps to state `new`, and the path."""
+    """Each state, the squares explained by giving its high steps to `new`, and that path."""
     for state in range(new):
         members = np.flatnonzero(path == state)
         if len(members) < 2 or not clue[members].var() > 0:

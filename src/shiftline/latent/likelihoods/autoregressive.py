@@ -22,8 +22,8 @@ from shiftline.latent.likelihoods.base import (
     check_noise,
     check_usable,
     drifting_columns,
+    equilibrium,
     lagged,
-    persistence,
     plain_columns,
 )
 
@@ -67,9 +67,9 @@ class SwitchingAR(Likelihood):
 
     def _designs(self, values: Floats) -> list[Design]:
         if self.noise == "gaussian":
-            return [_TickDesign(plain_columns(values, self.p), self.p, heavy=False)]
+            return [TickDesign(plain_columns(values, self.p), self.p, heavy=False)]
         rivals = drifting_columns(values, self.trend, self.season, shortest_period=2)
-        return [_TickDesign(columns, self.p, heavy=True) for columns in rivals]
+        return [TickDesign(columns, self.p, heavy=True) for columns in rivals]
 
 
 def switching_ar(
@@ -90,7 +90,7 @@ def switching_ar(
     return SwitchingAR(int(p), noise, bool(trend), season)
 
 
-class _TickDesign(Design):
+class TickDesign(Design):
     def __init__(self, columns: Columns, order: int, heavy: bool) -> None:
         self.columns, self.order, self.heavy, self.price = columns, order, heavy, columns.price
         count, n = columns.values.shape
@@ -136,13 +136,10 @@ class _TickDesign(Design):
         found, columns = [], self.columns
         for c, mine in enumerate(np.split(own, len(self.values), axis=2)):
             intercept, log_spread, lags = mine[..., 0], mine[..., 1], mine[..., 2:]
-            pull = persistence(lags)
-            level = columns.centre[c] + columns.scale[c] * intercept / pull
-            if self.heavy:
-                # Measured from the states' common mean, so that new lags alone cannot move it.
-                pull = 1 - lags.sum(axis=-1)
-                mean = intercept.sum(axis=1) / np.maximum(pull.sum(axis=1), 1e-3)
-                intercept = intercept - pull * mean[:, None]
+            mean, pull = equilibrium(intercept, lags)
+            level = columns.centre[c] + columns.scale[c] * mean
+            if self.heavy:  # New lags alone would move the intercept, but not the mean.
+                intercept = mean * pull.mean()
             found.append(Reading("level", c, "mean", intercept * columns.unit[c], level))
             for j, lag in enumerate(np.moveaxis(lags, 2, 0), 1):
                 found.append(Reading("rhythm", c, f"lag {j} coefficient", lag, lag))

@@ -242,6 +242,14 @@ def lagged(values: Floats, order: int) -> Floats:
     return np.stack([values[:, order - j : n - j] for j in range(order + 1)], axis=1)
 
 
-def persistence(lags: Floats) -> Floats:
-    """One less the sum of the lags, which turns an intercept into a mean. Kept above zero."""
-    return np.asarray(np.maximum(1 - lags.sum(axis=-1), 1e-3))
+def equilibrium(intercept: Floats, lags: Floats) -> tuple[Floats, Floats]:
+    """Draws of each state's mean, and the share of a new mean that the next tick takes up.
+
+    The mean is `intercept / (1 - sum(lags))`, linearised, as a few draws divide by nearly zero.
+    """
+    pull = 1 - lags.sum(axis=-1)
+    usual = np.maximum(pull.mean(axis=0), 1e-3)
+    centre = intercept.mean(axis=0) / usual
+    return centre + (
+        intercept - intercept.mean(axis=0) - (pull - pull.mean(axis=0)) * centre
+    ) / usual, usual

@@ -14,8 +14,8 @@ from shiftline.latent.likelihoods.base import (
     DRIFT_PRIOR,
     Columns,
     check_usable,
+    equilibrium,
     lagged,
-    persistence,
 )
 from shiftline.latent.likelihoods.frame_kernels import Frames, ToneFrames, fill_grams
 from shiftline.latent.likelihoods.pilot import Pilot
@@ -164,7 +164,7 @@ class FrameDesign(Design):
     def readings(self, own: Floats, shared: Floats) -> list[Reading]:
         found, columns = [], self.columns
         for c, mine, lags in self._by_column(own, shared):
-            mean, scale = mine[..., 0] / persistence(lags), columns.scale[c]
+            mean, scale = equilibrium(mine[..., 0], lags)[0], columns.scale[c]
             found += [
                 Reading(
                     "level", c, "mean", mean * columns.unit[c], columns.centre[c] + scale * mean
