@@ -6,6 +6,7 @@ import pytest
 from reading_samples import changing_step
 from shared import shared_path
 
+import shiftline
 from shiftline.cli.main import main
 from shiftline.plot.changes import plot_changes
 from shiftline.subspace import SST, PeakDetector
@@ -21,9 +22,70 @@ def detect(capsys, *arguments):
     return json.loads(capsys.readouterr().out)
 
 
-def test_json_matches_the_library_and_traces_the_row(path, capsys):
+def test_default_is_the_automatic_method(path, capsys):
     frame = changing_step(path)
-    result = detect(capsys, path)
+    result, expected = detect(capsys, path), shiftline.detect(frame).to_dict()
+    (change,) = result["changes"]
+    assert (result["method"], result["alpha"], result["events"]) == ("auto", 0.05, [])
+    assert (change["index"], change["row"], change["kind"]) == (600, 602, "level")
+    assert change["time"] == frame["time"][600].isoformat()
+    assert change["p_value"] == pytest.approx(expected["changes"][0]["p_value"])
+    assert change["after"] - change["before"] == pytest.approx(4, abs=0.05)
+    assert result.keys() >= expected.keys()
+
+
+def test_text_gives_time_row_and_events_apart(path, capsys):
+    changing_step(path, flow=lambda frame: frame["flow"].mask(frame.index == 100, 50))
+    assert main(["detect", str(path)]) == 0
+    changes, events = capsys.readouterr().out.split("Passing events and outliers:")
+    assert "2024-03-01 10:00:00 (index 600, row 602): level rose" in changes
+    assert "(index 100, row 102): outlier of 50" in events
+    assert [event["row"] for event in detect(capsys, path)["events"]] == [102]
+
+
+def test_weaker_breaks_are_drift_until_alpha_is_one(path, capsys):
+    np.savetxt(path, np.random.default_rng(3).normal(size=400).cumsum(), header="x", comments="")
+    assert main(["detect", str(path), "--fail-on-change"]) == 0
+    out = capsys.readouterr().out
+    assert out.startswith("No change")
+    assert "Possible drift" in out
+    usual, every = detect(capsys, path), detect(capsys, path, "--alpha", 1)
+    assert [c["index"] for c in every["changes"]] == [c["index"] for c in usual["drift"]]
+    assert not every["drift"]
+
+
+@pytest.mark.parametrize("options", [[], ["--window", "40"]])
+def test_fail_on_change_sets_the_status(path, options):
+    changing_step(path)
+    assert main(["detect", str(path), "--fail-on-change", *options]) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--alpha", "0"], "above zero"),
+        (["--alpha", "5"], "at most 1"),
+        (["--alpha", "0.01", "--window", "40"], "no p-values"),
+        (["--method", "auto", "--window", "40"], "--window belongs"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(path, capsys, options, cause):
+    changing_step(path)
+    assert main(["detect", str(path), *options]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_control_characters_in_a_name_are_spelled_out(path, capsys):
+    changing_step(path, **{"red\x1b[31m": lambda frame: -frame["flow"]})
+    assert main(["detect", str(path)]) == 0
+    out = capsys.readouterr().out
+    assert "\x1b" not in out
+    assert "red\\x1b" in out
+
+
+def test_subspace_json_matches_the_library_and_traces_the_row(path, capsys):
+    frame = changing_step(path)
+    result = detect(capsys, path, "--method", "weighted")
     expected = PeakDetector(SST(method="weighted")).detect(frame["flow"].to_numpy())
     (change,) = result["changes"]
     index = change["index"]
@@ -53,7 +115,8 @@ def test_no_change_is_said_plainly(path, capsys):
 
 def test_time_is_null_without_a_clock(path, capsys):
     changing_step(path)[["flow"]].to_csv(path, index=False)
-    assert [change["time"] for change in detect(capsys, path)["changes"]] == [None]
+    changes = detect(capsys, path, "--method", "weighted")["changes"]
+    assert [change["time"] for change in changes] == [None]
 
 
 @pytest.mark.parametrize(
@@ -72,10 +135,11 @@ def test_method_follows_the_columns(path, capsys, asked, columns, used):
     assert any(abs(change["index"] - 600) < 40 for change in result["changes"])
 
 
-def test_plot_keeps_names_as_text(path, capsys):
+@pytest.mark.parametrize("options", [[], ["--window", 40]])
+def test_plot_keeps_names_as_text(path, capsys, options):
     changing_step(path, **{"<script>$\\x$": 1.0})
     picture = path.with_suffix(".svg")
-    detect(capsys, path, "--window", 40, "--plot", picture)
+    detect(capsys, path, *options, "--plot", picture)
     assert not [node for node in ElementTree.parse(picture).iter() if "script" in node.tag]
 
 

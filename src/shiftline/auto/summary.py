@@ -21,7 +21,7 @@ def headline(findings: "Findings") -> str:
     return "; ".join([parts, *extras])
 
 
-def text(findings: "Findings", rows: Sequence[int] | None = None) -> str:
+def text(findings: "Findings", rows: Any = None) -> str:
     """The whole summary. `rows` are the samples' rows in their file, if they came from one."""
     writer = Writer(findings, rows)
     lines = [headline(findings) + "."]
@@ -57,7 +57,7 @@ def _section(title: str, items: Sequence[Any], write: Any) -> list[str]:
 class Writer:
     """One sentence for each entry of a result."""
 
-    def __init__(self, findings: "Findings", rows: Sequence[int] | None = None) -> None:
+    def __init__(self, findings: "Findings", rows: Any = None) -> None:
         self._findings, self._rows = findings, rows
         clock = findings.clock
         self._dated = clock is not None and clock.dtype.kind == "M"

@@ -3,7 +3,6 @@
 import argparse
 from typing import TYPE_CHECKING, Any, cast
 
-from shiftline.cli.terminal import note
 from shiftline.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,14 +13,15 @@ if TYPE_CHECKING:
 METHODS = ("weighted", "sst", "esst", "msst", "messt")
 
 
-def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
+def add_scoring_arguments(parser: argparse.ArgumentParser, automatic: bool = False) -> None:
+    default = "auto (the default), or a subspace score (weighted SST if only its options are given)"
     parser.add_argument("file", metavar="FILE", help="a table, or - for standard input")
     parser.add_argument(
         "--method",
         type=str.lower,
-        choices=METHODS,
-        help="a subspace score (weighted SST if left out); on several columns sst means msst, "
-        "and esst messt",
+        choices=("auto",) * automatic + METHODS,
+        help=(default if automatic else "a subspace score (weighted SST if left out)")
+        + "; on several columns sst means msst, and esst messt",
     )
     parser.add_argument(
         "--window", type=int, metavar="N", help="window length in rows (default: from the signal)"
@@ -70,11 +70,6 @@ def threshold_for(args: argparse.Namespace) -> float | None:
     if args.threshold is None and args.config is not None:
         return load_detector(args.config).threshold
     return cast("float | None", args.threshold)
-
-
-def report_unscored(scores: "Floats") -> None:
-    for remark in unscored(scores):
-        note(remark)
 
 
 def unscored(scores: "Floats") -> list[str]:

@@ -197,7 +197,7 @@ class ShapeSplitter:
             first.z,
             scores[np.arange(n) * len(scores) // n],
             tuple(math.exp(split.log_p) for split in found),
-        ).on(data)
+        ).on(data).on(data)
 
     def _strongest(self, search: ShapeSearch) -> list[Split]:
         found: list[Split] = []
