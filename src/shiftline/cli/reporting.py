@@ -39,7 +39,7 @@ def check_report(args: argparse.Namespace) -> None:
 
 def report_one(args: argparse.Namespace, result: Any, data: Any = None) -> None:
     """Write the page for one result, if `--report` asks for it."""
-    _write(args, result, data, {"reading": data.note} if data else {})
+    _write(args, result, data, {"reading": data.note} if hasattr(data, "note") else {})
 
 
 def report_batch(

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from shiftline.data.table import counted
+from shiftline.metrics.comparison import _builder, _labelled, _named
+from shiftline.report.alarms import with_example
 from shiftline.report.parts import Figure, Row, Section, Story, Table
 from shiftline.report.wording import clipped, joined, left_out, plotly_text
 
@@ -26,7 +28,8 @@ _MEASURES = {
 }
 
 
-def detectors_story(table: pd.DataFrame) -> Story:
+def detectors_story(dataset: Any, table: pd.DataFrame, detectors: Any = None) -> Story:
+    """With the `dataset` and the `detectors` that `compare` took, the best is shown at work."""
     keys = [key for key in ("detector", "series", "transition") if key in table]
     table = table.assign(curve=table[keys].astype(str).agg(", ".join, axis="columns"))
     ranked = table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
@@ -39,7 +42,20 @@ def detectors_story(table: pd.DataFrame) -> Story:
     else:
         role = "has an F1 of" if len(best) == 1 else "has the best F1,"
         headline = f"{clipped(top['curve'])} {role} {top['f1']:.2f}."
-    return Story(headline, True, top["f1"], lambda most: _section(table, best, most))
+
+    def section(most: int) -> Section:
+        overall = _section(table, best, most)
+        if dataset is None or detectors is None:
+            return overall
+        series = max(
+            _labelled(dataset), key=lambda s: (s.name == top.get("series"), bool(s.change_points))
+        )
+        detector = _named(detectors)[top["detector"]]
+        if not np.isnan(top["threshold"]) and (build := _builder(detector)):
+            detector = build(float(top["threshold"]))
+        return with_example(overall, series, top["detector"], detector, most)
+
+    return Story(headline, True, top["f1"], section)
 
 
 def _section(table: pd.DataFrame, best: pd.DataFrame, most: int) -> Section:
@@ -99,15 +115,16 @@ def _figures(table: pd.DataFrame, drawn: list[str]) -> list[Figure]:
     share = {"range": [-0.03, 1.03]}
     return [
         Figure(
-            "Precision against recall: up and right is better",
+            "Finding changes: top right is best",
             finding,
             {"xaxis": share | _titled("recall"), "yaxis": share | _titled("precision")},
         ),
         Figure(
-            "Delay against false alarms: down and right is better",
+            "Finding them soon: bottom right is best",
             waiting,
             {
-                "xaxis": {"type": "log", "dtick": "D2"} | _titled("samples between false alarms"),
+                "xaxis": {"type": "log", "minorloglabels": "complete"}
+                | _titled("samples between false alarms"),
                 "yaxis": {"rangemode": "tozero"} | _titled("mean delay, in samples"),
             },
         ),

@@ -9,7 +9,7 @@ from shiftline.report.source import Source
 
 
 class Mark(NamedTuple):
-    """A "change", "drift", "event" or "label" at a sample, spanning `low` to `high`.
+    """A "change", "drift", "event", "gap", "label" or "alarm" at a sample, from `low` to `high`.
 
     It is drawn on the signals in `columns`, or on all of them if that is empty.
     """

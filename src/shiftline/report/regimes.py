@@ -74,17 +74,13 @@ def _switching(result: LatentResult, source: Source, checks: list[str], most: in
         for n in range(1, len(starts))
     ]
     moves = [f"State {states[n]} to state {states[n + 1]}" for n in range(len(marks[:most]))]
-    stays = episodes[["duration", "probability"]].iloc[1:].itertuples(index=False)
+    stays = ((_lasting(e.duration), f"{e.probability:.2f}") for e in episodes[1:].itertuples())
     switches = Table(
         "Switches",
         ["No.", *source.place_header, "Switch", "90% interval", "Then lasts", "Probability"],
         [
-            Row(
-                [m.text, *source.place(m.at), move, source.between(m.low, m.high)]
-                + [_lasting(duration), f"{probability:.2f}"],
-                m,
-            )
-            for m, move, (duration, probability) in zip(marks, moves, stays, strict=False)
+            Row([m.text, *source.place(m.at), move, source.between(m.low, m.high), *stay], m)
+            for m, move, stay in zip(marks, moves, stays, strict=False)
         ],
         left_out(most, len(marks), "first"),
     )
@@ -141,9 +137,14 @@ def _effects(effects: Any, most: int) -> Table:
     effects = effects.fillna({"column": "all"}).sort_values("fired", ascending=False, kind="stable")
     rows = [
         Row(
-            [clipped(e.column), e.quantity, str(e.state), apart(e.value, e.value - e.change)[0]]
-            + [f"{e.change:+.3g} ({e.low:.3g} to {e.high:.3g})" if e.state else ""]
-            + ["yes" if e.fired else "no"]
+            [
+                clipped(e.column),
+                e.quantity,
+                str(e.state),
+                apart(e.value, e.value - e.change)[0],
+                f"{e.change:+.3g} ({e.low:.3g} to {e.high:.3g})" if e.state else "",
+                "yes" if e.fired else "no",
+            ]
         )
         for e in effects.head(most).itertuples()
     ]

@@ -29,7 +29,7 @@ def write_report(
     Args:
         result: From `detect`, `recover`, `tune`, `compare` or any detector. Or a dict of such
             results by group. That of `recover` may stand in a tuple with those of `certify`
-            and `calibrate`.
+            and `calibrate`, and that of `compare` with its detectors.
         path: The file to write.
         data: What was analysed, or a dict of that by group. A plain `Detection` needs it. A
             `Recording` adds each change's row in its file.
@@ -66,10 +66,10 @@ def _story(result: Any, data: Any) -> Story:
         whole = as_signals(result.values if data is None else data)
         clock = result.times if whole.clock is None else whole.clock[: len(result.values)]
         return tuning_story(result, Source(result.values, whole.columns, clock, rows))
-    if is_a(result, "pandas", "DataFrame") and {"detector", "f1"} <= set(result.columns):
+    if is_a(parts[0], "pandas", "DataFrame") and {"detector", "f1"} <= set(parts[0].columns):
         from shiftline.report.detectors import detectors_story
 
-        return detectors_story(result)
+        return detectors_story(data, *parts)
     if not isinstance(result, Detection):
         raise InputError(
             f"there is no report for a {type(result).__name__}; pass the result of detect, "

@@ -5,8 +5,8 @@ const INK = "#1b1f24", SIGNAL = "#14508c", CHANGE = "#8f2d00", GRID = "#e6e9ed";
 // Regimes differ in name, lightness and pattern, and so never in colour alone.
 const REGIME_FILLS = ["#e4edf7", "#f0c080", "#b5dcc8", "#c3a9cf", "#f7f0c0", "#aab4bf"];
 const REGIME_PATTERNS = ["", "/", ".", "\\", "x", "|"];
-const SYMBOLS = {change: "triangle-down", drift: "circle-open", event: "diamond", label: "triangle-up-open"};
-const COLOURS = {change: CHANGE, drift: "#444", event: "#5c2483", label: "#000"};
+const SYMBOLS = {change: "triangle-down", drift: "circle-open", event: "diamond", label: "triangle-up-open", alarm: "star"};
+const COLOURS = {change: CHANGE, drift: "#444", event: "#5c2483", label: "#000", alarm: "#000"};
 const LAYOUT = {font: {family: "system-ui, sans-serif", size: 12, color: INK}, hovermode: "closest"};
 const CONFIG = {displayModeBar: false, showSendToCloud: false, showTips: false, responsive: true};
 // On a touch screen, a drag must scroll the page.
