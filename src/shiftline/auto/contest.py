@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from shiftline.auto.smoothing import back_substitute, combine, dot, eliminate, legendre
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
 from shiftline.evidence.autoregression import burg
@@ -28,27 +29,14 @@ def design(y: Floats, t: Floats, cut: int, degree: int) -> Floats:
     """Rows: Legendre polynomials of time up to `degree`, a step and a bend at `cut`, then `y`."""
     m = len(y)
     rows = np.empty((degree + 4, m))
+    legendre(t, t[0], t[m - 1], degree, rows)
     scale = 2 / max(t[m - 1] - t[0], 1e-300)
     corner = (t[cut - 1] + t[cut]) / 2
     for i in range(m):
-        rows[0, i] = 1.0
         rows[degree + 1, i] = i >= cut
         rows[degree + 2, i] = max(t[i] - corner, 0.0) * scale
         rows[degree + 3, i] = y[i]
-    for k in range(1, degree + 1):
-        row, last, older = rows[k], rows[k - 1], rows[max(k - 2, 0)]
-        up, down = (2 * k - 1) / k, (k - 1) / k
-        for i in range(m):
-            row[i] = up * ((t[i] - t[0]) * scale - 1) * last[i] - down * older[i]
     return rows
-
-
-@vector_kernel
-def dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
 
 
 @vector_kernel
@@ -99,36 +87,6 @@ def whiten(rows: Floats, lags: Floats, strides: Floats, out: Floats) -> float:
             for k in range(len(rows)):
                 out[k, i] /= math.sqrt(growth)
     return determinant
-
-
-@vector_kernel
-def _eliminate(gram: Floats, k: int) -> None:
-    """Take row `k` out of the later rows of an upper-triangular Gram matrix."""
-    for i in range(k + 1, len(gram)):
-        share = gram[k, i] / gram[k, k]
-        for j in range(i, len(gram)):
-            gram[i, j] -= share * gram[k, j]
-
-
-@vector_kernel
-def _weights(gram: Floats, degree: int, tail: Floats, step: float, bend: float) -> None:
-    """Back-substitute, so that `tail @ rows` is the residual."""
-    size = len(gram)
-    for k in range(size):
-        tail[k] = 0.0
-    tail[size - 3], tail[size - 2], tail[size - 1] = -step, -bend, 1.0
-    for k in range(degree, -1, -1):
-        tail[k] = -dot(gram[k, k + 1 :], tail[k + 1 :]) / gram[k, k]
-
-
-@vector_kernel
-def _combine(weights: Floats, rows: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = 0.0
-    for k in range(len(weights)):
-        weight, row = weights[k], rows[k]
-        for i in range(len(out)):
-            out[i] += weight * row[i]
 
 
 @vector_kernel
@@ -218,7 +176,8 @@ def contest(
     for i in range(2 * blur):
         rows[s, cut - blur + i] = (i + 0.5) / (2 * blur)
     best, changed = STEP, np.zeros(4, np.bool_)
-    # White noise and a random walk first. Then each form offers the lags that its residual has.
+    # Every form is tried under each filter: none, a random walk's, the lags of the smooth form's
+    # residual, three fading means, and then the lags of the smooth and the broken forms again.
     for turn in range(9):
         if turn >= 3 and costs[SMOOTH] - costs[best] < _WORTH_A_SECOND_LOOK:
             break
@@ -229,7 +188,7 @@ def contest(
                 continue
             lags, terms = _fading(_FADES[turn - 3], m), 1
         else:
-            _combine(weights[best if turn == 7 else SMOOTH], rows, noise)
+            combine(weights[best if turn == 7 else SMOOTH], rows, noise)
             lags = burg(noise, min(LAGS, m // 10), _LAG_PRICE)
             terms = len(lags)
             if terms == 0:
@@ -246,7 +205,7 @@ def contest(
                 fee += pinned
             else:
                 fee += max((slope_price if k == 1 else _TERM_PRICE) + min(pinned, 0.0), 2.5)
-            _eliminate(gram, k)
+            eliminate(gram, k)
             for form in range(forms):
                 step = gram[s, v] / gram[s, s] if form == STEP else 0.0
                 bend = gram[b, v] / gram[b, b] if form == BEND else 0.0
@@ -260,11 +219,14 @@ def contest(
                 cost = (m - 1) * (math.log(variance) + left / variance) + price
                 if cost < costs[form]:
                     costs[form], prices[form], degrees[form], filters[form] = cost, price, k, lags
-                    _weights(gram, k, weights[form], step, bend)
+                    for j in range(size):
+                        weights[form, j] = 0.0
+                    weights[form, s], weights[form, b], weights[form, v] = -step, -bend, 1.0
+                    back_substitute(gram, k, weights[form])
                     changed[form] = True
         for form in range(forms):
             if changed[form]:
-                _combine(weights[form], white, shocks[form])
+                combine(weights[form], white, shocks[form])
             changed[form] = False
             if form and costs[form] < costs[best]:
                 best = form
@@ -280,69 +242,9 @@ def contest(
                     shocks[best, i] -= weights[best, s] * (rows[s, i] - rows[s, i - 1])
                 smooth = min(smooth, _heavy_cost(shocks[best], tail, floor) + prices[best])
             gain = min(gain, (smooth - broken) * tail / (tail + 1))
-    return gain * m / (m + 3) / (1 + 0.1 * max(degrees[best] - 1, 0)), best, degrees[best], filters[best]
-
-
-@vector_kernel
-def profile(
-    y: Floats, t: Floats, strides: Floats, cut: int, form: int, degree: int
-) -> tuple[Floats, Floats]:
-    """The log likelihood of the break at every place, and the fitted curve for it at `cut`."""
-    m = len(y)
-    rows = design(y, t, cut, degree)
-    size = len(rows)
-    moving = size - 2 if form == BEND else size - 3
-    # The fixed terms, then the one that moves, then y.
-    used = [k for k in range(size) if k <= degree or (form == BOTH and k == size - 2)]
-    fixed = len(used)
-    used.append(moving)
-    used.append(size - 1)
-    white, noise = np.empty((size, m)), np.empty(m)
-    lags = np.zeros(0)
-    for _ in range(3):
-        mix = np.zeros((size, size))
-        whiten(rows, lags, strides, white)
-        for i, k in enumerate(used):
-            mix[k, k] = 1.0
-            for earlier in used[:i]:
-                row, other = white[k], white[earlier]
-                share = dot(row, other) / (dot(other, other) + 1e-300)
-                for j in range(m):
-                    row[j] -= share * other[j]
-                for j in range(size):
-                    mix[k, j] -= share * mix[earlier, j]
-        _combine(mix[size - 1], rows, noise)
-        fitted, lags = lags, burg(noise, min(LAGS, m // 10), math.log(m))
-        if len(lags) == 0:
-            break
-    # Put the moving term back into the residual.
-    residual, term = white[size - 1], white[moving]
-    for j in range(m):
-        residual[j] -= mix[size - 1, moving] * term[j]
-    energy = dot(residual, residual) + 1e-300
-    # Row i of `reach` is what a break at i shares with one whitened row.
-    reach, norms, scores = np.empty(m), np.empty(m), np.zeros(m)
-    response = ramp = total = 0.0
-    for i in range(m):
-        response = 1.0 if i == 0 else response - (fitted[i - 1] if i <= len(fitted) else 0.0)
-        ramp += response
-        total += (ramp - response / 2) ** 2 if form == BEND else response * response
-        norms[m - 1 - i] = total
-    for i in range(fixed + 1):
-        row = white[used[i]] if i < fixed else residual
-        length = dot(row, row) + 1e-300
-        once = twice = 0.0
-        for j in range(m - 1, -1, -1):
-            once += row[j]
-            for lag in range(min(len(fitted), m - 1 - j)):
-                once -= fitted[lag] * row[j + 1 + lag]
-            twice += once
-            reach[j] = twice - once / 2 if form == BEND else once
-        for j in range(len(fitted) + 1, m):
-            if i < fixed:
-                norms[j] -= reach[j] * reach[j] / length
-            elif norms[j] > 1e-9:
-                scores[j] = -m / 2 * math.log(max(1 - reach[j] ** 2 / norms[j] / energy, 1e-12))
-    for j in range(m):
-        noise[j] = y[j] - noise[j]
-    return scores, noise
+    return (
+        gain * m / (m + 3) / (1 + 0.1 * max(degrees[best] - 1, 0)),
+        best,
+        degrees[best],
+        filters[best],
+    )

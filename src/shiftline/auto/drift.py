@@ -5,9 +5,11 @@ from bisect import bisect
 
 import numpy as np
 
-from shiftline.auto.breaks import Verdict
-from shiftline.auto.column import SHARES, Clue, Column
+from shiftline.auto.column import Clue, Column
+from shiftline.auto.examination import SHARES
+from shiftline.auto.placing import described
 from shiftline.auto.sketch import sketch
+from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats
 
 
@@ -22,7 +24,7 @@ def weaker_breaks(columns: list[Column], steps: Floats, changes: list[int]) -> l
     else:
         cuts = sketch(np.array([_outline(column, n) for column in live]), steps, shortest)
     near = max(n // 15, 3)
-    cuts = [cut for cut in cuts if all(abs(cut - change) > near for change in changes)]
+    cuts = [cut for cut in cuts if bisect(changes, cut + near) == bisect(changes, cut - near - 1)]
     edges = sorted({0, n, *cuts, *changes})
     groups = []
     for cut in cuts:
@@ -41,13 +43,17 @@ def _outline(column: Column, n: int) -> Floats:
     return y if len(y) == n else np.interp(np.arange(n), column.rows, y)
 
 
-def _clue(column: Column, start: int, index: int, stop: int, tests: int) -> tuple[float, Clue] | None:
+def _clue(
+    column: Column, start: int, index: int, stop: int, tests: int
+) -> tuple[float, Clue] | None:
     assert column.levels is not None
     first, cut, last = map(column.at, (start, index, stop))
     if min(cut - first, last - cut) < 3:
         return None
     search = column.levels.search
-    log_p = search.judge(first, cut, last)[0] + math.log(tests / SHARES["level"])
-    gain, form, low, high = search.outline(first, cut, last)
+    log_p = search.judge(first, cut, last).log_p + math.log(tests / SHARES["level"])
+    gain, form, low, high = described(search.y, search.t, (first, cut, last))
     low, high = min(int(column.rows[low]), index), max(int(column.rows[high]), index)
-    return -gain, Clue(log_p, index, low, high, (low, high), column.number, "level", Verdict(log_p, form, 1))
+    return -gain, Clue(
+        log_p, index, low, high, (low, high), column.number, "level", Verdict(log_p, form, 1)
+    )

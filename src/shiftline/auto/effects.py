@@ -6,14 +6,16 @@ import numpy as np
 from scipy.fft import next_fast_len, rfft
 
 from shiftline.auto.column import Clue, Column
-from shiftline.auto.contest import BEND, STEP, dot
+from shiftline.auto.contest import BEND, STEP
 from shiftline.auto.inputs import Signals
 from shiftline.auto.records import Effect
-from shiftline.auto.smoothing import baseline
+from shiftline.auto.smoothing import clipped, dot, line, moments
+from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats
 
 _COMPARED = 50_000
 _FEWEST = 3
+_WILD = 3.0  # Spikes beyond this many of the column's deviations are left out of its levels.
 
 
 def effect_of(
@@ -25,7 +27,7 @@ def effect_of(
     first, last = max(column.at(start), cut - _COMPARED), min(column.at(stop), cut + _COMPARED)
     if "stuck" in tests:
         x = signals.values[:, column.number]
-        spreads = (_spread(x[a:b]) for a, b in ((start, index), (index, stop)))
+        spreads = (mean_and_spread(x[a:b])[1] for a, b in ((start, index), (index, stop)))
         return Effect(name, "stuck sensor", "standard deviation", *spreads), 3.0
     # Another column's change may lie right beside this one, or this column may have a gap.
     cut = min(max(cut, _FEWEST), len(column.y) - _FEWEST)
@@ -33,7 +35,7 @@ def effect_of(
     strongest = min(clue.log_p for clue in clues)
     for clue in clues:
         if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
-            return _level(signals, column, clue, sides)
+            return _level(signals, column, clue.verdict, *sides)
     before, after = (_detrended(column, side) for side in sides)
     spreads = (float(before.std()) * column.scale, float(after.std()) * column.scale)
     ratio = abs(math.log((before.std() + 1e-12) / (after.std() + 1e-12)))
@@ -51,51 +53,56 @@ def effect_of(
 
 
 def _level(
-    signals: Signals, column: Column, clue: Clue, sides: tuple[slice, slice]
+    signals: Signals, column: Column, verdict: Verdict, left: slice, right: slice
 ) -> tuple[Effect, float]:
     assert column.levels is not None
-    y, t, name = column.y - column.levels.seasons.curve, column.t, signals.columns[column.number]
-    y = np.where(np.abs(y - column.levels.search.y) > 10, column.levels.search.y, y)
-    corner = t[sides[1].start]
-    lines = [_line(y[side], t[side] - corner) for side in sides]
-    (end, slope), (start, new_slope) = lines
-    noise = max(np.mean([_detrended(column, side).std() for side in sides]), 1e-3)
-    swing = abs(new_slope - slope) * min(t[side][-1] - t[side][0] for side in sides)
-    if clue.verdict.form == BEND or (clue.verdict.form != STEP and swing > 3 * abs(start - end)):
-        per_unit, measure = column.scale / signals.step, f"slope per {signals.time_unit}"
-        return Effect(name, "slope", measure, slope * per_unit, new_slope * per_unit), swing / noise / 2
-    _, form, degree, blur, wander = clue.verdict
+    name, (_, form, degree, blur, wander) = signals.columns[column.number], verdict
+    cut, both = right.start - left.start, slice(left.start, right.stop)
+    t, tamed = column.t[both], column.levels.search.y[both]
+    y = clipped(column.y[both] - column.levels.seasons.curve[both], tamed, _WILD)
+
+    def fit(side: slice) -> tuple[float, float, float]:
+        """A side's line at the change, its slope, and its scatter."""
+        onset, slope, energy = line(y[side], t[side])
+        return onset + slope * (t[cut] - t[side][0]), slope, math.sqrt(energy / len(y[side]))
+
+    sides = slice(0, cut), slice(cut, None)
+    (end, slope, first), (start, new_slope, second) = map(fit, sides)
+    noise = max((first + second) / 2, 1e-3)
+    swing = abs(new_slope - slope) * min(t[cut] - t[0], t[-1] - t[cut])
+    if form == BEND or (form != STEP and swing > 3 * abs(start - end)):
+        unit, measure = column.scale / signals.step, f"slope per {signals.time_unit}"
+        slopes = (0.0 if abs(s) * (t[-1] - t[0]) < 1e-9 else s * unit for s in (slope, new_slope))
+        return Effect(name, "slope", measure, *slopes), swing / noise / 2
     if wander or degree > 1:  # Only the nearest samples tell the level.
-        cut = sides[1].start
-        reach = [3 * wander or (side.stop - side.start) // degree for side in sides]
-        blur = min(blur, *((side.stop - side.start) // 4 for side in sides))
-        sides = (
-            slice(max(cut - blur - max(reach[0], _FEWEST), sides[0].start), cut - blur),
-            slice(cut + blur, min(cut + blur + max(reach[1], _FEWEST), sides[1].stop)),
-        )
-        end, start = (_line(y[side], t[side] - corner)[0] for side in sides)
+        blur = min(blur, cut // 4, (len(y) - cut) // 4)
+        back, ahead = (max(3 * wander or k // degree, _FEWEST) for k in (cut, len(y) - cut))
+        sides = slice(max(cut - blur - back, 0), cut - blur), slice(cut + blur, cut + blur + ahead)
+        end, start = (fit(side)[0] for side in sides)
     if wander or (degree == 0 and form == STEP):
-        end, start = (float(y[side].mean()) for side in sides)
-    before, after = (column.centre + column.scale * level for level in (end, start))
+        end, start = (moments(y[side])[0] for side in sides)
+    before, after = (column.centre + column.scale * float(level) for level in (end, start))
+    # Rounding error would else show a level of zero as 1e-15.
+    before, after = (0.0 if abs(v) < 1e-12 * column.scale else v for v in (before, after))
     return Effect(name, "level", "level", before, after), abs(start - end) / noise
 
 
-def _line(y: Floats, t: Floats) -> tuple[float, float]:
-    """The least-squares line's value at time 0, and its slope."""
-    middle = t.mean()
-    slope = dot(t - middle, y) / dot(t - middle, t - middle)
-    return float(y.mean() - slope * middle), slope
-
-
 def _detrended(column: Column, side: slice) -> Floats:
-    y = column.y[side]
-    return y - baseline(y, column.t[side], np.array([0, len(y)]), 1, 1)
+    y, t = column.y[side], column.t[side]
+    onset, slope, _ = line(y, t)
+    return y - onset - slope * (t - t[0])  # type: ignore[no-any-return]
 
 
-def _spread(x: Floats) -> float:
-    known = x[x == x]
-    size = float(np.ptp(known)) if len(known) else 0.0
-    return float(((known - known[0]) / size).std()) * size if size else 0.0
+def mean_and_spread(x: Floats) -> tuple[float, float]:
+    """The mean and standard deviation of the known values, in any unit without overflow."""
+    known = x[x == x] / 2
+    if not len(known):
+        return math.nan, math.nan
+    first = known.item(0)
+    known -= first
+    size = max(known.max(), -known.min()).item() or 1.0
+    mean, variance = moments(known / size)
+    return 2 * (first + mean * size), 2 * (math.sqrt(variance) * size)
 
 
 def _memory(y: Floats) -> float:

@@ -41,7 +41,10 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
     n, cycle, floor = len(column.y), column.levels.seasons.cycle, column.levels.search.floor
     y = column.y - column.levels.seasons.curve
     edges = sorted({0, n, *map(column.at, cuts)})
-    lines, middle = baseline(column.levels.search.y, column.t, np.array(edges), 1, 1), median_of_five(y)
+    lines, middle = (
+        baseline(column.levels.search.y, column.t, np.array(edges), 1, 1),
+        median_of_five(y),
+    )
     limit = 2 * robust_scale(y - lines)
     lines += baseline(np.clip(y - lines, -limit, limit), column.t, np.array(edges), 1, 1)
     usual, sizes, spans = lines.copy(), np.zeros(n), list(column.passing)
@@ -61,7 +64,9 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
         if crossings < 0.1 * len(away) and not cycle and not floor and steady:
             # A few slow swings say little about their own size, so all segments are asked.
             sizes[part] = np.abs(away) / max(pooled, 0.5 * robust_scale(away), 1e-3)
-        spans += [(start + a, start + b) for a, b in _excursions(sizes[part], crossings, n * columns)]
+        spans += [
+            (start + a, start + b) for a, b in _excursions(sizes[part], crossings, n * columns)
+        ]
         # In persistent noise, a spike can be plain without leaving the usual range.
         sharp = _sizes(y[part] - middle[part], cycle, floor) / 1.6
         sharp[:2] = sharp[-2:] = 0.0

@@ -93,7 +93,11 @@ def as_signals(data: Any, time: Any = None) -> Signals:
 
 def _parts(data: Any, time: Any) -> tuple[Floats, tuple[str, ...], Any]:
     named = time is not None and np.ndim(time) == 0
-    clock = None if time is None or named else _as_times(pd.Index(np.asarray(time) if is_a(time, "polars", "Series") else time))
+    clock = (
+        None
+        if time is None or named
+        else _as_times(pd.Index(np.asarray(time) if is_a(time, "polars", "Series") else time))
+    )
     if isinstance(data, Recording | TimeSeries):
         if named:
             raise InputError("this data has its clock already; leave out time")

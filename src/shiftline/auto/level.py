@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftline.auto.breaks import Break, BreakSearch
+from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.contest import STEP
+from shiftline.auto.placing import Break
 from shiftline.auto.seasons import Seasons, find_seasons, slow_wave
 from shiftline.auto.sketch import sketch
-from shiftline.auto.smoothing import baseline, median_of_five, quantiles, robust_scale
+from shiftline.auto.smoothing import baseline, clipped, dot, median_of_five, robust_scale
 from shiftline.core.types import Floats, Ints
 
 _CLIP = 3.5
@@ -16,7 +17,7 @@ _CLIP = 3.5
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """The search, which holds the signal less seasons and spikes, and what it found."""
+    """The search, which holds the signal less seasons and spikes, its breaks, and its sketch."""
 
     search: BreakSearch
     breaks: list[Break]
@@ -42,8 +43,10 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float) -> Levels:
         if turn == 0 or found.seasons.slow:
             bends = [item.index for item in found.breaks if item.verdict.form != STEP]
             seasons = slow_wave(y, t, found.edges, bends, seasons)
+        if seasons is found.seasons:
+            break
         moved = seasons.curve - found.seasons.curve
-        if moved @ moved <= 1e-6 * len(y) and seasons.cycle == found.seasons.cycle:
+        if dot(moved, moved) <= 1e-6 * len(y) and seasons.cycle == found.seasons.cycle:
             break
         earlier = [item.index for item in found.breaks]
         found = _search(y, t, seasons, floor, alpha, earlier)
@@ -61,21 +64,9 @@ def _search(
     y: Floats, t: Floats, seasons: Seasons, floor: float, alpha: float, hints: list[int]
 ) -> Levels:
     rest = y - seasons.curve
-    middle = median_of_five(rest)
-    limit = _CLIP * robust_scale(np.diff(rest)) / np.sqrt(2)
-    rest = middle + np.clip(rest - middle, -limit, limit)
-    search = BreakSearch(rest, t, shortest_segment(len(y), seasons.cycle, 5), bends=True, floor=floor)
+    rest = clipped(rest, median_of_five(rest), _CLIP * robust_scale(rest[1:] - rest[:-1]) / 2**0.5)
+    search = BreakSearch(
+        rest, t, shortest_segment(len(y), seasons.cycle, 5), bends=True, floor=floor
+    )
     corners = sketch(rest[None], t, search.shortest)
     return Levels(search, search.find(alpha, hints or corners), seasons, corners)
-
-
-def rounding(y: Floats) -> tuple[float, float]:
-    """A run of equal readings is no proof of zero noise, when readings come in whole steps."""
-    moves = np.abs(np.diff(y))
-    moved = moves[moves > max(0.005 * quantiles(moves, 0.95)[0], 1e-12)]
-    if len(moved) > 0.9 * len(moves) or not len(moved):
-        return 0.0, 0.0
-    quantum = float(moved.min())
-    if np.count_nonzero(moved < 1.5 * quantum) >= 8 and np.ptp(y) > 2.5 * quantum:
-        return quantum, quantum**2 / 12
-    return quantum, float(np.count_nonzero(moved < 1.5 * quantum) * quantum**2 / len(moves) / 2)

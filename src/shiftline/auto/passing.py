@@ -11,7 +11,9 @@ def longest_passing(n: int) -> int:
     return min(n // 25, 600)
 
 
-def lasting_and_passing(breaks: list[Break], y: Floats) -> tuple[list[Break], list[tuple[int, int]]]:
+def lasting_and_passing(
+    breaks: list[Break], y: Floats
+) -> tuple[list[Break], list[tuple[int, int]]]:
     """The lasting breaks, and the spans of brief departures after which `y` is as it was."""
     edges = [0, *(item.index for item in breaks), len(y)]
     lasting: list[Break] = []

@@ -1,17 +1,18 @@
 """From data to findings: examine each column, gather the clues, and explain them."""
 
 import math
-from bisect import bisect, bisect_left
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from shiftline.auto.column import Clue, Column, examine
+from shiftline.auto.column import Clue, Column
 from shiftline.auto.drift import weaker_breaks
-from shiftline.auto.effects import effect_of
+from shiftline.auto.effects import effect_of, mean_and_spread
 from shiftline.auto.events import Episode, episodes
+from shiftline.auto.examination import examine
 from shiftline.auto.inputs import Signals, as_signals
 from shiftline.auto.merging import gathered
 from shiftline.auto.records import Change, Event, Segment
@@ -47,8 +48,9 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
     def task(number: int) -> Column:
         return examine(number, signals.values[:, number], signals.steps, level, d)
 
-    columns = parallel_map(task, range(d), "columns")
-    groups = gathered(columns)
+    # A lone column keeps the threads for its own tests.
+    columns = parallel_map(task, range(d), "columns") if d > 1 else [task(0)]
+    groups = gathered(columns, n)
     weaker = weaker_breaks(columns, signals.steps, [group[0].index for group in groups])
     # What the search passed over is not significant, whatever a test at this one place says.
     floor = math.log(level) + 1e-9
@@ -141,7 +143,9 @@ def _events(signals: Signals, found: list[Episode]) -> list[Event]:
         main = group[0]
         names = tuple(dict.fromkeys(signals.columns[item.column] for item in group))
         times = signals.time_at(start), signals.time_at(stop - 1)
-        events.append(Event(start, stop, *times, 0, main.kind, names, main.value, main.usual, main.size))
+        events.append(
+            Event(start, stop, *times, 0, main.kind, names, main.value, main.usual, main.size)
+        )
     return events
 
 
@@ -153,22 +157,16 @@ def _ranked(
     weights += [event.size * math.sqrt(event.stop - event.start) for event in events]
     ranks = (np.argsort(np.argsort(-np.array(weights), kind="stable")) + 1).tolist()
     return (
-        tuple(replace(change, rank=rank) for (change, _), rank in zip(changes, ranks, strict=False)),
+        tuple(
+            replace(change, rank=rank) for (change, _), rank in zip(changes, ranks, strict=False)
+        ),
         tuple(replace(e, rank=rank) for e, rank in zip(events, ranks[len(changes) :], strict=True)),
     )
 
 
 def _segments(signals: Signals, columns: list[Column], edges: list[int]) -> tuple[Segment, ...]:
-    starts, known = edges[:-1], signals.values == signals.values
-    centres, scales = np.array([(column.centre, column.scale) for column in columns]).T
-    y = np.where(known, (signals.values - centres) / scales, 0.0)
-    with np.errstate(invalid="ignore"):  # A column may have no value in a segment.
-        counts = np.add.reduceat(known, starts, dtype=np.int64)
-        means = np.add.reduceat(y, starts) / counts
-        y -= np.repeat(means, np.diff(edges), axis=0)
-        spreads = np.sqrt(np.add.reduceat(np.where(known, y * y, 0.0), starts) / counts)
-    rows = (centres + scales * means).tolist(), (scales * spreads).tolist()
-    return tuple(
-        Segment(a, b, signals.time_at(a), signals.time_at(b - 1), label, tuple(mean), tuple(std))
-        for (a, b), label, mean, std in zip(pairwise(edges), regime_labels(columns, edges), *rows, strict=True)
-    )
+    segments = []
+    for (a, b), label in zip(pairwise(edges), regime_labels(columns, edges), strict=True):
+        mean, std = zip(*(mean_and_spread(x[a:b]) for x in signals.values.T), strict=True)
+        segments.append(Segment(a, b, signals.time_at(a), signals.time_at(b - 1), label, mean, std))
+    return tuple(segments)

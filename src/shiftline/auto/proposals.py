@@ -61,7 +61,9 @@ def best_tilted(y: Floats, t: Floats, shortest: int) -> tuple[int, int]:
                 step, step_gain = left, gain
             gain = sy * sy * n / (left * right)
             gain += (sty - st * sy / left) ** 2 / max(stt - st * st / left, 1e-13 * spread)
-            gain += (sty + st * sy / right) ** 2 / max(spread - stt - st * st / right, 1e-13 * spread)
+            gain += (sty + st * sy / right) ** 2 / max(
+                spread - stt - st * st / right, 1e-13 * spread
+            )
             if gain > line_gain:
                 lines, line_gain = left, gain
     return step, lines

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from shiftline.auto.column import Column
+from shiftline.auto.smoothing import line, moments
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
 
@@ -19,17 +20,11 @@ _LEEWAY = 0.3
 def _traits(y: Floats, t: Floats, traits: Floats, errors: Floats) -> None:
     """Fill in a segment's mean, slope, spread, lopsidedness and memory, with their variances."""
     n = len(y)
-    mean = middle = cross = spread = 0.0
-    for i in range(n):
-        mean += y[i] / n
-        middle += t[i] / n
-    for i in range(n):
-        cross += (t[i] - middle) * (y[i] - mean)
-        spread += (t[i] - middle) ** 2
+    (onset, slope, _), spread = line(y, t), moments(t)[1] * n
     rest = np.empty(n)
     energy, moves, cubes = 1e-8 * n, 1e-8 * n, 0.0
     for i in range(n):
-        rest[i] = y[i] - mean - cross / spread * (t[i] - middle)
+        rest[i] = y[i] - onset - slope * (t[i] - t[0])
         energy += rest[i] ** 2
     for i in range(1, n):
         moves += (rest[i] - rest[i - 1]) ** 2
@@ -42,8 +37,8 @@ def _traits(y: Floats, t: Floats, traits: Floats, errors: Floats) -> None:
         traits[4 + k] = product / energy
         persistence += (lag - (_LAGS[k - 1] if k else 0)) * 2 * product / energy
     share = max(persistence, 1.0) / n
-    traits[0], errors[0] = mean, energy / n * share
-    traits[1], errors[1] = cross / spread, energy / spread * share
+    traits[0], errors[0] = moments(y)[0], energy / n * share
+    traits[1], errors[1] = slope, energy / spread * share
     traits[2], errors[2] = math.log(energy / n) / 2, 2 * share
     traits[3], errors[3] = math.tanh(cubes / n / (moves / n) ** 1.5), 10 / n
     for k in range(4, len(traits)):
@@ -65,7 +60,7 @@ def regime_labels(columns: list[Column], edges: list[int]) -> list[str]:
             if stop - start >= 3:
                 _traits(y[start:stop], column.t[start:stop], traits[i, k], errors[i, k])
             else:  # Stuck, and so unlike anything alive; or missing, and so like anything.
-                stuck = any(a < edges[i + 1] and edges[i] < b for a, b, *_ in column.stuck)
+                stuck = any(s.start < edges[i + 1] and edges[i] < s.stop for s in column.stuck)
                 traits[i, k, 2], errors[i, k] = -12.0, 0.0 if stuck else 1e9
         noise = math.exp(np.median(traits[:, k, 2]))
         units = np.array([1.0, np.median(np.diff(places)) / 3]) / max(noise, 1e-3)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
-from shiftline.auto.smoothing import quantiles
+from shiftline.auto.smoothing import dot, moments, quantiles
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
 
@@ -180,7 +180,7 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
     for _ in range(min(_MOST_SEASONS, len(y) // 16)):
         peak = _line(power, per_cycle, FEWEST_CYCLES, np.array(found + passed) * size)
         rest = y - total
-        if not peak or len(passed) > 2 or rest @ rest < 1e-10 * (y @ y):
+        if not peak or len(passed) > 2 or dot(rest, rest) < 1e-10 * dot(y, y):
             break
         frequency, curve = _tuned(rest, t, peak / size)
         if not _throughout(rest, wave(t, frequency)):
@@ -199,7 +199,8 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
 
 def _throughout(y: Floats, waves: Floats) -> bool:
     """Whether a cycle is there in every part. Taken out of the rest, it would appear in them."""
-    curve = (waves @ y / np.maximum((waves * waves).sum(axis=1), 1.0)) @ waves
+    cosine, sine = (dot(row, y) / max(dot(row, row), 1.0) * row for row in waves)
+    curve = cosine + sine
     starts = np.arange(_PARTS) * len(y) // _PARTS
     shared, energy, whole = (np.add.reduceat(v, starts) for v in (y * curve, curve**2, y**2))
     energy += 1e-12
@@ -216,9 +217,14 @@ def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seas
     size = max(n // 128, 1)
     if n < 60 or len(edges) > 12:
         return seasons
+    rest = y - seasons.curve
+    means = rest[: n // size * size].reshape(-1, size).sum(axis=1)
+    moves = means[1:] - means[:-1]
+    if moments(means)[1] < 0.7 * moments(moves)[1]:  # Nothing moves slowly.
+        return seasons
     starts = np.unique(np.concatenate((np.arange(0, n, size), edges[:-1])))
     counts = np.diff(starts, append=n)
-    means, times = (np.add.reduceat(v, starts) / counts for v in (y - seasons.curve, t / span))
+    means, times = (np.add.reduceat(v, starts) / counts for v in (rest, t / span))
     levels = np.searchsorted(edges, starts, "right")[:, None] == np.arange(1, len(edges))
     ramps = [np.maximum(times - t[bend] / span, 0) for bend in bends]
     weights = np.sqrt(counts)
@@ -226,7 +232,7 @@ def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seas
     means *= weights
     means -= fixed @ (fixed.T @ means)
     total = means @ means
-    if total < 1.5 * np.sum(np.diff(means) ** 2) / 2:  # Nothing moves slowly.
+    if total < 1.5 * np.sum(np.diff(means) ** 2) / 2:
         return seasons
     cycles, step = np.arange(1.5, FEWEST_CYCLES + 0.3, 0.2), 0.2
     for turn in range(4):
@@ -242,8 +248,10 @@ def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seas
         frequency, step = float(cycles[best] / span), step / 5
         cycles = cycles[best] + step * np.arange(-3, 4)
     # What is left must be free of slow movement, but for what one more step would explain.
-    excess = np.cumsum(left * weights)[:-1] ** 2 / (np.cumsum(counts) * (n - np.cumsum(counts)))[:-1]
+    excess = (
+        np.cumsum(left * weights)[:-1] ** 2 / (np.cumsum(counts) * (n - np.cumsum(counts)))[:-1]
+    )
     if left @ left - n * excess.max() > max(0.1 * total, 0.75 * np.sum(np.diff(left) ** 2)):
         return seasons
-    curve = sizes[best] @ wave(t, frequency)
+    curve = (sizes[best][:, None] * wave(t, frequency)).sum(axis=0)
     return seasons._replace(curve=seasons.curve + curve, slow=frequency)

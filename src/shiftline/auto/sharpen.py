@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from shiftline.auto.column import Clue, Column
+from shiftline.auto.placing import marks
 from shiftline.auto.texture import shocks_of
 from shiftline.evidence.autoregression import burg
 
@@ -29,8 +30,8 @@ def sharpened(column: Column, clue: Clue, start: int, stop: int) -> Clue:
         near = shocks[low - first : high - first]
         fits.append(-4.5 * np.log1p(near * near / (7 * variance)) - math.log(variance) / 2)
     scores = np.concatenate(([0.0], np.cumsum(fits[0] - fits[1])))
+    # An autoregression is a poor model of a waveform, so there it must be very sure.
     periodic = column.levels is not None and (column.levels.seasons.beat or clue.test == "shape")
     if periodic and scores.max() < scores[cut - low] + _CONVINCING:
         return clue
-    odds = np.cumsum(np.exp(scores - scores.max()))
-    return clue._replace(index=int(column.rows[low + odds.searchsorted(odds[-1] / 2)]))
+    return clue._replace(index=int(column.rows[low + marks(scores)[2]]))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from shiftline.auto.smoothing import baseline
+from shiftline.auto.smoothing import baseline, moments
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
 
@@ -51,12 +51,14 @@ def sketch(y: Floats, t: Floats, shortest: int) -> list[int]:
     d, n = y.shape
     size = -(-n // _POINTS)
     starts = np.arange(0, n - size + 1, size)
-    counts, m = np.diff(starts, append=n), len(starts)
+    m = len(starts)
+    counts = np.full(m, size)
+    counts[-1] += n % size
     means, times = np.add.reduceat(y, starts, axis=1) / counts, np.add.reduceat(t, starts) / counts
-    times = (times - times.mean()) / (t[-1] - t[0])
+    times = (times - moments(times)[0]) / (t[-1] - t[0])
     shortest = max(-(-shortest // size), m // 25, 3)
     # Half the variance of the differences is the scatter, if that is white noise.
-    scatter, edges = np.diff(means).var(axis=1) / 2, [0, m]
+    scatter, edges = np.array([moments(row[1:] - row[:-1])[1] / 2 for row in means]), [0, m]
     for _ in range(4):
         prices = _VISIBLE * m + _BEYOND_SCATTER * math.log(m) * scatter
         scaled = means / np.sqrt(prices)[:, None]
@@ -66,7 +68,7 @@ def sketch(y: Floats, t: Floats, shortest: int) -> list[int]:
         if len(edges) == 2:
             break
         before, cuts = scatter, np.array(edges)
-        scatter = np.array([(row - baseline(row, times, cuts, 1, 1)).var() for row in means])
-        if np.allclose(scatter, before, rtol=0.1):
+        scatter = np.array([moments(row - baseline(row, times, cuts, 1, 1))[1] for row in means])
+        if (np.abs(scatter - before) <= 0.1 * before).all():
             break
     return starts[edges[1:-1]].tolist()  # type: ignore[no-any-return]

@@ -1,10 +1,46 @@
-"""Running medians and means, and the smooth baseline between breaks."""
+"""Small kernels for lines, running medians and means, and the smooth baseline between breaks."""
+
+import math
 
 import numpy as np
 
-from shiftline.auto.contest import design, dot
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
+
+_FITTED = 4096
+_SORTED = 20_000
+
+
+@vector_kernel
+def dot(a: Floats, b: Floats) -> float:
+    """Unlike BLAS, the same at any thread count."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@vector_kernel
+def moments(y: Floats) -> tuple[float, float]:
+    """The mean and the variance."""
+    mean = variance = 0.0
+    for i in range(len(y)):
+        mean += y[i]
+    mean /= len(y)
+    for i in range(len(y)):
+        variance += (y[i] - mean) ** 2
+    return mean, variance / len(y)
+
+
+@vector_kernel
+def line(y: Floats, t: Floats) -> tuple[float, float, float]:
+    """The least-squares line's value at `t[0]` and its slope, and the energy that it leaves."""
+    (mean, variance), (middle, spread) = moments(y), moments(t)
+    cross = 0.0
+    for i in range(len(y)):
+        cross += (t[i] - middle) * (y[i] - mean)
+    slope = cross / (spread * len(y) + 1e-300)
+    return mean - slope * (middle - t[0]), slope, max(variance * len(y) - slope * cross, 0.0)
 
 
 @vector_kernel
@@ -22,6 +58,15 @@ def median_of_five(y: Floats) -> Floats:
 
 
 @vector_kernel
+def clipped(y: Floats, around: Floats, limit: float) -> Floats:
+    """`y`, held within `limit` of `around`."""
+    out = np.empty(len(y))
+    for i in range(len(y)):
+        out[i] = min(max(y[i], around[i] - limit), around[i] + limit)
+    return out
+
+
+@vector_kernel
 def running_mean(y: Floats, half: int) -> Floats:
     """The mean of the samples within `half` of each one."""
     n = len(y)
@@ -35,35 +80,80 @@ def running_mean(y: Floats, half: int) -> Floats:
 
 
 @vector_kernel
+def legendre(t: Floats, first: float, last: float, degree: int, rows: Floats) -> None:
+    """Fill the first `rows` with the polynomials up to `degree` over the times `first` to `last`."""
+    scale = 2 / max(last - first, 1e-300)
+    for i in range(len(t)):
+        rows[0, i] = 1.0
+    for k in range(1, degree + 1):
+        row, previous, older = rows[k], rows[k - 1], rows[max(k - 2, 0)]
+        up, down = (2 * k - 1) / k, (k - 1) / k
+        for i in range(len(t)):
+            row[i] = up * ((t[i] - first) * scale - 1) * previous[i] - down * older[i]
+
+
+@vector_kernel
+def eliminate(gram: Floats, k: int) -> None:
+    """Take row `k` out of the later rows of an upper-triangular Gram matrix."""
+    for i in range(k + 1, len(gram)):
+        share = gram[k, i] / gram[k, k]
+        for j in range(i, len(gram)):
+            gram[i, j] -= share * gram[k, j]
+
+
+@vector_kernel
+def back_substitute(gram: Floats, degree: int, weights: Floats) -> None:
+    """Fill in the polynomials' `weights`, given the later ones, so that they sum to the residual."""
+    for k in range(degree, -1, -1):
+        weights[k] = -dot(gram[k, k + 1 :], weights[k + 1 :]) / gram[k, k]
+
+
+@vector_kernel
+def combine(weights: Floats, rows: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = 0.0
+    for k in range(len(weights)):
+        weight, row = weights[k], rows[k]
+        for i in range(len(out)):
+            out[i] += weight * row[i]
+
+
+@vector_kernel
 def baseline(y: Floats, t: Floats, edges: Ints, degree: int, samples_per_term: int) -> Floats:
     """A least-squares polynomial between each pair of `edges`, of lower degree in short ones."""
-    out = np.empty(len(y))
+    out, rows = np.empty(len(y)), np.empty((degree + 1, min(len(y), _FITTED)))
     for k in range(len(edges) - 1):
         start, stop = edges[k], edges[k + 1]
         terms = min(degree, 1 + (stop - start) // samples_per_term, stop - start - 1)
-        rows = design(y[start:stop], t[start:stop], 0, terms)
-        rest = rows[terms + 3]
+        gram, weights = np.zeros((terms + 2, terms + 2)), np.zeros(terms + 2)
+        for low in range(start, stop, _FITTED):  # A piece at a time stays in the cache.
+            high = min(low + _FITTED, stop)
+            legendre(t[low:high], t[start], t[stop - 1], terms, rows)
+            for i in range(terms + 1):
+                gram[i, terms + 1] += dot(y[low:high], rows[i])
+                for j in range(i, terms + 1):
+                    gram[i, j] += dot(rows[i, : high - low], rows[j])
         for i in range(terms + 1):
-            row = rows[i]
-            length = dot(row, row) + 1e-12
-            for j in range(i + 1, terms + 2):
-                later = rows[j] if j <= terms else rest
-                share = dot(row, later) / length
-                for s in range(len(row)):
-                    later[s] -= share * row[s]
-        for s in range(stop - start):
-            out[start + s] = y[start + s] - rest[s]
+            gram[i, i] += 1e-13 * (stop - start)
+            eliminate(gram, i)
+        weights[terms + 1] = -1.0
+        back_substitute(gram, terms, weights)
+        for low in range(start, stop, _FITTED):
+            high = min(low + _FITTED, stop)
+            legendre(t[low:high], t[start], t[stop - 1], terms, rows)
+            combine(weights[: terms + 1], rows, out[low:high])
     return out
 
 
 def quantiles(y: Floats, *shares: float) -> list[float]:
     """Order statistics, from an even sample of a long `y`. Far quicker than `np.quantile`."""
-    ordered = np.sort(y[:: len(y) // 20_000 * 2 + 1])
-    return [float(ordered[round(share * (len(ordered) - 1))]) for share in shares]
+    ordered = y[:: len(y) // _SORTED * 2 + 1].copy()
+    ordered.sort()
+    return [ordered.item(round(share * (len(ordered) - 1))) for share in shares]
 
 
 def robust_scale(deviations: Floats) -> float:
     """A standard deviation that outliers do not move, and that survives many exact zeros."""
-    sizes = np.abs(deviations)
-    half, most = quantiles(sizes, 0.5, 0.85)
-    return max(half / 0.6745, most / 1.44) or float(np.sqrt(sizes @ sizes / len(sizes)))
+    half, most = quantiles(np.abs(deviations), 0.5, 0.85)
+    scale = max(half / 0.6745, most / 1.44)
+    return scale if scale > 1e-12 else math.sqrt(dot(deviations, deviations) / len(deviations))

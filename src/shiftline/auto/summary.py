@@ -17,7 +17,9 @@ def headline(findings: "Findings") -> str:
     parts = f"{lasting} in {len(findings.values):,} samples ({chance(findings.p_value)})"
     outliers = sum(event.kind == "outlier" for event in findings.events)
     passing = len(findings.events) - outliers
-    extras = [_count(k, noun) for k, noun in ((passing, "passing event"), (outliers, "outlier")) if k]
+    extras = [
+        _count(k, noun) for k, noun in ((passing, "passing event"), (outliers, "outlier")) if k
+    ]
     return "; ".join([parts, *extras])
 
 
@@ -37,7 +39,9 @@ def text(findings: "Findings", rows: Any = None) -> str:
         lines += ["", "Seasons allowed for, in samples:"]
         for name, periods in findings.seasons.items():
             lines.append(f"  {writer.named([name])}{', '.join(f'{p:.4g}' for p in periods)}")
-    return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+    return "\n".join(
+        "".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines
+    )
 
 
 def _section(title: str, items: Sequence[Any], write: Any) -> list[str]:
@@ -65,7 +69,10 @@ class Writer:
 
     def change(self, change: Change) -> str:
         low, high = change.interval
-        ends = [self._time(t) if t is not None else i for t, i in zip(change.time_interval, change.interval, strict=True)]
+        ends = [
+            self._time(t) if t is not None else i
+            for t, i in zip(change.time_interval, change.interval, strict=True)
+        ]
         within = "" if low == high else f"; 90% within {ends[0]} to {ends[1]}"
         what = "; ".join(self.named([e.column]) + effect_text(e) for e in change.effects[:3])
         others = f" and {len(change.effects) - 3} more columns" * (len(change.effects) > 3)
@@ -83,7 +90,9 @@ class Writer:
 
     def gap(self, gap: Gap) -> str:
         if gap.start == gap.stop:
-            return f"{self._place(gap.start, gap.end_time)}: no readings since {self._time(gap.time)}"
+            return (
+                f"{self._place(gap.start, gap.end_time)}: no readings since {self._time(gap.time)}"
+            )
         length = _count(gap.stop - gap.start, "value")
         return f"{self._place(gap.start, gap.time)}: {self.named(gap.columns)}{length} missing"
 
@@ -94,7 +103,11 @@ class Writer:
 
     def _place(self, index: int, time: Any) -> str:
         place = f"index {index}" + (f", row {self._rows[index]}" if self._rows is not None else "")
-        return place if self._findings.clock is None or time is None else f"{self._time(time)} ({place})"
+        return (
+            place
+            if self._findings.clock is None or time is None
+            else f"{self._time(time)} ({place})"
+        )
 
     def _time(self, time: Any) -> str:
         if self._daily and time is not None:
@@ -105,7 +118,11 @@ class Writer:
 def effect_text(effect: Effect) -> str:
     """Such as "level rose from 3.1 to 5.2"."""
     if effect.kind == "stuck sensor":
-        return "sensor stuck" if effect.after < effect.before or not effect.before + effect.after else "stuck sensor came back"
+        return (
+            "sensor stuck"
+            if effect.after < effect.before or not effect.before + effect.after
+            else "stuck sensor came back"
+        )
     before, after = apart(effect.before, effect.after)
     if effect.kind == "shape":
         return f"shape changed, with standard deviation {before} before and {after} after"

@@ -52,6 +52,8 @@ def figure_of(findings: "Findings", title: str) -> "Figure":
         for style, changes in (("change", findings.changes), ("drift", findings.drift))
         for change in changes
     ]
-    marks += [Mark("event", e.start, e.start, e.stop - 1, e.columns, e.kind) for e in findings.events]
+    marks += [
+        Mark("event", e.start, e.start, e.stop - 1, e.columns, e.kind) for e in findings.events
+    ]
     regimes = [(segment.start, segment.stop, segment.regime) for segment in findings.segments]
     return plot_findings(findings.values, names, marks, regimes, times, label, title)

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from shiftline.auto.contest import dot
 from shiftline.auto.seasons import season_at, wave
-from shiftline.auto.smoothing import quantiles, running_mean
+from shiftline.auto.smoothing import dot, moments, quantiles, running_mean
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
 from shiftline.evidence.autoregression import burg
@@ -68,13 +67,11 @@ def textures(noise: Floats, t: Floats, frequencies: tuple[float, ...]) -> list[t
     if n >= 60:
         # Without memory, the last value is the last shock.
         found += [("rhythm", row) for row in _echoes(shocks, noise)[int(not len(lags)) :]]
-    signals = []
-    for kind, signal in found:
-        signal -= signal.mean()
+    for _, signal in found:
+        signal -= moments(signal)[0]
         for frequency in frequencies[:3]:
             signal -= season_at(signal, t, frequency)
-        signals.append((kind, signal))
-    return signals
+    return found
 
 
 def pulse(y: Floats, t: Floats, frequency: float) -> tuple[Ints, Floats, Floats]:

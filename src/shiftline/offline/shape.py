@@ -54,13 +54,15 @@ class ShapeSearch:
         for width in _WIDTHS:
             if n < (8 if width <= 128 else 64) * width:
                 break
-            stride, pitch = max(width // 4, -(-n // _QUERIES)), max(width // 16, -(-n // _POOL))
+            pitch = max(width // 16, -(-n // _POOL))
+            every = max(round(max(width / 4, n / _QUERIES) / pitch), 1)
+            stride = every * pitch
             share = width**-0.25
             weight = share * math.sqrt(n / max(width, stride))
             for sums in self._sums:
-                part = sums[start : stop + 1]
-                queries, pool = outlines(part, stride, width), outlines(part, pitch, width)
-                found = nearest(queries, pool, stride / pitch, width // pitch)
+                found = nearest(
+                    outlines(sums[start : stop + 1], pitch, width), every, width // pitch
+                )
                 add_crossings(found, stride, pitch, width, n, weight, scores, cells)
                 power += share**2
         margin = math.ceil(max(self.min_size, 0.03 * n) * len(scores) / n)
@@ -101,17 +103,17 @@ class ShapeSearch:
         # The stretch was chosen for how well it splits, from more choices with more cells.
         return [split._replace(log_p=split.log_p / (1 + len(signs) / 24)) for split in found]
 
-    def splits(self, alpha: float) -> list[Split]:
-        """Every split significant at `alpha`, found by splitting each part again."""
+    def splits(self, limit: float) -> list[Split]:
+        """Every split whose log p-value reaches `limit`, found by splitting each part again."""
         found: list[Split] = []
         stretches = [(0, self.n, 0.0)]
         while stretches:
             start, stop, parent = stretches.pop()
             split = self.best(start, stop)
-            if split.log_p > math.log(alpha):
+            if split.log_p > limit:
                 split = min([split, *self._returning(start, stop)], key=lambda item: item.log_p)
             # Shapes that repeat very exactly also show every small drift within a regime.
-            if split.log_p <= math.log(alpha) and split.z > min(_DRIFT * parent, 8.0):
+            if split.log_p <= limit and split.z > min(_DRIFT * parent, 8.0):
                 found.append(split)
                 strongest = max(parent, split.z)
                 stretches += [(start, split.index, strongest), (split.index, stop, strongest)]
@@ -152,9 +154,11 @@ def dither(n: int) -> Floats:
 
 def _running_sum(x: Floats) -> Floats:
     """A trace of noise breaks ties between equal windows, which would link them by position."""
-    x = x - x.mean()
-    x = x / (x.std() or 1.0) + 1e-3 * dither(len(x))
-    return np.concatenate(([0.0], np.cumsum(x)))
+    x = x / 2 - x[0] / 2
+    x /= max(x.max(), -x.min()) or 1.0
+    x -= x.sum() / len(x)
+    x += 1e-3 * (math.sqrt((x * x).sum() / len(x)) or 1.0) * dither(len(x))
+    return np.concatenate(([0.0], x.cumsum()))
 
 
 @dataclass(frozen=True)
@@ -189,15 +193,23 @@ class ShapeSplitter:
                 "the signal has missing or infinite values; fill them, or use shiftline.detect"
             )
         n, search = len(series), ShapeSearch(series, self.min_size)
-        found = search.splits(self.alpha) if self.n_changes is None else self._strongest(search)
+        found = (
+            search.splits(math.log(self.alpha))
+            if self.n_changes is None
+            else self._strongest(search)
+        )
         first = search.best(0, n)
         scores = search.scan(0, n) if first.z else np.zeros(1)
-        return Detection(
-            tuple(split.index for split in found),
-            first.z,
-            scores[np.arange(n) * len(scores) // n],
-            tuple(math.exp(split.log_p) for split in found),
-        ).on(data).on(data)
+        return (
+            Detection(
+                tuple(split.index for split in found),
+                first.z,
+                scores[np.arange(n) * len(scores) // n],
+                tuple(math.exp(split.log_p) for split in found),
+            )
+            .on(data)
+            .on(data)
+        )
 
     def _strongest(self, search: ShapeSearch) -> list[Split]:
         found: list[Split] = []

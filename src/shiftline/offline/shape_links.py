@@ -12,67 +12,82 @@ _POINTS = 16
 
 
 @vector_kernel
-def outlines(sums: Floats, stride: int, width: int) -> Singles:
-    """Every `stride`-th window as a column: 16 averages or fewer, detrended, of length one."""
-    count, points = (len(sums) - 1 - width) // stride + 1, min(width, _POINTS)
-    pitch, middle = width // points, (points - 1) / 2
-    out, window = np.empty((points, count), np.float32), np.empty(points)
+def outlines(sums: Floats, pitch: int, width: int) -> Singles:
+    """Every `pitch`-th window as a column: 16 averages or fewer, detrended, of length one."""
+    count, points = (len(sums) - 1 - width) // pitch + 1, min(width, _POINTS)
+    span, middle = width // points, (points - 1) / 2
+    rows, out = np.empty((points, count)), np.empty((points, count), np.float32)
+    mean, slope, energy = np.zeros(count), np.zeros(count), np.zeros(count)
+    for j in range(points):
+        row, starts, stops = rows[j], sums[j * span :], sums[(j + 1) * span :]
+        for i in range(count):
+            row[i] = stops[i * pitch] - starts[i * pitch]
+        for i in range(count):
+            mean[i] += row[i] / points
+            slope[i] += row[i] * ((j - middle) * 12 / (points * (points * points - 1)))
+    for j in range(points):
+        row = rows[j]
+        for i in range(count):
+            row[i] -= mean[i] + slope[i] * (j - middle)
+            energy[i] += row[i] * row[i]
     for i in range(count):
-        part = sums[i * stride :]
-        mean = slope = 0.0
-        for j in range(points):
-            window[j] = part[(j + 1) * pitch] - part[j * pitch]
-            mean += window[j] / points
-            slope += window[j] * (j - middle)
-        slope *= 12 / (points * (points * points - 1))
-        energy = 1e-300
-        for j in range(points):
-            window[j] -= mean + slope * (j - middle)
-            energy += window[j] * window[j]
-        scale = 1 / math.sqrt(energy)
-        for j in range(points):
-            out[j, i] = window[j] * scale
+        energy[i] = 1 / math.sqrt(energy[i] + 1e-300)
+    for j in range(points):
+        for i in range(count):
+            out[j, i] = rows[j, i] * energy[i]
     return out
 
 
 @vector_kernel
-def nearest(queries: Singles, pool: Singles, pace: float, overlap: int) -> Ints:
-    """For each query, the best matches in `pool` that overlap neither it nor much of each other.
+def nearest(pool: Singles, every: int, overlap: int) -> Ints:
+    """For every `every`-th window, its best matches that overlap neither it nor much of each other.
 
-    Query `q` lies at `q * pace` in the pool, and a window spans `overlap` places of it.
+    A window spans `overlap` places of the `pool`, which has at most 4,096.
     """
     points, size = pool.shape
-    found = np.empty((queries.shape[1], NEIGHBOURS), np.int64)
-    likeness = np.empty(size, np.float32)
-    # Likeness less one, without its sign bit, is a distance, and sorts as its bits do. With the
-    # place in the low bits, one integer minimum, which vectorises, gives the match.
-    keys = likeness.view(np.int32)
-    for q in range(len(found)):
+    count = (size - 1) // every + 1
+    found = np.empty((count, NEIGHBOURS), np.int64)
+    one, two = np.empty(size, np.float32), np.empty(size, np.float32)
+    for q in range(0, count, 2):  # Two at a time, since reading the pool is the main cost.
+        u, v = pool[:, q * every], pool[:, min(q + 1, count - 1) * every]
         for i in range(size):
-            likeness[i] = -1.0001
+            one[i] = two[i] = 1.0001
         for j in range(0, points, 4):
-            a, b, c, d = queries[j, q], queries[j + 1, q], queries[j + 2, q], queries[j + 3, q]
+            first, second, third, fourth = pool[j], pool[j + 1], pool[j + 2], pool[j + 3]
+            a, b, c, d = u[j], u[j + 1], u[j + 2], u[j + 3]
+            e, f, g, h = v[j], v[j + 1], v[j + 2], v[j + 3]
             for i in range(size):
-                likeness[i] += (
-                    a * pool[j, i] + b * pool[j + 1, i] + c * pool[j + 2, i] + d * pool[j + 3, i]
-                )
-        for i in range(size):
-            keys[i] = np.int32(keys[i] & 0x7FFFF000) | np.int32(i)
-        place, reach = int(q * pace), overlap
-        for rank in range(NEIGHBOURS):
-            for i in range(max(place - reach, 0), min(place + reach + 1, size)):
-                keys[i] = 0x7FFFF000
-            least = np.int32(0x7FFFFFFF)
+                w, x, y, z = first[i], second[i], third[i], fourth[i]
+                one[i] -= a * w + b * x + c * y + d * z
+                two[i] -= e * w + f * x + g * y + h * z
+        for k in range(min(2, count - q)):
+            # Positive floats sort as their bits do. With the place in the low bits, one integer
+            # minimum, which vectorises, gives the best match and where it is.
+            keys = (two if k else one).view(np.int32)
             for i in range(size):
-                least = min(least, keys[i])
-            place, reach = least & 0xFFF, max(overlap // 2, 1)
-            found[q, rank] = place
+                keys[i] = np.int32(keys[i] & 0x7FFFF000) | np.int32(i)
+            place, reach = (q + k) * every, overlap
+            for rank in range(NEIGHBOURS):
+                for i in range(max(place - reach, 0), min(place + reach + 1, size)):
+                    keys[i] = 0x7FFFF000
+                least = np.int32(0x7FFFFFFF)
+                for i in range(size):
+                    least = min(least, keys[i])
+                place, reach = np.int64(least & 0xFFF), max(overlap // 2, 1)
+                found[q + k, rank] = place
     return found
 
 
 @vector_kernel
 def add_crossings(
-    found: Ints, stride: int, pitch: int, width: int, n: int, weight: float, scores: Floats, cells: Floats
+    found: Ints,
+    stride: int,
+    pitch: int,
+    width: int,
+    n: int,
+    weight: float,
+    scores: Floats,
+    cells: Floats,
 ) -> None:
     """Add to `scores` how much less often than by chance the links cross each place.
 
@@ -101,7 +116,9 @@ def add_crossings(
         if min(left, right) > width:
             # Overlapping windows cannot be linked, so that chance alone favours crossing.
             across = left * right - width * width / 2
-            chance = across / (across + (left - width) ** 2) + across / (across + (right - width) ** 2)
+            chance = across / (across + (left - width) ** 2) + across / (
+                across + (right - width) ** 2
+            )
             seen = to_right / max(on_left, 1.0) + to_left / max(found.size - on_left, 1.0)
             scores[i] += weight * (chance - seen) * min(min(left, right) / (2 * width), 1.0)
 

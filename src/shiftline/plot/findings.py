@@ -77,11 +77,15 @@ def plot_findings(
 
 def _draw(axis: Axes, x: NDArray[Any], marks: list[Mark]) -> None:
     height = axis.get_xaxis_transform()
-    changes, drift, events = ([m for m in marks if m.style == s] for s in ("change", "drift", "event"))
+    changes, drift, events = (
+        [m for m in marks if m.style == s] for s in ("change", "drift", "event")
+    )
     for group, colour in ((changes, _CHANGE), (events, _EVENT)):
         if spans := [(x[m.low], x[m.high] - x[m.low]) for m in group if m.high > m.low]:
             label = "90% interval" if group is changes else None
-            axis.broken_barh(spans, (0, 1), transform=height, color=colour, alpha=0.18, lw=0, label=label)
+            axis.broken_barh(
+                spans, (0, 1), transform=height, color=colour, alpha=0.18, lw=0, label=label
+            )
     if changes:
         at = x[[mark.index for mark in changes]]
         axis.vlines(at, 0, 1, _CHANGE, transform=height, linewidth=1.4, label="change")

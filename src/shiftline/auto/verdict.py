@@ -1,0 +1,130 @@
+"""The p-value of one break between its neighbours, from contests at a few magnifications."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from shiftline.auto.contest import LIGHT_TAIL, STEP, WANDERS, contest, memory_of, tail_of
+from shiftline.auto.smoothing import dot, line, robust_scale
+from shiftline.core.kernel import vector_kernel
+from shiftline.core.types import Floats
+
+BLOCKS = 128
+_RAMP_PRICE = 2.0
+_CAUTION = 0.45
+
+
+class Verdict(NamedTuple):
+    """How a break at one place fared, and the explanation that did best.
+
+    Attributes:
+        log_p: Allows for having searched the whole signal.
+        form: `STEP`, `BEND` or `BOTH`.
+        degree: That of the polynomial under the break.
+        blur: Half the samples that the step takes.
+        wander: If the noise wanders, the size of the blocks in which it was seen to; else 0.
+    """
+
+    log_p: float
+    form: int = STEP
+    degree: int = 0
+    blur: int = 0
+    wander: int = 0
+
+
+@vector_kernel
+def running_sums(y: Floats, t: Floats) -> Floats:
+    """Rows that sum `y`, the clock's lead over an even one, and the squared moves of `y`."""
+    sums = np.empty((3, len(y) + 1))
+    total = lead = jitter = 0.0
+    sums[0, 0] = sums[1, 0] = sums[2, 0] = 0.0
+    for i in range(len(y)):
+        total, lead = total + y[i], lead + (t[i] - i)
+        jitter += (y[min(i + 1, len(y) - 1)] - y[i]) ** 2
+        sums[0, i + 1], sums[1, i + 1], sums[2, i + 1] = total, lead, jitter
+    return sums
+
+
+@vector_kernel
+def _caution(y: Floats, t: Floats, left: int, white: float) -> float:
+    """Blocks that scatter more than `white` noise would may have a longer memory than lags show."""
+    rough = line(y[:left], t[:left])[2] + line(y[left:], t[left:])[2]
+    ratio = rough / max(len(y) - 4, 1) / white / 1.1
+    return 1 + _CAUTION * min(math.log(max(ratio, 1.0)), 1.0)
+
+
+@vector_kernel
+def judge(
+    sums: Floats,
+    start: int,
+    cut: int,
+    stop: int,
+    degree: int,
+    bends: bool,
+    floor: float,
+    tail: float,
+) -> tuple[float, int, int, int, int]:
+    """The fields of a `Verdict`, from `running_sums`. See `contest` for the settings.
+
+    The stretch is averaged into blocks, which bounds the cost and lets a few lags span a long
+    memory. If the noise is persistent, a sudden jump shows better up close, so we zoom in.
+    A ripple in a signal of spread or rhythm lets the lags predict even a step, so we zoom out.
+    """
+    n, side = sums.shape[1] - 1, min(cut - start, stop - cut)
+    size = max(min((stop - start - 1) // BLOCKS + 1, side // 4), 1)
+    # A trend in one part of the series alone would need a change of slope of its own.
+    slope_price = 5.0 + min(10 * math.log(n / (stop - start)), 4.0)
+    places, most = n / side + n / (stop - start - side) - 2, BLOCKS
+    best = np.inf, STEP, 0, 0, 0
+    while True:
+        left, right = min((cut - start) // size, most), min((stop - cut) // size, most)
+        m, first, last = left + right, cut - left * size, cut + right * size
+        y, t, strides = np.empty(m), np.empty(m), np.empty(m)
+        mean = (sums[0, last] - sums[0, first]) / (last - first)
+        for i in range(m):
+            at = first + i * size
+            y[i] = (sums[0, at + size] - sums[0, at]) / size - mean
+            t[i] = (sums[1, at + size] - sums[1, at]) / size + at
+            strides[i] = (t[i] - t[max(i - 1, 0)]) / size
+        least = max(floor / size, 1e-6 * dot(y, y) / m, 1e-18)
+        caution, widest = 1.0, most == BLOCKS
+        if widest and degree:
+            white = (sums[2, last - 1] - sums[2, first]) / (2 * (last - 1 - first) * size)
+            caution = _caution(y, t, left, white + least)
+        terms, blur, memory = min(degree, m // 8 + 1), np.int64(0), 0.0
+        while True:
+            sloped = bends and m > 12 and not blur
+            gain, form, found, lags = contest(
+                y, t, strides, left, blur, terms, sloped, slope_price, least, tail
+            )
+            gain = gain / caution - _RAMP_PRICE * (blur > 0)
+            # The chance of such a gain at one place, times the number of distinct places.
+            log_p = -gain / 2 + math.log(places * math.sqrt(max(gain, 1.0)))
+            memory = memory if blur else memory_of(lags)
+            if log_p < best[0]:
+                best = log_p, form, found, blur * size, size * (memory_of(lags) > WANDERS)
+            elif blur:
+                break
+            # Many real steps take a while.
+            blur = 2 * blur + max(m // 64, 1)
+            if not (widest and bends and gain > 5 and blur <= min(m // 16, left // 4, right // 4)):
+                break
+        if bends and size > 1 and memory >= 0.5:
+            size, most = max(size // 8, 1), BLOCKS // 2
+            places = max(places, n / size / 2)
+        elif not bends and widest and len(lags) > 1 and side >= 16 * size:
+            size, most, places = 4 * size, BLOCKS // 4, 4 * places
+        else:
+            return best
+
+
+def lasting_tail(y: Floats, floor: float) -> float:
+    """How heavy the tails of the shocks are, if shocks linger and so could pass for steps."""
+    every, slope = len(y) // 20_000 + 1, (y[-1] - y[0]) / (len(y) - 1)
+    moves, longer = (y[lag::every] - y[:-lag:every] - lag * slope for lag in (1, 4))
+    if robust_scale(longer) < 1.3 * robust_scale(moves):
+        return LIGHT_TAIL
+    moves[np.abs(moves).argmax()] = 0.0  # The one largest may well be a change.
+    # A short series cannot show that its tails are light.
+    return min(tail_of(moves, 2 * floor + 1e-18), 3 + len(y) / 60)
