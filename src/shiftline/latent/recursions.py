@@ -3,7 +3,6 @@
 import math
 
 from shiftline.core.elementary import vector_exp
-from shiftline.core.inline import inlined
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
 
@@ -14,52 +13,82 @@ _SMALL, _BOOST = 1e-60, 1e60
 _LOWEST_LOG = -200.0
 
 
-@inlined
-def _two_states(work: Floats, moves: Floats, start: Floats) -> float:
+@vector_kernel
+def _scaled(log_ratio: float) -> float:
+    return vector_exp(log_ratio if log_ratio > _LOWEST_LOG else _LOWEST_LOG)
+
+
+@vector_kernel
+def _two_states(work: Floats, moves: Floats, start: Floats, flows: Floats) -> float:
     """Both passes in one loop, where each hides the other's latency."""
-    e0, e1 = work[EMISSION, 0], work[EMISSION, 1]
+    e0, e1, w0, w1 = work[EMISSION, 0], work[EMISSION, 1], work[WEIGHT, 0], work[WEIGHT, 1]
     f0, f1, g0, g1 = work[FORWARD, 0], work[FORWARD, 1], work[BACKWARD, 0], work[BACKWARD, 1]
     p00, p01, p10, p11 = moves[0, 0], moves[0, 1], moves[1, 0], moves[1, 1]
+    total, last = 0.0, len(e0) - 1
+    for t in range(last + 1):
+        lead = e0[t] - e1[t]
+        total += e0[t] if lead > 0 else e1[t]
+        lesser = _scaled(-abs(lead))
+        e0[t], e1[t] = (1.0 if lead > 0 else lesser), (lesser if lead > 0 else 1.0)
     a0, a1, b0, b1 = start[0], start[1], 1.0, 1.0
-    boosts, last = 0, len(e0) - 1
     for t in range(last + 1):
         f0[t], f1[t] = a0, a1
         a0, a1 = a0 * e0[t], a1 * e1[t]
         a0, a1 = a0 * p00 + a1 * p10, a0 * p01 + a1 * p11
-        while a0 + a1 < _SMALL:
-            a0, a1, boosts = a0 * _BOOST, a1 * _BOOST, boosts + 1
+        if a0 + a1 < _SMALL:
+            a0, a1, total = a0 * _BOOST, a1 * _BOOST, total - math.log(_BOOST)
         b0, b1 = b0 * e0[last - t], b1 * e1[last - t]
         g0[last - t], g1[last - t] = b0, b1
         b0, b1 = p00 * b0 + p01 * b1, p10 * b0 + p11 * b1
-        while b0 + b1 < _SMALL:
+        if b0 + b1 < _SMALL:
             b0, b1 = b0 * _BOOST, b1 * _BOOST
-    return math.log(a0 + a1) - boosts * math.log(_BOOST)
-
-
-@inlined
-def _any_states(work: Floats, moves: Floats, start: Floats) -> float:
-    emission, forward, backward = work[EMISSION], work[FORWARD], work[BACKWARD]
-    states, last = len(start), work.shape[2] - 1
-    boosts, ahead, behind = 0, 1.0, 1.0
-    for k in range(states):
-        forward[k, 0], backward[k, last] = start[k], emission[k, last]
+    s00 = s01 = s10 = s11 = 0.0
     for t in range(last):
-        s = last - t
-        up, back_up = (_BOOST if ahead < _SMALL else 1.0), (_BOOST if behind < _SMALL else 1.0)
-        boosts += ahead < _SMALL
-        ahead = behind = 0.0
-        for k in range(states):
-            a = b = 0.0
-            for j in range(states):
-                a += forward[j, t] * emission[j, t] * moves[j, k]
-                b += moves[k, j] * backward[j, s]
-            forward[k, t + 1], backward[k, s - 1] = a * up, b * back_up * emission[k, s - 1]
-            ahead += forward[k, t + 1]
-            behind += backward[k, s - 1]
+        now0, now1, next0, next1 = f0[t] * e0[t], f1[t] * e1[t], g0[t + 1], g1[t + 1]
+        stay0, leave0, leave1, stay1 = now0 * next0, now0 * next1, now1 * next0, now1 * next1
+        from0, from1 = stay0 * p00 + leave0 * p01, leave1 * p10 + stay1 * p11
+        scale = 1 / (from0 + from1)
+        w0[t], w1[t] = from0 * scale, from1 * scale
+        s00, s01 = s00 + stay0 * scale, s01 + leave0 * scale
+        s10, s11 = s10 + leave1 * scale, s11 + stay1 * scale
+    flows[0, 0], flows[0, 1], flows[1, 0], flows[1, 1] = s00 * p00, s01 * p01, s10 * p10, s11 * p11
+    end0, end1 = f0[last] * e0[last], f1[last] * e1[last]
+    w0[last], w1[last] = end0 / (end0 + end1), end1 / (end0 + end1)
+    return total + math.log(a0 + a1)
+
+
+@vector_kernel
+def _any_states(work: Floats, moves: Floats, start: Floats, flows: Floats) -> float:
+    emission, weight, forward = work[EMISSION], work[WEIGHT], work[FORWARD]
+    states, steps = emission.shape
     total = 0.0
-    for k in range(states):
-        total += forward[k, last] * emission[k, last]
-    return math.log(total) - boosts * math.log(_BOOST)
+    for t in range(steps):
+        top, mass = -math.inf, 0.0
+        for k in range(states):
+            top = max(top, emission[k, t])
+        for k in range(states):
+            chance = 0.0 if t else start[k]
+            for j in range(states if t else 0):
+                chance += weight[j, t - 1] * moves[j, k]
+            forward[k, t], weight[k, t] = chance, chance * _scaled(emission[k, t] - top)
+            mass += weight[k, t]
+        for k in range(states):
+            weight[k, t] /= mass
+        total += top + math.log(mass)
+    for j in range(states):
+        for k in range(states):
+            flows[j, k] = 0.0
+    for t in range(steps - 1, 0, -1):
+        for k in range(states):
+            forward[k, t] = weight[k, t] / forward[k, t]
+        for j in range(states):
+            filtered, smoothed = weight[j, t - 1], 0.0
+            for k in range(states):
+                flow = filtered * moves[j, k] * forward[k, t]
+                flows[j, k] += flow
+                smoothed += flow
+            weight[j, t - 1] = smoothed
+    return total
 
 
 @vector_kernel
@@ -70,56 +99,6 @@ def smooth(work: Floats, moves: Floats, start: Floats, flows: Floats) -> float:
     by the log densities, and `flows` with the expected count of each move. No entry of `moves`
     may be below 1e-30.
     """
-    states, steps = work.shape[1:]
-    top, total = work[WEIGHT, 0], 0.0
-    for t in range(steps):
-        top[t] = -1e300
-    for k in range(states):
-        row = work[EMISSION, k]
-        for t in range(steps):
-            top[t] = max(top[t], row[t])
-    for t in range(steps):
-        total += top[t]
-    if not abs(total) < 1e290:
-        return -math.inf
-    for k in range(states):
-        row = work[EMISSION, k]
-        for t in range(steps):
-            row[t] = vector_exp(row[t] - top[t] if row[t] - top[t] > _LOWEST_LOG else _LOWEST_LOG)
-    total += _two_states(work, moves, start) if states == 2 else _any_states(work, moves, start)
-
-    # FORWARD holds the prediction before each step, and BACKWARD includes that step's emission.
-    norm = work[WEIGHT, 0]
-    for t in range(steps):
-        norm[t] = 0.0
-    for k in range(states):
-        ahead, behind = work[FORWARD, k], work[BACKWARD, k]
-        for t in range(steps):
-            norm[t] += ahead[t] * behind[t]
-    for t in range(steps):
-        norm[t] = 1 / norm[t]
-    for k in range(states - 1, -1, -1):
-        ahead, behind, weight = work[FORWARD, k], work[BACKWARD, k], work[WEIGHT, k]
-        for t in range(steps):
-            weight[t] = ahead[t] * behind[t] * norm[t]
-    for j in range(states):
-        ahead, row = work[FORWARD, j], work[EMISSION, j]
-        for t in range(steps):
-            row[t] *= ahead[t]
-    for k in range(states):
-        # Given state k next, the state now is j in proportion to its filtered chance of moving.
-        share, weight = work[BACKWARD, k], work[WEIGHT, k, 1:]
-        for t in range(steps - 1):
-            share[t] = 0.0
-        for j in range(states):
-            row, move = work[EMISSION, j], moves[j, k]
-            for t in range(steps - 1):
-                share[t] += row[t] * move
-        for t in range(steps - 1):
-            share[t] = weight[t] / share[t]
-        for j in range(states):
-            row, flow = work[EMISSION, j], 0.0
-            for t in range(steps - 1):
-                flow += row[t] * share[t]
-            flows[j, k] = flow * moves[j, k]
-    return float(total)
+    if len(start) == 2:
+        return _two_states(work, moves, start, flows)
+    return _any_states(work, moves, start, flows)

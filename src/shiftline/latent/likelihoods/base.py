@@ -250,6 +250,5 @@ def equilibrium(intercept: Floats, lags: Floats) -> tuple[Floats, Floats]:
     pull = 1 - lags.sum(axis=-1)
     usual = np.maximum(pull.mean(axis=0), 1e-3)
     centre = intercept.mean(axis=0) / usual
-    return centre + (
-        intercept - intercept.mean(axis=0) - (pull - pull.mean(axis=0)) * centre
-    ) / usual, usual
+    wobble = intercept - intercept.mean(axis=0) - (pull - pull.mean(axis=0)) * centre
+    return centre + wobble / usual, usual

@@ -27,7 +27,7 @@ def fill_grams(rows: Floats, edges: Ints, grams: Floats) -> None:
             for i in range(rows.shape[1]):
                 row = rows[c, i, edges[f] : edges[f + 1]]
                 for j in range(i + 1):
-                    grams[c, f, i, j] = grams[c, f, j, i] = dot(row, rows[c, j, edges[f] :])
+                    grams[c, i, j, f] = grams[c, j, i, f] = dot(row, rows[c, j, edges[f] :])
 
 
 @vector_kernel
@@ -41,24 +41,24 @@ def emit_noise(data: "Frames | ToneFrames", own: Floats, shared: Floats, out: Fl
             out[k, f] = 0.0
     for c in range(columns):
         first = c * (last - 1) - 1
-        for f in range(frames):
-            # The residual's product with each row, and after those with itself.
-            for i in range(last + 1):
-                total = grams[c, f, i, 0]
-                for j in range(1, last):
-                    total -= grams[c, f, i, j] * shared[first + j]
-                pushed[c, f, i] = total
-            total = pushed[c, f, 0]
+        # The residual's product with each row, and after those with itself.
+        for i in range(last + 2):
+            source = grams[c, i] if i <= last else pushed[c]
+            target = pushed[c, i]
+            for f in range(frames):
+                target[f] = source[0, f]
             for j in range(1, last):
-                total -= pushed[c, f, j] * shared[first + j]
-            pushed[c, f, last + 1] = total
+                weight = shared[first + j]
+                for f in range(frames):
+                    target[f] -= weight * source[j, f]
         for k in range(states):
             at = (k * columns + c) * width
             level, precision = own[at], math.exp(-2 * own[at + 1])
+            log_spread, temper = own[at + 1], data.temper[c]
             for f in range(frames):
-                shift = level * (level * grams[c, f, last, last] - 2 * pushed[c, f, last])
-                energy = (pushed[c, f, last + 1] + shift) * precision
-                out[k, f] -= data.temper[c] * (counts[c, f] * own[at + 1] + energy / 2)
+                shift = level * (level * grams[c, last, last, f] - 2 * pushed[c, last, f])
+                energy = (pushed[c, last + 1, f] + shift) * precision
+                out[k, f] -= temper * (counts[c, f] * log_spread + energy / 2)
 
 
 @vector_kernel
@@ -71,7 +71,7 @@ def pull_noise(
     shared_grad: Floats,
 ) -> None:
     states, frames = weights.shape
-    grams, pushed = data.grams, data.pushed
+    grams, pushed, counts = data.grams, data.pushed, data.counts
     columns, last = len(grams), grams.shape[2] - 1
     width = len(own) // (states * columns)
     for c in range(columns):
@@ -79,20 +79,20 @@ def pull_noise(
         for k in range(states):
             at = (k * columns + c) * width
             level, precision = own[at], math.exp(-2 * own[at + 1])
-            by_level = by_spread = 0.0
+            by_level = energy = count = 0.0
             for f in range(frames):
-                share = data.temper[c] * weights[k, f]
-                if share < 1e-14:
-                    continue
-                left = pushed[c, f, last] - level * grams[c, f, last, last]
-                energy = pushed[c, f, last + 1] - level * (pushed[c, f, last] + left)
-                by_level += share * precision * left
-                by_spread += share * (energy * precision - data.counts[c, f])
-                for j in range(1, last):
-                    along = pushed[c, f, j] - level * grams[c, f, last, j]
-                    shared_grad[first + j] += share * precision * along
-            own_grad[at] += by_level
-            own_grad[at + 1] += by_spread
+                left = pushed[c, last, f] - level * grams[c, last, last, f]
+                by_level += weights[k, f] * left
+                square = pushed[c, last + 1, f] - level * (pushed[c, last, f] + left)
+                energy += weights[k, f] * square
+                count += weights[k, f] * counts[c, f]
+            own_grad[at] += data.temper[c] * precision * by_level
+            own_grad[at + 1] += data.temper[c] * (precision * energy - count)
+            for j in range(1, last):
+                along = 0.0
+                for f in range(frames):
+                    along += weights[k, f] * (pushed[c, j, f] - level * grams[c, last, j, f])
+                shared_grad[first + j] += data.temper[c] * precision * along
 
 
 @vector_kernel
@@ -124,7 +124,7 @@ def _emit_tone(data: "ToneFrames", own: Floats, shared: Floats, out: Floats) -> 
                     xs += left * sine
                     cc += cosine * cosine
                     cs += cosine * sine
-                mass = data.grams[c, f, last, last]
+                mass = data.grams[c, last, last, f]
                 a, b = solve_wave(xc, xs, cc, cs, mass)
                 explained, energy = energies(a, b, xc, xs, square)
                 z = math.sqrt(explained * energy) * precision
@@ -204,7 +204,7 @@ def _pull_tone(
 
 
 class Frames(NamedTuple):
-    grams: Floats  # (d, frames, rows, rows)
+    grams: Floats  # (d, rows, rows, frames)
     counts: Floats  # (d, frames): usable ticks.
     temper: Floats  # (d,): below 1 where heavy tails make a tick worth less.
     pushed: Floats  # Scratch.

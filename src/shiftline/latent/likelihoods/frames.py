@@ -55,14 +55,14 @@ class FrameDesign(Design):
     def _frame(self, edges: Ints) -> None:
         self.edges, self.counts = edges, np.ascontiguousarray(np.diff(self._seen[:, edges]))
         size = self.rows.shape[1]
-        self.grams = np.empty((len(self.rows), len(edges) - 1, size, size))
+        self.grams = np.empty((len(self.rows), size, size, len(edges) - 1))
         fill_grams(self.rows, edges, self.grams)
         for row in range(self.pilot.order + 1):
-            self.grams[..., row, row] += self.counts * self.columns.grain[:, None]
+            self.grams[:, row, row] += self.counts * self.columns.grain[:, None]
 
     def _least_squares(self) -> Floats:
         own, shared = self.own_priors[:, 0].reshape(-1, self.width).copy(), []
-        for c, gram in enumerate(self.grams.sum(axis=1)):
+        for c, gram in enumerate(self.grams.sum(axis=3)):
             fit = np.linalg.solve(gram[1:, 1:] + 1e-6 * np.eye(len(gram) - 1), gram[0, 1:])
             variance = max(gram[0, 0] - fit @ gram[0, 1:], 0) / self.counts[c].sum()
             if self.pilot.toned[c]:
@@ -78,8 +78,8 @@ class FrameDesign(Design):
         return np.concatenate([own.ravel(), *shared])
 
     def data(self, states: int) -> Frames | ToneFrames:
-        count, frames, size, _ = self.grams.shape
-        pushed = np.empty((count, frames, size + 1))
+        count, size, _, frames = self.grams.shape
+        pushed = np.empty((count, size + 1, frames))
         plain = Frames(self.grams, self.counts, self.pilot.temper, pushed)
         if self.width == 2:
             return plain
@@ -104,7 +104,7 @@ class FrameDesign(Design):
 
     def clues(self, own: Floats, shared: Floats) -> Iterator[Floats]:
         for c, common in enumerate(shared.reshape(len(self.rows), -1)):
-            grams, mass = self.grams[c], self.grams[c, :, -1, -1] + 1e-3
+            grams, mass = np.moveaxis(self.grams[c], 2, 0), self.grams[c, -1, -1] + 1e-3
             yield grams[:, 0, -1] / mass
             mix = np.concatenate([[1], -common, [0]])
             energy = grams @ mix @ mix - (grams[:, -1] @ mix) ** 2 / mass

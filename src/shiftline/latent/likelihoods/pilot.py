@@ -29,7 +29,9 @@ class Pilot:
         affordable = max(int(0.6 / max(gaps_per_value, 1e-9)), 1)
         most = _MOST_LAGS_BESIDE_TONE if self.toned.any() else _MOST_LAGS
         most = min(most, affordable, window // 8)
-        self.order = max(min(2, most), *(len(burg(noise, most, 4.0)) for noise in columns.noise))
+        # In a long series, a lag must be more than detectable to be worth its time.
+        price = max(4.0, missing.shape[1] / 400)
+        self.order = max(min(2, most), *(len(burg(noise, most, price)) for noise in columns.noise))
         capped = [_weigh(values, window, min(8, affordable)) for values in columns.values]
         self.weights = np.array([weights for weights, _ in capped])
         self.temper = np.array([temper for _, temper in capped])
