@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     train = steps.add_parser("train", help="learn from a labelled file, and save the model")
     predict = steps.add_parser("predict", help="label a new file with a saved model")
     for step in (train, predict):
+        step.description, step.formatter_class = __doc__, argparse.RawDescriptionHelpFormatter
         step.add_argument("file", help="a table, or - for standard input")
         step.add_argument("-m", "--model", metavar="FILE", required=True, help="the model file")
         step.add_argument("--by", metavar="NAME", help="the column that names each series")

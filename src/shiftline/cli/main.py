@@ -29,6 +29,10 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see `{self.prog} --help`")
 
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        sys.stdout.flush()  # While `main` can still catch a closed pipe.
+        super().exit(status, message)
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="shiftline", description="Find when a signal changed, and how.")

@@ -97,10 +97,10 @@ def _inputs(args: argparse.Namespace) -> list[str]:
 
 
 def _shown(value: Any) -> str:
-    """A page is sent on, so it names files without the folders of the sender's machine."""
+    from shiftline.report.wording import without_folders
+
     if isinstance(value, list):
         return ", ".join(map(_shown, value))
     word = str(value)
     flag, equals, rest = word.partition("=") if word.startswith("--") else ("", "", word)
-    path = Path(rest)
-    return flag + equals + (path.name if path.is_absolute() and path.parent.name else rest)
+    return flag + equals + without_folders(rest)

@@ -9,7 +9,7 @@ from shiftline.data.table import counted
 from shiftline.report.parts import Mark, Row, Section, Timeline
 from shiftline.report.peaks import tell_changes
 from shiftline.report.source import Source
-from shiftline.report.wording import clipped
+from shiftline.report.wording import clipped, without_folders
 
 
 def with_example(
@@ -25,12 +25,13 @@ def with_example(
         Row([*row.cells, _wait(alarms, at, end)], row.link)
         for row, at, end in zip(table.rows, points, ends, strict=False)
     ]
-    table = table._replace(title=f"Labelled changes in {clipped(series.name)}")
+    called = clipped(without_folders(series.name))
+    table = table._replace(title=f"Labelled changes in {called}")
     if getattr(detector, "resets", True):
         table = table._replace(header=[*table.header, "Next alarm"], rows=rows)
     marks += [Mark("alarm", at, at, at) for at in alarms]
     scores = {} if detection.scores is None else {f"statistic of {name}": detection.scores}
-    sentence = f"The first chart shows {clipped(name)} on one series, {clipped(series.name)}."
+    sentence = f"The first chart shows {clipped(name)} on one series, {called}."
     return replace(
         section,
         sentences=[*section.sentences, sentence],

@@ -11,7 +11,7 @@ from shiftline.data.table import counted
 from shiftline.metrics.comparison import _builder, _labelled, _named
 from shiftline.report.alarms import with_example
 from shiftline.report.parts import Figure, Row, Section, Story, Table
-from shiftline.report.wording import clipped, joined, left_out, plotly_text
+from shiftline.report.wording import clipped, joined, left_out, plotly_text, without_folders
 
 _COLOURS = ("#14508c", "#c85200", "#007a5a", "#000000", "#a8467f", "#8a6d00", "#3a95c9")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star", "cross")
@@ -31,7 +31,11 @@ _MEASURES = {
 def detectors_story(dataset: Any, table: pd.DataFrame, detectors: Any = None) -> Story:
     """With the `dataset` and the `detectors` that `compare` took, the best is shown at work."""
     keys = [key for key in ("detector", "series", "transition") if key in table]
-    table = table.assign(curve=table[keys].astype(str).agg(", ".join, axis="columns"))
+    names = table[keys].astype(str)
+    if "series" in keys:
+        short = names["series"].map(without_folders)
+        names["series"] = short if short.nunique() == names["series"].nunique() else names["series"]
+    table = table.assign(curve=names.agg(", ".join, axis="columns"))
     ranked = table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
     best = ranked.drop_duplicates("curve")
     top = best.iloc[0]

@@ -33,11 +33,9 @@ def regimes_story(
 ) -> Story:
     """Without a `certificate`, the answer rests on the fit alone."""
     series = result.series
-    if rows is not None:  # A tick that the clock skipped has no row.
-        on_ticks = np.zeros(len(series), np.int64)
-        on_ticks[series.ticks] = rows
-        rows = on_ticks
-    source = Source(series.values, series.columns, series.clock, rows)
+    samples = np.full(len(series), -1)
+    samples[series.ticks] = np.arange(len(series.ticks))
+    source = Source(series.values, series.columns, series.clock, rows, samples)
     answer = "yes" if result.fired() else "no"
     checks = []
     if certificate is not None:

@@ -13,12 +13,17 @@ from shiftline.core.types import Floats
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """`(T, d)` values and their names, with each sample's time and row in its file if known."""
+    """`(T, d)` values and their names, with each sample's time and row in its file if known.
+
+    Where the values stand on an even clock, `samples` has each one's index in the user's data,
+    or -1 if the clock skipped it.
+    """
 
     values: Floats
     names: Sequence[str]
     clock: Any = None
     rows: Any = None
+    samples: Any = None
 
     @cached_property
     def _kind(self) -> str:
@@ -70,12 +75,15 @@ class Source:
 
     def place(self, index: int) -> list[str]:
         """A sample's cells under `place_header`."""
-        row = [] if self.rows is None else [str(self.rows[index] or "-")]
-        return [self.when(index)] * bool(self._kind) + [str(index), *row]
+        sample = index if self.samples is None else self.samples[index]
+        numbers = [sample] if self.rows is None else [sample, self.rows[sample]]
+        written = [str(number) if sample >= 0 else "-" for number in numbers]
+        return [self.when(index)] * bool(self._kind) + written
 
     def extent(self) -> str:
         """What was examined, as a sentence."""
         count = len(self.values)
         signals = self.names[0] if len(self.names) == 1 else f"{len(self.names):,} signals"
         span = f", from {self.when(0)} to {self.when(count - 1)}" if self._kind else ""
+        count = count if self.samples is None else np.count_nonzero(self.samples >= 0)
         return f"The data is {count:,} samples of {signals}{span}."

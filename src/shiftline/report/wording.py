@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from pathlib import Path
 
 _LONGEST = 120
 
@@ -15,6 +16,12 @@ def clipped(text: object, longest: int = _LONGEST) -> str:
 def plotly_text(text: object, longest: int = _LONGEST) -> str:
     """Users' text, in which Plotly would otherwise follow tags such as <a> and <b>."""
     return html.escape(clipped(text, longest), quote=False)
+
+
+def without_folders(name: str) -> str:
+    """A page is sent on, so it names files without the folders of the sender's machine."""
+    path = Path(name)
+    return path.name if path.is_absolute() and path.parent.name else name
 
 
 def joined(words: Sequence[str], most: int = 4) -> str:
