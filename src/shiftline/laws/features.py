@@ -16,7 +16,7 @@ from shiftline.laws.scales import Scale
 
 # What a window costs in each pool before any law is looked at, counted in laws.
 _WINDOW_COST = 500
-_FEWEST_WINDOWS = 32
+_FEWEST_WINDOWS = 64
 
 
 def feature_names(

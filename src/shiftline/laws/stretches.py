@@ -102,7 +102,7 @@ def _find_cuts(windows: Batch, scores: Floats) -> list[int]:
         path.append(int(row[path[-1]]))
     path.reverse()
     centres, cuts = (windows.starts + windows.lengths // 2).tolist(), []
-    for index in np.flatnonzero(np.diff(path)):
+    for index in np.flatnonzero(np.diff(path)).tolist():
         # Between the two windows' centres, where the new class's lead passes through zero.
         before, after = (
             scores[index : index + 2, path[index + 1]] - scores[index : index + 2, path[index]]

@@ -21,6 +21,8 @@ from shiftline.laws.cpu.selection import close_in, key_of, select, size_of
 SAMPLE = 32768 - WORD
 _PIECE = 2048
 _SIGMAS = 4.0
+# Until it is projected exactly, a found law is its key and its place, packed in one float64.
+_PLACE_BITS = 36
 
 
 class PoolSearch:
@@ -56,6 +58,7 @@ class PoolSearch:
             np.empty((ROWS, 4), np.int64),
             np.empty(ROWS),
             np.full(len(levels), key_of(0.01)),
+            np.empty(TOP if streamed else 0, np.int64),
             curves,
         )
         return curves
@@ -120,6 +123,38 @@ def _exact(window: Floats, vectors: Floats, law: int) -> float:
     return abs(total)
 
 
+@inlined
+def _widen(low: int, high: int, error: float) -> tuple[int, int]:
+    return key_of(size_of(low) - 3 * error), min(key_of(size_of(high) + 3 * error) + 1, TOP)
+
+
+@inlined
+def _narrow(
+    found: Floats, count: int, rank: int, low: int, high: int, error: float, histogram: Ints
+) -> tuple[int, int, int, int]:
+    """Tighten a sample's bracket on the keys found in it, since each exact law is a cache miss.
+
+    Returns the new bracket, how many of the found laws fell below it, and how many are left.
+    """
+    for key in range(low, high):
+        histogram[key] = 0
+    for i in range(count):
+        histogram[int(found[i]) >> _PLACE_BITS] += 1
+    first, last, seen = low, low, 0
+    while seen <= rank + 1:
+        first = last if seen <= rank else first
+        seen += histogram[last]
+        last += 1
+    first, last = _widen(first, last, error)
+    low, high, passed, kept = max(low, first), min(high, last), 0, 0
+    for i in range(count):
+        key = int(found[i]) >> _PLACE_BITS
+        found[kept] = found[i]
+        passed += key < low
+        kept += (low <= key) & (key < high)
+    return low, high, passed, kept
+
+
 @kernel
 def _search(
     windows: Floats,
@@ -135,6 +170,7 @@ def _search(
     brackets: Ints,
     units: Floats,
     guesses: Ints,
+    histogram: Ints,
     curves: Floats,
 ) -> None:
     windows, vectors, found = borrowed(windows), borrowed(vectors), borrowed(found)
@@ -173,8 +209,7 @@ def _search(
                             low = low if side else guess
                             high = above if under > most else TOP
                             guess = guesses[index] = max((guess + above) // 2, above - 256)
-                    brackets[row, 0] = key_of(size_of(low) - 3 * error)
-                    brackets[row, 1] = min(key_of(size_of(high) + 3 * error) + 1, TOP)
+                    brackets[row, 0], brackets[row, 1] = _widen(low, high, error)
                     brackets[row, 2] = brackets[row, 3] = 0
 
                 start, stop = 0, held
@@ -194,7 +229,9 @@ def _search(
                             under, mask = between(keys, base + at, low, high)
                             below += under
                             while mask:
-                                found[row, np.uint64(inside)] = at + lowest_bit(mask)
+                                place = at + lowest_bit(mask)
+                                key = np.int64(keys[row, np.uint64(place + shift)])
+                                found[row, np.uint64(inside)] = key << _PLACE_BITS | place
                                 inside += 1
                                 mask &= mask - 1
                         brackets[row, 2], brackets[row, 3] = below, inside
@@ -207,8 +244,13 @@ def _search(
                         continue
                     low, high = brackets[row, 0], brackets[row, 1]
                     below, inside = brackets[row, 2], brackets[row, 3]
+                    if sample < size and below <= rank < below + inside - 1:
+                        low, high, passed, inside = _narrow(
+                            values, inside, rank - below, low, high, error, histogram
+                        )
+                        below += passed
                     for i in range(inside):
-                        place = int(values[i])
+                        place = int(values[i]) & ((1 << _PLACE_BITS) - 1)
                         law = first + (place if step == 1 else place * step % size)
                         values[i] = _exact(window, vectors, law)
                     floor = (size_of(low) + error) * unit if low else 0.0

@@ -16,7 +16,8 @@ from shiftline.core.types import Floats, Ints
 from shiftline.laws.backend import Array, Backend
 from shiftline.laws.methods import rank_of
 
-WINDOWS, LAWS, WARPS = 8, 32, 1
+# More windows than this spill registers.
+WINDOWS, LAWS, WARPS = 4, 64, 1
 KEPT = 32
 
 
