@@ -121,3 +121,23 @@ def test_mistakes_name_their_remedy(classify, trained, tmp_path):
     }.items():
         assert message in classify(line, 2).err
     assert (tmp_path / "model").read_bytes() == before
+
+
+def test_slips_in_labels_do_not_become_classes(classify, trained, tmp_path):
+    table = pd.read_csv("old.csv")
+    for label, status in (("IDLE", 0), ("idel", 2)):
+        table.loc[50, "State"] = label
+        table.to_csv("slip.csv", index=False)
+        printed = classify("train slip.csv -m other", status)
+    assert "'idel', first at sample 50" in printed.err
+    assert (tmp_path / "other").read_bytes() == (tmp_path / "model").read_bytes()
+
+
+def test_row_numbers_are_not_samples(classify):
+    table = pd.DataFrame(rows(12, 0), columns=["Class", *(f"t{i}" for i in range(50))])
+    results = []
+    for numbered in (True, False):
+        table.to_csv("rows.csv", index=numbered, index_label="id")
+        classify("train rows.csv -m model --rows")
+        results.append(classify("predict rows.csv -m model").out)
+    assert results[0] == results[1]

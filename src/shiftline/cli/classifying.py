@@ -43,7 +43,7 @@ def train(args: argparse.Namespace) -> None:
         )
     summary = f"Trained on {len(labels)} {unit}"
     if examples.recording is not None:
-        _require_stretches(batch, args)
+        _require_stretches(batch, labels, args)
         window = choose_window(batch.lengths, labels) if args.window is None else args.window
         layout["window"] = whole("--window", window, SHORTEST_WINDOW)
         batch, labels = training_windows(batch, labels, window)
@@ -55,7 +55,7 @@ def train(args: argparse.Namespace) -> None:
     print_table(["label", unit], zip(classes, counts, strict=True))
 
 
-def _require_stretches(stretches: Batch, args: argparse.Namespace) -> None:
+def _require_stretches(stretches: Batch, labels: NDArray[Any], args: argparse.Namespace) -> None:
     """Series in rows, read as a recording, would give a model of nonsense without a word."""
     typical = np.median(np.repeat(stretches.lengths, stretches.lengths))
     if typical < SHORTEST_WINDOW or (stretches.channels > typical / 2 and not args.columns):
@@ -63,6 +63,12 @@ def _require_stretches(stretches: Batch, args: argparse.Namespace) -> None:
             f"the labelled stretches are about {typical:.0f} rows long, across "
             f"{stretches.channels} signals; add --rows if each row is a whole series, "
             "or else label longer stretches or name the signals with --columns"
+        )
+    if brief := set(labels) - set(labels[stretches.lengths >= SHORTEST_WINDOW]):
+        label = min(brief)
+        raise InputError(
+            f"the label {str(label)!r}, first at sample {stretches.starts[labels == label][0]}, "
+            f"never lasts {SHORTEST_WINDOW} rows; correct it, or empty those cells"
         )
 
 

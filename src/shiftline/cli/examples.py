@@ -1,6 +1,7 @@
 """Series and their labels, from each layout of file that `classify` reads."""
 
 import argparse
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -63,6 +64,16 @@ def _texts(table: pd.DataFrame, column: str | None) -> NDArray[np.str_]:
     return np.array([*map(str, plain), ""])[codes]
 
 
+def _labels(table: pd.DataFrame, column: str | None) -> NDArray[np.str_]:
+    """Words that differ only in case take their commonest spelling; single letters stay apart."""
+    codes, cells = pd.factorize(_texts(table, column))
+    spellings, usual = [unicodedata.normalize("NFC", cell) for cell in cells], {"": ""}
+    for code in np.argsort(-np.bincount(codes), kind="stable"):
+        if len(text := spellings[code]) > 1:
+            spellings[code] = usual.setdefault(text.casefold(), text)
+    return np.array(spellings)[codes]
+
+
 def _label_names(args: argparse.Namespace, trained: dict[str, Any] | None) -> Sequence[str]:
     if args.label:
         return [args.label]
@@ -75,6 +86,7 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
         note(skipped)
     by = _column(table, args.by) if args.by else _find(table, [(trained or {}).get("by") or ""])
     label = _row_label(table, args, trained)
+    table = table[table.drop(columns=[by] if by else []).notna().any(axis=1)]
     chosen = [_column(table, name) for name in args.columns.split(",")] if args.columns else table
     cells = table[[name for name in chosen if name not in (label, by)]]
     numbers = cells.apply(pd.to_numeric, errors="coerce")
@@ -84,9 +96,14 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
         raise InputError(
             f"row {table.index[row]} has {cells.iat[row, column]!r} in column "
             f"{cells.columns[column]}, where a sample should be; name a column of labels with "
-            "--label, or of series' names with --by"
+            "--label, or of series' names with --by, or correct the cell"
         )
     values = numbers.to_numpy(float, na_value=np.nan)
+    if len(values) > 2 and values.shape[1] > 1 and (np.diff(values[:, 0]) == 1).all():
+        note(f"left out column {cells.columns[0]}, which numbers the rows")
+        values = values[:, 1:]
+    if (empty := np.isnan(values).all(axis=1)).any():
+        raise InputError(f"row {table.index[empty.argmax()]} has no samples; remove it")
     usual = (trained or {}).get("width", 0)
     if values.shape[1] < min(usual / 4, 16):
         raise InputError(
@@ -99,7 +116,9 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
     names = _texts(table, by).tolist() if by else list(range(len(table)))
     layout = {"rows": True, "label": label, "by": by, "cells": table.shape[1]}
     layout["width"] = values.shape[1]
-    return Examples(Batch(batch.values, batch.starts, lengths), names, _texts(table, label), layout)
+    return Examples(
+        Batch(batch.values, batch.starts, lengths), names, _labels(table, label), layout
+    )
 
 
 def _row_label(
@@ -143,7 +162,7 @@ def _read_samples(args: argparse.Namespace, trained: dict[str, Any] | None) -> E
         )
     if label in signals:
         raise InputError(f"{label} cannot be both a signal and the labels; take it off --columns")
-    texts, layout = _texts(table, label), {"rows": False, "label": label, "by": by}
+    texts, layout = _labels(table, label), {"rows": False, "label": label, "by": by}
     if not by:
         batch = read_batch(values.T[None], backend_for("cpu"), args.file)
         return Examples(batch, [], texts, layout | {"columns": signals}, recording)
