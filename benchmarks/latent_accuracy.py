@@ -1,6 +1,6 @@
 """False alarms, power and the sampler's calibration, on simulated days of minute readings.
 
-python benchmarks/latent_accuracy.py [alarms] [power] [seeds] [ranks] [--worlds 200]
+python benchmarks/latent_accuracy.py [alarms] [awkward] [power] [seeds] [ranks] [--worlds 200]
 """
 
 import argparse
@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 from harness import print_header, print_row
-from latent_worlds import PLANTED, QUIET, meter, switch
+from latent_worlds import AWKWARD, PLANTED, QUIET, meter, switch
 
 from shiftline.latent import ConvergenceWarning, certify, latent_model
 from shiftline.latent.likelihoods import spectral_whittle, switching_ar
@@ -36,6 +36,15 @@ def alarms(count):
             totals += found / len(QUIET)
             print_row(label, name, *(f"{share:.1%}" for share in found / count))
         print_row(label, "all five", *(f"{share:.1%}" for share in totals / count))
+
+
+def awkward(count):
+    print_header("World", *(f"Any mechanism fires, {label}" for label in MODELS))
+    detectors = [latent_model(model, **BUDGET) for model in MODELS.values()]
+    for name, world in AWKWARD.items():
+        worlds = enumerate(map(world, generators(name, count)))
+        fired = [[bool(detector.fired(x, i)) for detector in detectors] for i, x in worlds]
+        print_row(name, *(f"{share:.1%}" for share in np.mean(fired, axis=0)))
 
 
 def power(count):
@@ -77,7 +86,7 @@ def ranks(count):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (seeds, alarms, power, ranks)}
+    studies = {study.__name__: study for study in (seeds, alarms, awkward, power, ranks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--worlds", type=int, default=200)

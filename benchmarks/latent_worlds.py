@@ -9,10 +9,14 @@ NOISE_SD = 1 / np.sqrt(1 - MEMORY**2)
 TONE = 0.045
 
 
+def _dwells(rng, count):
+    mean, variance = 240.0, 80.0**2
+    return rng.negative_binomial(mean**2 / (variance - mean), mean / variance, count) + 1
+
+
 def switch(rng, n=N):
     """A switch that dwells 240 rows at a time, give or take 80."""
-    mean, variance = 240.0, 80.0**2
-    dwells = rng.negative_binomial(mean**2 / (variance - mean), mean / variance, n // 50 + 2) + 1
+    dwells = _dwells(rng, n // 50 + 2)
     return np.repeat(np.arange(len(dwells)) % 2, dwells)[:n]
 
 
@@ -47,6 +51,15 @@ QUIET = {
     "daily cycle": lambda rng: noise(rng) + _size(rng) * _wave(rng, np.full(N, 1 / N)),
 }
 
+AWKWARD = {
+    "AR(1) at 0.95": lambda rng: noise(rng, lags=(0.95,)),
+    "random walk": lambda rng: rng.normal(size=N).cumsum(),
+    "exponential shocks": lambda rng: noise(rng, shocks=rng.exponential(size=N) - 1),
+    "steady tone": lambda rng: (
+        noise(rng) + _size(rng) * _wave(rng, np.full(N, rng.uniform(0.01, 0.2)))
+    ),
+}
+
 # Each takes a generator and the switch. The tone's amplitude is the noise's deviation.
 PLANTED = {
     "level": lambda rng, on: noise(rng, len(on)) + 3 * NOISE_SD * on,
@@ -62,5 +75,11 @@ PLANTED = {
 def meter(level_shift=1.0, n=N, seed=4):
     """A meter that chases a target which the switch moves, and the switch."""
     rng = np.random.default_rng(seed)
-    on = switch(rng, n)
-    return 100 + noise(rng, n, shocks=0.1 * rng.normal(size=n) + 0.3 * level_shift * on), on
+    dwells, total = [], 0
+    while total < n:
+        dwells.append(int(_dwells(rng, None)))
+        total += dwells[-1]
+    on = np.repeat(np.arange(len(dwells)) % 2, dwells)[:n]
+    shocks = 0.1 * rng.normal(size=n) + 0.3 * level_shift * on
+    shocks[0] = 0
+    return 100 + lfilter([1], [1, -MEMORY], shocks), on

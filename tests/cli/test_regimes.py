@@ -20,6 +20,7 @@ def regimes(tmp_path, capsys):
     return run
 
 
+@pytest.mark.filterwarnings("ignore:Glyph 27")
 def test_answers_in_words_with_a_plot_and_each_rows_state(regimes, tmp_path):
     outputs = "--plot", str(tmp_path / "a.png"), "--output", str(tmp_path / "a.csv")
     status, out, err = regimes({"$k\x1bW$": 100 + red() + 30 * SWITCH, "idle": 1}, *outputs)

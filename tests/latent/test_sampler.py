@@ -56,7 +56,7 @@ def test_no_verdict_without_convergence(monkeypatch):
     assert not any(result.verdicts().values())
 
 
-def test_threads_and_rounds_do_not_change_the_draws(monkeypatch):
+def test_threads_do_not_change_the_draws(monkeypatch):
     found = []
     for threads in "13":
         monkeypatch.setenv("SHIFTLINE_THREADS", threads)

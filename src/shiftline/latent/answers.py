@@ -6,6 +6,7 @@ import pandas as pd
 
 from shiftline.evidence import CalibrationReport, CertifyResult
 from shiftline.latent.result import LatentResult
+from shiftline.latent.search import EVIDENCE_GATE
 
 SIGNIFICANCE = 0.05
 _MOST_LISTED = 20
@@ -25,7 +26,10 @@ def answers(
     if certificate.p_value > SIGNIFICANCE:
         answer = "unconfirmed" if result.fired() else "no"
     else:
-        answer = "yes" if result.fired() else "unnamed" if result.converged else "unconverged"
+        stalled = not result.converged and any(
+            gate.passed for gate in result.gates if gate.name == EVIDENCE_GATE
+        )
+        answer = "yes" if result.fired() else "unconverged" if stalled else "unnamed"
     told = answer in ("yes", "unconfirmed", "unnamed")
     alarms = ("n", "fires", "rate", "ci_lo", "ci_hi")
     return {
@@ -113,7 +117,7 @@ def _times(found: dict[str, Any], dated: bool) -> list[str]:
 def _span(duration: float, dated: bool) -> str:
     if not dated:
         return f"{duration:.6g}" if duration < 100 else f"{duration:.0f}"
-    units = (("days", 86400), ("hours", 3600), ("minutes", 60))
+    units = (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60))
     unit, size = next((u for u in units if duration >= 2 * u[1]), ("seconds", 1))
     return (
         f"{duration / size:.3g} {unit}"

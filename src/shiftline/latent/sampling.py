@@ -21,6 +21,8 @@ LEAST_EFFECTIVE = 100
 MOST_DIVERGENT = 0.005
 _MOST_RETRIES = 3
 _LEAST_RETRY = 200
+# Gradients times ticks times parameters in a retry, past which no longer one is tried.
+_MOST_EFFORT = 5e9
 # Ticks times draws between two returns to Python, where Ctrl-C is noticed.
 _ROUND = 4_000_000
 
@@ -144,7 +146,7 @@ def sample(mode: Mode, chains: int, draws: int, warmup: int, seed: int, insist: 
     guide = posterior.weights - posterior.weights.mean(axis=1, keepdims=True)
     walkers = [_Walker(mode, root, s) for s in np.random.SeedSequence(seed).spawn(chains)]
     _warm_up(walkers, warmup)
-    for _ in range(_MOST_RETRIES + 1):
+    for attempt in range(_MOST_RETRIES + 1):
         whitened, stats = _advance(walkers, draws, adapt=False)
         raw = mode.theta + whitened @ walkers[0].root.T
         orders = _orders(walkers, raw, guide)
@@ -152,7 +154,8 @@ def sample(mode: Mode, chains: int, draws: int, warmup: int, seed: int, insist: 
         relabelled = (orders != np.arange(posterior.states)).any(axis=1).reshape(chains, draws)
         counts = stats[..., 1].astype(np.int64)
         result = Sample(raw, theta, relabelled, stats[..., 0] > 0, counts, *diagnose(theta))
-        if result.converged or not insist:
+        effort = counts.sum() * posterior.design.edges[-1] * len(mode.theta)
+        if result.converged or not insist or (attempt and effort > _MOST_EFFORT):
             break
         # The failed run becomes more warm-up for a longer one with shorter steps.
         _rescale(walkers, whitened)

@@ -15,6 +15,7 @@ from shiftline.latent.design import Design, Gate, run_states
 from shiftline.latent.posterior import Posterior
 
 MOST_STATES = 6
+EVIDENCE_GATE = "regime_evidence"
 _MOST_STARTS = 10
 _GATE_CHANCE = 0.005
 # Steps cut to suit noise gain a little at every switch. The gate allows for a few switches, and
@@ -77,9 +78,7 @@ class Finding:
     def gates(self, blocks: tuple[str, ...]) -> list[Gate]:
         margins = {block: self.margin(block) for block in blocks}
         return [
-            Gate(
-                "regime_evidence", tuple(b for b in blocks if margins[b] == value), value, value > 0
-            )
+            Gate(EVIDENCE_GATE, tuple(b for b in blocks if margins[b] == value), value, value > 0)
             for value in sorted(set(margins.values()))
         ]
 

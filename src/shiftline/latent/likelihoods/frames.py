@@ -22,8 +22,9 @@ from shiftline.latent.likelihoods.pilot import Pilot
 from shiftline.latent.likelihoods.switch_times import place_switches, tone_power
 
 FREQ_SCALE, AMP_SCALE = 0.3, 0.5
-# Placing switches freely finds this much more in noise than a fixed path would, in -2 log
-# likelihood. A tone's blocks need less, as they must pass a second gate.
+# Added to the evidence gate's χ² bound, and set by simulation for about 1% false alarms. Placing
+# switches freely finds more in noise than χ² allows for, above all in heavy tails. A tone's
+# blocks need less, as the bound counts four parameters and they must pass a second gate.
 _SEARCH_ALLOWANCE = {"level": 11.0, "spread": 15.0, "freq": -4.5, "amp": -4.5}
 
 
