@@ -34,6 +34,33 @@ def test_steady_signals_are_mostly_quiet(scorer):
     assert detector.detect(np.sin(np.arange(600) * 0.5)).change_points == ()
 
 
+@pytest.mark.parametrize("method", ["ika", "weighted"])
+def test_clean_tones_have_no_changes(method):
+    for period in [2, 3, 5, 7, 11, 20, 50, 300]:
+        tone = np.sin(np.arange(3000) / period)
+        assert PeakDetector(SST(method=method)).detect(tone).change_points == (), period
+
+
+def test_an_outlier_does_not_hide_a_change():
+    signal = make_signal("tone", 3000)
+    signal[700] = -999
+    found = PeakDetector(SST(method="weighted")).detect(signal).change_points
+    assert found == pytest.approx((700, 1500), abs=25)
+
+
+@pytest.mark.parametrize("lag", [40, 80])
+def test_a_long_lag_does_not_move_a_step(lag):
+    found = PeakDetector(SST(40, lag=lag)).detect(make_signal("level", 3000)).change_points
+    assert found[0] == pytest.approx(1500, abs=20)
+
+
+def test_gaps_that_leave_no_score_are_not_taken_for_calm():
+    signal = make_signal("tone", 900)
+    signal[::50] = np.nan
+    with pytest.raises(InputError, match="no sample with a score"):
+        PeakDetector(SST(40)).detect(signal)
+
+
 class Jumps:
     first_score_position = 1
 

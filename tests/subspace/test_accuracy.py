@@ -96,3 +96,10 @@ def test_unscaled_scores_recover_after_a_huge_spike(window):
     assert_allclose(
         scorer.transform(signal)[rows[after]], exact[after], atol=0.02 * exact[after].max()
     )
+
+
+@pytest.mark.parametrize("scorer", [ESST(60), ESST(20, 30), SST(60, method="weighted")])
+def test_singular_values_that_tie_to_a_millionth(scorer):
+    time = np.arange(600)
+    signal = np.sin(2 * np.pi * time / np.where(time < 300, 20, 30))
+    assert relative_error(scorer, signal + 1e-6 * make_signal("noise", 600), every=3) <= 0.005

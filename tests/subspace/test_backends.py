@@ -49,7 +49,7 @@ def check_eigenpairs(backend, n, rank, number):
     factors = normal(number, n, rank) * np.logspace(0, -3, rank)
     matrices = np.r_[factors @ factors.mT, np.eye(n)[None]]
     count = min(n, 5)
-    found = backend.eigenpairs(backend.put(np.triu(matrices)), count, True)
+    found = backend.eigenpairs(backend.put(np.triu(matrices)), count)
     values, vectors = map(backend.to_host, found)
     assert_allclose(values, np.linalg.eigvalsh(matrices)[:, ::-1][:, :count], atol=1e-12)
     assert_allclose(vectors @ matrices, vectors * values[..., None], atol=1e-11)

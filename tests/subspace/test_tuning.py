@@ -43,6 +43,7 @@ def test_durations_and_gaps():
 def test_a_small_budget_uses_the_start_of_a_long_signal():
     tuning = tune(np.tile(rhythms(), 100), windows=[40, 80], budget=0.5)
     assert 2500 < len(tuning.values) < 50_000
+    assert "budget allows) of 250,000" in str(tuning)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,7 @@ def test_a_small_budget_uses_the_start_of_a_long_signal():
         ({"windows": ["soon"], "interval": "1s"}, "such as '90s'"),
         ({"windows": [2000]}, "longer signal"),
         ({"changes": [9000]}, "from 1 to 2499"),
+        ({"windows": "2h", "interval": 60}, "has no unit"),
         ({"budget": 0}, "above zero"),
     ],
 )
@@ -71,7 +73,7 @@ def test_the_command_feeds_detect_and_score(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "scales.png").stat().st_size > 10_000
     detector = load_detector("tuned.json")
 
-    assert main(["detect", "plain.csv", "--config", "tuned.json", "--json"]) == 0
+    assert main(["detect", "known.csv", "--config", "tuned.json", "--json"]) == 0
     found = [change["index"] for change in json.loads(capsys.readouterr().out)["changes"]]
     assert tuple(found) == detector.detect(rhythms()).change_points
     assert main(["score", "plain.csv", "--config", "tuned.json", "-o", "scores.csv"]) == 0

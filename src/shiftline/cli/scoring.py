@@ -1,6 +1,8 @@
 """The arguments that choose a subspace scorer, shared by `detect` and `score`."""
 
 import argparse
+import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from shiftline.core.errors import InputError
@@ -40,15 +42,29 @@ def scorer_for(
     from shiftline.core.checks import whole
     from shiftline.subspace import load_detector
 
+    values = recording.values
     if args.config is None:
         scorer = replace(untuned(recording, args), window_length=args.window)
     elif args.method is not None or args.window is not None:
         raise InputError("--config already fixes the method and the window; leave one out")
     else:
         scorer = cast("SingularSubspaceAlgorithm", load_detector(args.config, args.device).scorer)
+        values = _tuned_columns(recording, args)
     if args.step is not None:
         scorer = replace(scorer, scoring_step=whole("--step", args.step))
-    return scorer.resolve(recording.values), recording.values
+    return scorer.resolve(values), values
+
+
+def _tuned_columns(recording: "Recording", args: argparse.Namespace) -> "Floats":
+    """The columns that `--config` was tuned on, or as many others."""
+    names = json.loads(Path(args.config).read_bytes()).get("columns") or recording.columns
+    if args.columns is None and set(names) <= set(recording.columns):
+        return recording.values[:, [recording.columns.index(name) for name in names]]
+    if len(names) != len(recording.columns):
+        raise InputError(
+            f"{args.config} was tuned on {', '.join(names)}; choose as many with --columns"
+        )
+    return recording.values
 
 
 def untuned(recording: "Recording", args: argparse.Namespace) -> "SingularSubspaceAlgorithm":

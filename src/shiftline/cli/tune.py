@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         int(word) if word.strip().isdecimal() else word for word in args.windows.split(",")
     ]
     tuning = tune(
-        pd.DataFrame(recording.values, recording.clock),
+        pd.DataFrame(recording.values, recording.clock, list(recording.columns)),
         labeled_from(recording, args.file, args).change_points if labelled else None,
         scorer=untuned(recording, args),
         windows=windows,
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     if args.output is not None:
         tuning.save(args.output)
     if args.plot is not None:
-        save_figure(tuning.plot(recording.columns), args.plot)
+        save_figure(tuning.plot(), args.plot)
     report_one(args, tuning, recording)
     if args.json:
         print(json.dumps(tuning.configuration, indent=2))

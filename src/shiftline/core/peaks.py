@@ -17,8 +17,6 @@ from shiftline.core.types import Floats, Ints
 _CELLS = 12
 _SMOOTHING = 5
 _SURROUNDINGS = 10 * _CELLS
-# A score this far under the highest is as good as zero.
-_RANGE = 1e-4
 _THRESHOLDS = (2.0, 10.0)
 
 
@@ -48,7 +46,8 @@ class PeakDetector:
 
     Args:
         scorer: Anything with `transform` and `first_score_position`. If it also has `resolve`,
-            `covered_regions` or `peak_delay`, as the subspace scorers do, they are used.
+            `covered_regions`, `peak_delay` or `resolution`, as the subspace scorers do, they
+            are used.
         threshold: How many times its surroundings a peak must be. If None, it follows from how
             much the score varies anyway. It is no significance level; `certify` gives one.
         min_distance: Peaks closer than this many samples are one event. If None, three quarters
@@ -88,18 +87,24 @@ class PeakDetector:
         distance = self.min_distance or max(3 * span // 4, 1)
         # The zeros at the end were never scored.
         scored = scores[first : len(scores) - np.argmax(scores[::-1] != 0)]
-        points, ratios, usual = _find_peaks(scored, distance)
+        if np.isnan(scored).all() and len(scored):
+            raise InputError(
+                "missing values leave no sample with a score; leave out patchy channels, "
+                "shorten the window, or fill the gaps"
+            )
+        floor = getattr(scorer, "resolution", 1e-12 * np.fmax.reduce(scored, initial=0))
+        points, ratios, usual = _find_peaks(scored, distance, floor)
         return Peaks(np.clip(first + points, 1, len(scores) - 1), ratios, usual, scores)
 
 
-def _find_peaks(scores: Floats, distance: int) -> tuple[Ints, Floats, float]:
+def _find_peaks(scores: Floats, distance: int, floor: float) -> tuple[Ints, Floats, float]:
     cell = max(distance // _CELLS, 1)
     reach = -(-distance // cell)
     level = _smoothed_cells(scores, cell)
     known = np.isfinite(level)
     if not level[known].any():
         return np.empty(0, np.int64), np.empty(0), _THRESHOLDS[0]
-    level = np.maximum(level, _RANGE * level[known].max())
+    level = np.maximum(level, floor)
     around = sliding_window_view(np.pad(np.nan_to_num(level), reach), reach)
     before, after = around[: len(level)].max(1), around[reach + 1 :].max(1)
     (peaks,) = np.nonzero((level > before) & (level >= after))

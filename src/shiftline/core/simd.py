@@ -40,11 +40,17 @@ _lanes = _Lanes()
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
+def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    if kind.layout != "C" or kind.dtype != types.float64:
+        raise TypeError(f"lanes need a contiguous float64 array, not {kind}")
+    return context.make_array(kind)(context, builder, array).data
+
+
 def _memory_access(scale: int) -> tuple[Any, Any]:
     """Unchecked loads and stores at element `scale * index` of a contiguous float64 array."""
 
     def address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-        data = context.make_array(kind)(context, builder, array).data
+        data = _data(context, builder, kind, array)
         first = builder.gep(data, [builder.mul(index, index.type(scale))])
         return builder.bitcast(first, _VECTOR.as_pointer())
 
@@ -65,7 +71,7 @@ def _memory_access(scale: int) -> tuple[Any, Any]:
 
 def _spread(context: Any, builder: Any, kind: Any, args: Any) -> list[Any]:
     array, start, stride, count = args[:4]
-    data, one = context.make_array(kind)(context, builder, array).data, count.type(1)
+    data, one = _data(context, builder, kind, array), count.type(1)
     last = builder.sub(count, one)
     lanes = [count.type(lane) for lane in range(LANES)]
     lanes = [builder.select(builder.icmp_signed("<", lane, last), lane, last) for lane in lanes]
@@ -121,13 +127,16 @@ def _splat(_typing: Any, _number: Any) -> Any:
     return _lanes(types.float64), build
 
 
+def _call(builder: Any, name: str, args: Any) -> Any:
+    kind, name = ir.FunctionType(_VECTOR, [_VECTOR] * len(args)), f"llvm.{name}.v{LANES}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
 def _root(_typing: Any, _value: Any) -> Any:
     """`root(lanes)`: square roots."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        name = f"llvm.sqrt.v{LANES}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+        return _call(builder, "sqrt", args)
 
     return _lanes(_lanes), build
 
@@ -141,12 +150,26 @@ def _if_above(_typing: Any, _left: Any, _right: Any, _then: Any, _otherwise: Any
     return _lanes(_lanes, _lanes, _lanes, _lanes), build
 
 
+def _is_product(value: Any) -> bool:
+    return getattr(value, "opname", None) == "fmul"
+
+
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     def typer(left: Any, right: Any) -> Any:
         return _lanes if left == right == _lanes else None
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*args, flags=["contract"])
+        left, right = args
+        if instruction not in ("fadd", "fsub") or not (_is_product(left) or _is_product(right)):
+            return getattr(builder, instruction)(left, right)
+        # Fused here rather than by the optimiser, whose choices differ between a fresh kernel
+        # and a cached one, and with them the last digits.
+        sign = builder.fneg if instruction == "fsub" else lambda value: value
+        if _is_product(right):
+            terms = [sign(right.operands[0]), right.operands[1], left]
+        else:
+            terms = [*left.operands, sign(right)]
+        return _call(builder, "fmuladd", terms)
 
     type_callable(operation)(lambda _context: typer)
     lower_builtin(operation, _Lanes, _Lanes)(build)

@@ -18,7 +18,7 @@ class Backend:
         budget: How many numbers the arrays of one batch may hold.
         to_host: An array as NumPy's.
         windows: `(a, length)`: a view of every run of that length along the last axis.
-        eigenpairs: `(matrices, count, exact)`: the largest eigenvalues `(K, count)` of positive
+        eigenpairs: `(matrices, count)`: the largest eigenvalues `(K, count)` of positive
             semidefinite matrices, from their upper triangles, and the eigenvectors `(K, count, n)`.
         extend_basis: `(basis, j, vectors)`: make each vector orthonormal to `basis[:, :j]` and
             store it as `basis[:, j]`. Returns its part along `basis[:, j - 1]`, and the length
@@ -39,7 +39,7 @@ class Backend:
     budget: int
     to_host: Callable[[Array], Any]
     windows: Callable[[Array, int], Array]
-    eigenpairs: Callable[[Array, int, bool], tuple[Array, Array]]
+    eigenpairs: Callable[[Array, int], tuple[Array, Array]]
     extend_basis: Callable[[Array, int, Array], tuple[Array, Array]]
     lanczos_steps: Callable[[Any, Array, Array, int, int], None]
     extremes: Callable[[Array, Array | None], tuple[Array, Array]]

@@ -60,6 +60,7 @@ class SingularSubspaceAlgorithm:
     mitigate_offset: bool = False
     device: str = "cpu"
 
+    resolution: ClassVar[float] = 5e-12  # Scores under this are as good as zero.
     _formulas: ClassVar[dict[str, str]]
     _multichannel: ClassVar[bool] = False
 
@@ -72,6 +73,9 @@ class SingularSubspaceAlgorithm:
         settle("device", str(self.device))
         settle("rank", whole("rank", self.rank))
         settle("scoring_step", whole("scoring_step", self.scoring_step))
+        for name in ("scale", "mitigate_offset", "use_fast_hankel"):
+            if (value := getattr(self, name)) not in (True, False, None):
+                raise InputError(f"{name} must be True or False, not {value!r}")
         least = {"window_length": 2, "n_windows": 1, "lag": 1}
         for name in (*least, "random_rank", "lanczos_rank"):
             if (value := getattr(self, name)) is not None:
@@ -226,11 +230,12 @@ class SingularSubspaceAlgorithm:
     def _check_matrix(self, channels: int | None) -> None:
         window, n_windows, _ = self._sizes()
         columns = n_windows * (2 if self._formulas[self.method] == "esst" else 1)
-        rows = window * (channels or 1)
+        rows, usual = window * (channels or 1), n_windows == self._usual_n_windows(window)
         if self.rank > (most := min(columns, rows if channels else columns)):
             raise InputError(
                 f"rank {self.rank} is more than window_length {window} and n_windows {n_windows} "
-                f"allow; use a rank of at most {most}, or a longer window"
+                f"allow; use a rank of at most {most}, or raise "
+                + ("window_length" if most < columns or usual else "n_windows")
             )
         if max(rows, columns) > MAX_SIDE:
             raise InputError(
@@ -249,6 +254,8 @@ class SingularSubspaceAlgorithm:
         if length < (needed := self.covered_regions()[0] + spare_rows):
             fits = window * length // (needed + 2)
             remedy = f" or a window_length of about {fits}" if fits >= 2 * self.rank else ""
+            if (n_windows, lag) != (self._usual_n_windows(window), self._usual_lag(n_windows)):
+                remedy = " or less of these three"
             raise InputError(
                 f"the signal has {length} samples, but window_length {window}, n_windows "
                 f"{n_windows} and lag {lag} need {needed}; use a longer signal{remedy}"

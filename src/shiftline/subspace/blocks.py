@@ -143,9 +143,7 @@ class Stretch:
         stop_if_cancelled()
         plan = self._plan
         return [
-            Projection.of(self._matrices(side, starts, size), basis, plan.step).solve(
-                side, spare, plan.exact
-            )
+            Projection.of(self._matrices(side, starts, size), basis, plan.step).solve(side, spare)
             for side, basis in zip(plan.sides, bases, strict=True)
         ]
 
@@ -159,9 +157,7 @@ class Stretch:
         return [
             self._backend.xp.concat(
                 [
-                    leading_directions(
-                        self._matrices(side, positions[part]), side, self._plan.exact
-                    )
+                    leading_directions(self._matrices(side, positions[part]), side)
                     for part in self._batches(len(positions), 1)
                 ]
             )

@@ -67,7 +67,7 @@ def _novelty(plan: Plan, past: Ritz, future: Ritz) -> tuple[Array, list[Influenc
     leak = xp.sqrt(past.values[..., -1:] / peak)
     leaning = (shared * share[:, :, None]).sum(3)
     past_stake = (leaning[..., rank - 1 :].sum(2) / peak[..., 0]).clip(max=1.0) / 6
-    future_stake = (share[..., -1] / peak[..., 0]).clip(max=1.0)
+    future_stake = (3 * share[..., -1] / peak[..., 0]).clip(max=1.0)
     return score, [
         Influence((leak * xp.sqrt(leaning) / before)[..., :rank], past_stake),
         Influence(leak * xp.sqrt(share) / after, future_stake),

@@ -18,7 +18,7 @@ def generic_vector(length: int) -> Floats:
     return np.random.default_rng(0).normal(0, length**-0.5, length)
 
 
-def leading_directions(matrices: Hankel, side: Side, exact: bool) -> Array:
+def leading_directions(matrices: Hankel, side: Side) -> Array:
     """`(K, side.kept, columns)`: orthonormal, the first `side.rank` of them converged."""
     backend, n = matrices.backend, side.layout.columns
     xp = backend.xp
@@ -35,7 +35,7 @@ def leading_directions(matrices: Hankel, side: Side, exact: bool) -> Array:
             basis = _grown(basis, backend.empty(len(pending), room, n))
             tridiagonal = _grown(tridiagonal, backend.zeros(len(pending), room, room))
         backend.lanczos_steps(matrices, basis, tridiagonal, done, goal)
-        values, vectors = backend.eigenpairs(tridiagonal[:, :goal, :goal], side.kept, exact)
+        values, vectors = backend.eigenpairs(tridiagonal[:, :goal, :goal], side.kept)
         directions[backend.put(pending)] = vectors @ basis[:, :goal]
         values = values[:, : side.rank]
         residuals = xp.abs(vectors[:, : side.rank, -1]) * tridiagonal[:, goal - 1, goal, None]

@@ -44,7 +44,6 @@ class Plan:
         block: Positions that share a basis at first; a power of two.
         direct: The matrices are so narrow that they need no basis.
         fft: Hankel products go through the FFT.
-        exact: Everything is converged to rounding error.
         residual_limit: A position is redone if its vectors' weighted residual may exceed this,
         mixing_limit: or if two vectors whose singular values nearly tie may be mixed by this much.
     """
@@ -55,7 +54,6 @@ class Plan:
     block: int
     direct: bool
     fft: bool
-    exact: bool
     residual_limit: float
     mixing_limit: float
 
@@ -85,7 +83,8 @@ def make_plan(
     exact: bool,
     fft: bool | None,
 ) -> Plan:
-    """`positive` says that the signal lies in [1, 2]; `fft=None` picks the faster route."""
+    """`positive` says that the signal lies in [1, 2]; `exact` converges everything to rounding
+    error, and `fft=None` picks the faster route."""
     slack = max(2 ** ((USUAL_OVERSAMPLING - oversampling) / 10), 1e-6)
     esst = kind == "esst"
 
@@ -121,7 +120,6 @@ def make_plan(
         block,
         direct,
         fft=not direct if fft is None else fft,
-        exact=exact,
         residual_limit=(0.15 if esst else 0.03) * slack,
         # With no offset to lead, the first vector is itself one of a pair.
         mixing_limit=(0.035 if esst else 0.08 if positive else 0.004) * slack**2,

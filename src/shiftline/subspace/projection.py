@@ -48,7 +48,7 @@ class Projection:
             products += size * level**2 * self._ones()[..., None] * other._ones()[..., None, :]
         return products
 
-    def solve(self, side: Side, spare: int, exact: bool) -> "Ritz":
+    def solve(self, side: Side, spare: int) -> "Ritz":
         """The side's leading singular vectors at each position, and `spare` more."""
         grams = self.products(self)
         blocks, positions, p, _ = grams.shape
@@ -58,7 +58,7 @@ class Projection:
             vectors /= self.backend.xp.sqrt((vectors**2).sum(3))[..., None]
             return Ritz(self, (vectors @ grams * vectors).sum(3), vectors)
         count = min(side.rank + (0 if side.offset_only else spare), p)
-        values, vectors = self.backend.eigenpairs(grams.reshape(-1, p, p), count, exact)
+        values, vectors = self.backend.eigenpairs(grams.reshape(-1, p, p), count)
         values = values * (values > NEGLIGIBLE * values[:, :1])
         shape = (blocks, positions, count)
         return Ritz(self, values.reshape(shape), vectors.reshape(*shape, p))

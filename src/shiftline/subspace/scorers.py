@@ -28,7 +28,8 @@ class SST(SingularSubspaceAlgorithm):
         # The score is highest once the future holds enough of the change and the past does not.
         window, n_windows, lag = self._sizes()
         symmetric = self.method == "symmetric"
-        return lag + (window + n_windows) // (4 if symmetric else 6) - self.offset
+        span = window + n_windows
+        return min(lag + span // (4 if symmetric else 6), 3 * span // 5) - self.offset
 
     def _usual_n_windows(self, window: int) -> int:
         return window

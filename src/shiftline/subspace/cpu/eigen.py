@@ -25,26 +25,24 @@ from shiftline.core.types import Floats
 # Matrices are scaled to unit trace. Below this, an eigenvalue is rounding error.
 _SMALLEST = 1e-15
 _TINY = 1e-100
+# To rounding error: a clean oscillation has two eigenvalues that differ by little more.
+_BISECTIONS = 48
 
 
-def leading_eigenpairs(matrices: Floats, count: int, exact: bool) -> tuple[Floats, Floats]:
-    """Eigenvalues `(K, count)`, largest first, and unit eigenvectors `(K, count, n)`.
-
-    Unless `exact`, eigenvalues closer than a millionth, relatively, may have their vectors mixed.
-    """
+def leading_eigenpairs(matrices: Floats, count: int) -> tuple[Floats, Floats]:
+    """Eigenvalues `(K, count)`, largest first, and unit eigenvectors `(K, count, n)`."""
     total, n, _ = matrices.shape
     values, vectors = np.empty((total, count)), np.empty((total, count, n))
     rows = (n * (n + 1) // 2, n, n, n, n, 3 * count, count * n)
     space = empty_lanes(sum(rows))
     parts = [space[end - size : end] for size, end in zip(rows, accumulate(rows), strict=True)]
-    _solve(np.ascontiguousarray(matrices), 48 if exact else 26, values, vectors, *parts)
+    _solve(np.ascontiguousarray(matrices), values, vectors, *parts)
     return values, vectors
 
 
 @kernel
 def _solve(
     matrices: Floats,
-    bisections: int,
     values: Floats,
     vectors: Floats,
     packed: Floats,
@@ -69,7 +67,7 @@ def _solve(
         for at in range(len(packed)):
             store(packed, at, load(packed, at) * shrink)
         _tridiagonalise(packed, diagonal, beside, work)
-        _bisect(diagonal, beside, bisections, found)
+        _bisect(diagonal, beside, found)
         _inverse_iterate(diagonal, beside, found, directions, work, more_work)
         _reflect_back(packed, directions, n, count)
         for k in range(count):
@@ -126,14 +124,14 @@ def _tridiagonalise(packed: Floats, diagonal: Floats, beside: Floats, work: Floa
 
 
 @kernel
-def _bisect(diagonal: Floats, beside: Floats, bisections: int, found: Floats) -> None:
+def _bisect(diagonal: Floats, beside: Floats, found: Floats) -> None:
     """Sturm counts on a log scale, all eigenvalues at once so that the divisions overlap."""
     n, count = len(diagonal), len(found) // 3
     pivots, tallies, zero, one = count, 2 * count, splat(0.0), splat(1.0)
     ratio = (1.1 / _SMALLEST) ** 0.5
     for k in range(count):
         store(found, k, splat(_SMALLEST * ratio))
-    for _ in range(bisections):
+    for _ in range(_BISECTIONS):
         for k in range(count):
             store(found, pivots + k, one)
             store(found, tallies + k, zero)

@@ -31,13 +31,13 @@ def torch_backend(device: Any) -> Backend:
     )
 
 
-def _eigenpairs(matrices: Array, count: int, exact: bool) -> tuple[Array, Array]:
+def _eigenpairs(matrices: Array, count: int) -> tuple[Array, Array]:
     if matrices.is_cuda and find_spec("triton"):
         from shiftline.subspace.gpu import eigen
 
         if matrices.shape[1] <= eigen.LARGEST:
             with torch.cuda.device(matrices.device):
-                return eigen.leading_eigenpairs(matrices, count, exact)
+                return eigen.leading_eigenpairs(matrices, count)
     values, vectors = torch.linalg.eigh(matrices, UPLO="U")
     return values[:, -count:].flip(1), vectors[:, :, -count:].flip(2).mT
 

@@ -9,7 +9,7 @@ from shiftline.subspace.backend import Array
 LARGEST = 64
 
 
-def leading_eigenpairs(matrices: Array, count: int, exact: bool) -> tuple[Array, Array]:
+def leading_eigenpairs(matrices: Array, count: int) -> tuple[Array, Array]:
     """See `Backend`. The matrices have at most `LARGEST` rows."""
     total, n, _ = matrices.shape
     values, vectors = matrices.new_empty(total, count), matrices.new_empty(total, count, n)
@@ -20,7 +20,6 @@ def leading_eigenpairs(matrices: Array, count: int, exact: bool) -> tuple[Array,
         vectors,
         n,
         count,
-        12 if exact else 7,
         side,
         wanted,
         num_warps=4 if side > 32 else 1,
@@ -33,10 +32,8 @@ def _entry(tile: tl.tensor, index: tl.tensor, at: tl.tensor, axis: tl.constexpr)
     return tl.sum(tl.where(index == at, tile, 0.0), axis)
 
 
-@triton.jit(do_not_specialize=["n", "count", "rounds"])
-def _solve(
-    matrices, values, vectors, n, count, rounds, SIDE: tl.constexpr, WANTED: tl.constexpr
-) -> None:
+@triton.jit(do_not_specialize=["n", "count"])
+def _solve(matrices, values, vectors, n, count, SIDE: tl.constexpr, WANTED: tl.constexpr) -> None:
     which, tiny = tl.program_id(0).to(tl.int64), tl.full((), 1e-100, tl.float64)
     i, k = tl.arange(0, SIDE), tl.arange(0, WANTED)
     row, column = i[:, None], i[None, :]
@@ -60,7 +57,7 @@ def _solve(
 
     # Each round cuts the bracket, from 1e-15 to just over 1 on a log scale, into sixteen.
     low, ratio = tl.full((WANTED,), 1e-15, tl.float64), tl.full((), 34.6, tl.float64)
-    for _ in range(rounds):
+    for _ in range(12):
         ratio /= 16
         shifts = low[:, None] * tl.exp(ratio * (tl.arange(0, 16) + 1))[None, :]
         pivots, tally, coupling = shifts, tl.zeros((WANTED, 16), tl.int32), 0 * tiny

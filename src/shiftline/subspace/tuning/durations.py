@@ -1,6 +1,6 @@
 """Window lengths given as durations."""
 
-from numbers import Number
+from numbers import Real
 from typing import Any
 
 from shiftline.core.checks import whole
@@ -9,12 +9,14 @@ from shiftline.core.errors import InputError
 
 def in_samples(window: Any, times: Any, interval: Any) -> int:
     """A count of samples as it is, or a duration over `interval` or the usual gap in `times`."""
-    if isinstance(window, Number):
+    if isinstance(window, Real):
         return whole("a window", window, 2)
     import pandas as pd
 
     if interval is None and isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
         interval = times.to_series().diff().median()
+    if isinstance(interval, Real):
+        raise InputError(f"the interval {interval!r} has no unit; write one such as '{interval}s'")
     if interval is None:
         raise InputError(f"the window {window!r} needs a clock; give samples, or an interval")
     try:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.metrics.segmentation import annotated_f1, covering
 
@@ -49,7 +50,7 @@ def by_compression(values: Floats) -> Judge:
     def saved(found: tuple[int, ...]) -> float:
         edges = [0, *(round(point / cell) for point in found), len(moments) - 1]
         split = sum(code_length(*pair) for pair in pairwise(edges)) + price * len(found)
-        return float(code_length(0, edges[-1]) - split) / length
+        return float((code_length(0, edges[-1]) - split) / length)
 
     return saved
 
@@ -57,6 +58,8 @@ def by_compression(values: Floats) -> Judge:
 def _running_moments(channel: Floats, order: int, cell: int) -> Floats:
     """Sums of products of (1, the earlier samples, the sample) up to each multiple of `cell`."""
     known = channel[np.isfinite(channel)]
+    if not len(known):
+        raise InputError("a channel holds only missing values; leave it out")
     spread = np.ptp(known) or 1.0
     centred = (channel - known.mean()) / spread
     padded = np.r_[[np.nan] * order, centred / (np.nanstd(centred) or 1.0)]

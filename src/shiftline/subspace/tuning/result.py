@@ -1,7 +1,6 @@
 """What tuning found, and the configuration file that carries it to `detect` and `score`."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -58,14 +57,18 @@ class Tuning:
         best: The chosen trial.
         trials: Every trial, in order.
         values: The `(T, d)` samples that the budget allowed.
+        length: The samples in the whole signal.
         times: Their index, if they came from pandas.
+        columns: Their names, likewise.
         labels: The changes that were given, or None.
     """
 
     best: Trial
     trials: tuple[Trial, ...]
     values: Floats
+    length: int
     times: Any
+    columns: tuple[str, ...] | None
     labels: tuple[int, ...] | None
 
     @property
@@ -85,6 +88,7 @@ class Tuning:
             "scorer": type(self.scorer).__name__,
             "settings": settings,
             "threshold": self.best.threshold,
+            "columns": self.columns,
         }
 
     def save(self, path: FilePath) -> None:
@@ -117,8 +121,8 @@ class Tuning:
             for trial in self.trials
         )
 
-    def plot(self, names: Sequence[str] | None = None) -> "Figure":
-        """The signals, under their `names`, and then the scores across scales."""
+    def plot(self) -> "Figure":
+        """The signals, and under them the scores across scales."""
         from shiftline.plot.scales import plot_scales
 
         dated = getattr(self.times, "tz_localize", None)
@@ -129,10 +133,12 @@ class Tuning:
             self.scorer.window_length,
             self.best.change_points,
             times,
-            names,
+            self.columns,
         )
 
     def __repr__(self) -> str:
+        used = len(self.values)
+        part = f"the first {used:,} (all that the budget allows) of " if used < self.length else ""
         settings = ", ".join(f"{name} {getattr(self.scorer, name)}" for name in _TUNED)
         judge = (
             "without labels"
@@ -142,7 +148,7 @@ class Tuning:
         return (
             f"{type(self.scorer).__name__} ({self.scorer.method}): {settings}, "
             f"threshold {self.best.threshold:.3g}\n"
-            f"Best of {len(self.trials)} trials on {len(self.values):,} samples, {judge}; "
+            f"Best of {len(self.trials)} trials on {part}{self.length:,} samples, {judge}; "
             f"changes found: {len(self.best.change_points)}"
         )
 

@@ -1,6 +1,6 @@
 """The search: window, then `n_windows`, `lag`, `rank` and step, each coarse to fine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
@@ -28,7 +28,7 @@ def tune(
     changes: Iterable[int] | None = None,
     *,
     scorer: Scorer | None = None,
-    windows: Sequence[Any] | None = None,
+    windows: Any = None,
     budget: float = 10.0,
     interval: Any = None,
 ) -> Tuning:
@@ -53,7 +53,8 @@ def tune(
         usual = whole("window_length", start.window_length)
         lengths = [usual, *(round(usual * 2.0**power) for power in (-1, 1, -2, 2, 3))]
     else:
-        lengths = [in_samples(window, times, interval) for window in windows]
+        listed = [windows] if isinstance(windows, str) or not np.iterable(windows) else windows
+        lengths = [in_samples(window, times, interval) for window in listed]
         if not lengths:
             raise InputError("windows is empty; list some lengths, or leave it out")
     labels = None if changes is None else _checked(changes, len(values))
@@ -62,6 +63,11 @@ def tune(
     share = 0.6 * seconds / sum(_seconds(rung, values.shape) for rung in rungs)
     least = 4 * max(rung.covered_regions()[0] for rung in rungs)
     used = values[: max(int(share * len(values)), least)]
+    if len(used) < len(values) and np.isnan(used).all(0).any():
+        raise InputError(
+            f"a budget of {seconds:g} s reaches only sample {len(used):,}, and a channel is "
+            "missing until then; raise it, or pass a later part of the signal"
+        )
     if labels and labels[0] >= len(used):
         raise InputError(
             f"a budget of {seconds:g} s reaches only sample {len(used):,}, before the first "
@@ -84,11 +90,14 @@ def tune(
         search.compare(name, _varied(best, name, [round(getattr(best, name) * f) for f in factors]))
     search.compare("rank", _varied(search.best.scorer, "rank", [3, 8, 2]))
     search.settle_step()
+    names = list(signal.columns) if is_a(signal, "pandas", "DataFrame") else [None]
     return Tuning(
         search.best,
         tuple(search.trials),
         used,
+        len(values),
         None if times is None else times[: len(used)],
+        tuple(names) if all(isinstance(name, str) for name in names) else None,
         labels,
     )
 
@@ -100,10 +109,17 @@ class _Search:
         self.best: Trial
 
     def compare(self, stage: str, scorers: list[Scorer], always: bool = False) -> None:
+        refusals = []
         for scorer in progress(scorers, len(scorers), f"tuning {stage}"):
-            trial = self._try(stage, scorer, always)
+            try:
+                trial = self._try(stage, scorer, always)
+            except InputError as refusal:  # Such as a window too long for the gaps.
+                refusals.append(refusal)
+                continue
             if trial and (len(self.trials) == 1 or trial.beats(self.best)):
                 self.best = trial
+        if not self.trials:
+            raise refusals[0]
 
     def settle_step(self) -> None:
         """Lower the step until the changes stay where they are."""
