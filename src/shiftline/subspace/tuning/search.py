@@ -90,7 +90,7 @@ def tune(
         search.compare(name, _varied(best, name, [round(getattr(best, name) * f) for f in factors]))
     search.compare("rank", _varied(search.best.scorer, "rank", [3, 8, 2]))
     search.settle_step()
-    names = list(signal.columns) if is_a(signal, "pandas", "DataFrame") else [None]
+    names: list[Any] = list(signal.columns) if is_a(signal, "pandas", "DataFrame") else [None]
     return Tuning(
         search.best,
         tuple(search.trials),
