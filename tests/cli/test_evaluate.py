@@ -14,6 +14,13 @@ def table(capsys, *arguments):
     return pd.read_csv(io.StringIO(capsys.readouterr().out))
 
 
+def test_without_changes_it_prints_every_run_length_and_no_area(capsys):
+    assert main(["evaluate", "no_shifts", "--series", "3", *PAGE]) == 0
+    header, *rows = map(str.split, capsys.readouterr().out.splitlines())
+    assert (header[2:], [row[1] for row in rows]) == (["run_length"], ["3", "8"])
+    assert table(capsys, "no_shifts", "--series", 3, *PAGE).auc.isna().all()
+
+
 def test_it_prints_the_best_row_of_each_detector_and_draws_the_curves(tmp_path, capsys):
     names = ["page", "variance", "online_naive.Drift:learning=30"]
     arguments = [f"--algorithm={name}" for name in names] + ["--plot", str(tmp_path / "a.png")]

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from online_naive import Drift
@@ -89,6 +91,34 @@ def test_wildly_varying_run_lengths_are_said_so():
         calibrate_threshold(frozen, 300, StudentTSpec(df=3))
 
 
+@pytest.mark.parametrize("skip", [0, 100])
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        PageTwoSidedCusum(30, 0.5, adaptive_estimation=False),
+        online.UnivariateGaussianConjugateBOCPD(cpf_type="drop", window=16),
+    ],
+)
+def test_runs_that_go_deaf_relearn_and_so_hold_the_run_length(algorithm, skip, tmp_path):
+    with warnings.catch_warnings(action="error"):
+        detector = OnlineResetDetector(
+            algorithm, run_length=500, noise=StudentTSpec(df=4), skip_period=skip
+        )
+    x = np.random.default_rng(1).standard_t(4, 400_000)
+    assert run_length(detector, x) == pytest.approx(500, 0.2)
+    found = detector.feed(x[:9000])
+    detector.save(tmp_path / "state")
+    resumed = OnlineResetDetector.load(tmp_path / "state")
+    found += filter(None, map(resumed.update, x[9000:20_000]))
+    assert [alarm.sample for alarm in found] == detector.detect(x[:20_000]).detected_change_points
+    assert resumed.relearn_after == detector.calibration.relearn_after > 0
+    assert detector.with_threshold(5).relearn_after is None
+
+
+def test_sound_runs_never_relearn():
+    assert OnlineResetDetector(PAGE, run_length=500, noise=StudentTSpec(df=3)).relearn_after is None
+
+
 def test_certify_takes_an_online_detector():
     from shiftline.evidence import certify
 
@@ -114,7 +144,7 @@ def test_a_run_length_out_of_reach_is_said_so_and_the_detector_still_fires():
 
     with pytest.warns(UserWarning, match="no threshold gives"):
         threshold = calibrate_threshold(Sign(), 100, precision=0.2).threshold
-    assert run(Sign(), np.array([1.0, 3.0]), (threshold, 0, 99))[1].tolist() == [0, 1]
+    assert run(Sign(), np.array([1.0, 3.0]), (threshold, 0, 99, 2))[1].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

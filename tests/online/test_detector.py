@@ -12,7 +12,7 @@ from online_naive import Drift, shifted
 
 from shiftline import Detection, InputError, online
 from shiftline.online import EWMA, LabeledData, NoResetOnlineDetector, OnlineResetDetector
-from shiftline.subspace import SST
+from shiftline.subspace import MSST, SST
 
 X = shifted()
 
@@ -165,11 +165,39 @@ def test_a_scorer_scores_the_newest_rows_on_the_learnt_scale():
     scaled = 1 + (x[:, None] - x[:150].min()) / np.ptp(x[:150])
     region = scorer.covered_regions()[0]
     for t in (150, 299, 640):
-        assert_allclose(values[t], scorer.score_latest(scaled[t + 1 - region : t + 1]))
+        assert_allclose(
+            values[t], SST(20, scale=False).score_latest(scaled[t + 1 - region : t + 1])
+        )
     assert not values[:150].any()
     detector = OnlineResetDetector(algorithm, threshold=3 * values[:600].max())
     assert 600 <= detector.detect(x).change_points[0] < 660
     assert detector.detect(1e6 * x - 4e6).change_points == detector.detect(x).change_points
+
+
+@pytest.mark.parametrize(("kind", "step"), [(SST, 1), (SST, 7), (MSST, 3)])
+def test_a_scorer_gives_the_same_statistic_in_blocks_and_by_sample(kind, step):
+    x = np.column_stack([wave(), np.where(np.arange(900) < 330, 2.0, wave()[::-1])])
+    x[:200, 1] = x[400:420] = x[500:505, 0] = np.nan
+    x[800, 0] = 1e100
+    x = x if kind is MSST else x[:, 0]
+    algorithm = online.OnlineScorer(kind(12, scoring_step=step), 100)
+    threshold = np.nanquantile(algorithm.recreate().transform(x), 0.9)
+    quick, slow = (
+        OnlineResetDetector(algorithm, threshold=threshold, skip_period=5, collect_states=states)
+        for states in (False, True)
+    )
+    trace = quick.detect(x)
+    assert_array_equal(trace.scores, slow.detect(x).scores)
+    fed = [alarm.sample for chunk in np.array_split(x, 17) for alarm in quick.feed(chunk)]
+    assert fed == trace.detected_change_points != []
+
+
+def test_relearning_raises_no_alarm_and_skips_nothing():
+    detector = OnlineResetDetector(EWMA(3), threshold=99, skip_period=2, relearn_after=5)
+    trace = detector.detect(X[:12])
+    assert (trace.change_points, trace.skip_periods) == ((), [])
+    assert trace.learning_periods == [(0, 2), (5, 7), (10, 11)]
+    assert trace.statistic == EWMA(3).transform(X[:12]).max()
 
 
 @pytest.mark.parametrize("window", [None, 20])
@@ -215,6 +243,8 @@ def streamed(*chunks):
         (lambda: OnlineResetDetector(EWMA), "no online algorithm"),
         (lambda: OnlineResetDetector(EWMA(5), threshold=1, run_length=100), "not both"),
         (lambda: OnlineResetDetector(EWMA(5), threshold=1).detect([]), "not empty"),
+        (lambda: OnlineResetDetector(EWMA(5), relearn_after=50), "needs a threshold"),
+        (lambda: OnlineResetDetector(EWMA(5), threshold=1, relearn_after=5), "at least 6"),
         (lambda: online.DetectionTrace([3, 3]), "repeated"),
         (lambda: online.DetectionTrace([-1]), "at least 0"),
         (lambda: online.OnlineDetectionTrace([3], [0, 1]), "each sample"),

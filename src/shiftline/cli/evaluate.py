@@ -78,10 +78,10 @@ def run(args: argparse.Namespace) -> int:
         picture.save_figure(plot_comparison(table), args.plot)
     reporting.report_one(args, (table, detectors), dataset)
     changes = sum(len(series.change_points) for series in dataset)
-    picked = "; each threshold is the best on these same series" if thresholds else ""
+    picked = "; each threshold is the best on these same series" if thresholds and changes else ""
     note(f"{changes:,} changes in {len(dataset):,} series, due within {margin[1]} rows{picked}")
     if args.output != "-":
-        _print_best(table, ["detector", *filter(None, [args.by])])
+        _print_best(table, ["detector", *filter(None, [args.by])], bool(changes))
     return 0
 
 
@@ -106,18 +106,23 @@ def _detector(algorithm: Any, args: argparse.Namespace, channels: set[int]) -> A
             "--run-length needs resets, and series with equally many columns; use --thresholds"
         )
     detector = OnlineResetDetector(algorithm, run_length=args.run_length)
-    return detector.with_threshold(detector.prepare(min(channels)))
+    detector.prepare(min(channels))
+    return detector
 
 
-def _print_best(table: Any, keys: list[str]) -> None:
-    ranked = table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
-    digits = {"f1": 2, "precision": 2, "recall": 2, "delay": 1, "run_length": 0, "auc": 2}
+def _print_best(table: Any, keys: list[str], has_changes: bool) -> None:
+    """Without changes no threshold is best, so each one's run length is shown."""
+    digits = {"run_length": 0}
+    if has_changes:
+        ranked = table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
+        table = ranked.drop_duplicates(keys)
+        digits = {"f1": 2, "precision": 2, "recall": 2, "delay": 1, "run_length": 0, "auc": 2}
     print_table(
         [*keys, "threshold", *digits],
         (
             [*(row[key] for key in keys), f"{row['threshold']:.4g}"]
             + [_with_interval(row, name, places) for name, places in digits.items()]
-            for row in ranked.drop_duplicates(keys).to_dict("records")
+            for row in table.to_dict("records")
         ),
     )
 

@@ -13,7 +13,7 @@ from shiftline.core.checks import finite, positive, whole
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats
-from shiftline.online.driver import LARGEST, NEVER
+from shiftline.online.driver import LARGEST, NEVER, rule_of
 from shiftline.online.ladders import Estimate, Ladders, rungs_of
 from shiftline.online.noise import Noise, fitted, is_model, replayed, stated
 from shiftline.online.running import fresh_copy, name_of, run
@@ -24,14 +24,20 @@ ENOUGH_QUIET = 20  # run lengths
 _PIECE_VALUES = 2**22
 _BUDGET = 400_000_000  # samples, after which no further round starts
 _REFITS = 20
+# Waits between alarms this dispersed come from runs that have gone deaf. Sound ones give about 1.
+_DEAF = 3.0
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A `threshold`, and the mean `run_length` between false alarms that it gave."""
+    """A `threshold`, and the mean `run_length` between false alarms that it gave.
+
+    Both hold for a detector with this `relearn_after`, which is None unless runs went deaf.
+    """
 
     threshold: float
     run_length: float
+    relearn_after: int | None
     _interval: Callable[[], tuple[float, float]] = field(repr=False, compare=False)
 
     @cached_property
@@ -68,6 +74,7 @@ def calibrate_threshold(
     channels: int = 1,
     skip_period: int = 0,
     max_runlength: int | None = None,
+    may_relearn: bool = False,
     precision: float = 0.04,
     seed: int = 0,
 ) -> Calibration:
@@ -85,6 +92,8 @@ def calibrate_threshold(
         channels: How many the default noise has.
         skip_period: As in the detector.
         max_runlength: As in the detector. Forced alarms do not count as false.
+        may_relearn: If some runs go deaf and all but never end, find a `relearn_after` too.
+            A `max_runlength` ends them already.
         precision: The simulation's standard error, as a share of the run length.
         seed: Fixes the simulation.
     """
@@ -92,24 +101,26 @@ def calibrate_threshold(
         fresh_copy(algorithm),
         checked_run_length(run_length, algorithm, skip_period),
         whole("skip_period", skip_period, 0),
-        NEVER if max_runlength is None else whole("max_runlength", max_runlength),
+        None if max_runlength is None else whole("max_runlength", max_runlength),
         positive("precision", precision),
         whole("seed", seed, 0),
+        may_relearn and max_runlength is None,
     )
     doubt, held = "", math.inf
     if noise is None or is_model(noise):
-        found = study.search(stated(noise, whole("channels", channels)))
+        study, found = study.settle(stated(noise, whole("channels", channels)))
         interval = partial(_around, found.run_length, 1.96 * found.error)
     else:
         quiet = as_rows(np.where(abs(rows := as_rows(noise)) < LARGEST, rows, np.nan))
-        found, interval = _on_recording(study, quiet, model)
+        study, found, interval = _on_recording(study, quiet, model)
         held = np.isfinite(quiet).sum() / channels_of(quiet) / run_length
-    result = Calibration(found.threshold, found.run_length, interval)
+    result = Calibration(found.threshold, found.run_length, study.relearn_after, interval)
     if held < ENOUGH_QUIET:
         doubt = f"the quiet data holds {held:.2g} run lengths, fewer than {ENOUGH_QUIET}"
     if found.error > max(2 * precision, 0.08):
-        doubt = "a few runs last far longer than the rest (learn for longer, or set max_runlength)"
-    if not 0.8 <= result.run_length / run_length <= 1.25:
+        remedy = "learn for longer" + ("" if may_relearn else ", or pass may_relearn=True")
+        doubt = f"a few runs last far longer than the rest ({remedy})"
+    if not study.is_near(found):
         doubt = f"no threshold gives a run length of {run_length:g} on this noise"
     if doubt:
         low, high = result.interval
@@ -125,13 +136,18 @@ class _Study:
     algorithm: Any
     target: float
     skip_period: int
-    longest: int
+    longest: int | None
     precision: float
     seed: int
+    may_relearn: bool
+    relearn_after: int | None = None
 
     def rungs(self, rows: Floats, threshold: float) -> Floats:
-        rule = (threshold, self.skip_period, self.longest)
+        rule = rule_of(threshold, self.skip_period, self.longest, self.relearn_after)
         return rungs_of(*run(fresh_copy(self.algorithm), rows, rule)[:2])
+
+    def ladders(self, rungs: list[Floats]) -> Ladders:
+        return Ladders(rungs, self.skip_period, self.relearn_after is not None)
 
     def rng(self, *key: int) -> np.random.Generator:
         # The key keeps these streams apart from what a user draws with the same seed.
@@ -147,11 +163,29 @@ class _Study:
 
         return parallel_map(piece, range(math.ceil(samples / length)), "calibrating")
 
+    def settle(self, noise: Noise) -> "tuple[_Study, Estimate]":
+        """Search. If runs go deaf, search again with those cut off where alarms have ceased."""
+        found = self.search(noise)
+        if not self.may_relearn or self._is_sound(found):
+            return self, found
+        waits = found.finished if found.alarms else [self.target]
+        alert = min(np.quantile(waits, 0.9) - self.skip_period, self.target)
+        learning = _blind_samples(self.algorithm, 0)
+        study = replace(self, may_relearn=False, relearn_after=2 * math.ceil(max(alert, learning)))
+        again = study.search(noise)
+        return (study, again) if self._is_sound(again) else (self, found)
+
+    def is_near(self, found: Estimate) -> bool:
+        return 0.8 <= found.run_length / self.target <= 1.25
+
+    def _is_sound(self, found: Estimate) -> bool:
+        return self.is_near(found) and found.dispersion <= _DEAF and found.error <= 0.2
+
     def search(self, noise: Noise) -> Estimate:
         """A few runs without alarms set a ceiling. Runs up to it then place the threshold."""
         for attempt, margin in enumerate((1.6, 4, 16)):
             reach = margin * self.target
-            pilot = replace(self, longest=min(self.longest, math.ceil(2 * reach)))
+            pilot = replace(self, longest=min(self.longest or NEVER, math.ceil(2 * reach)))
             rungs = pilot.simulate(noise, math.inf, 64 * reach, attempt, 0)
             ceiling = self._nearest(rungs, reach, math.inf).threshold
             rungs, samples, spent = [], 1.6 * self.target / self.precision**2 / 3, 0.0
@@ -162,6 +196,7 @@ class _Study:
                 spent += samples
                 # Where some runs never end, more samples bring no more precision.
                 hopeless = spent > _BUDGET or (step > 2 and found.error > 0.3)
+                hopeless |= self.may_relearn and step > 1 and found.dispersion > _DEAF
                 if stuck or hopeless or (found.alarms > 30 and found.error < self.precision):
                     break
                 samples *= 2  # Longer pieces also let the rare long runs finish.
@@ -170,7 +205,7 @@ class _Study:
         return found
 
     def _nearest(self, rungs: list[Floats], run_length: float, ceiling: float) -> Estimate:
-        found = Ladders(rungs, self.skip_period).nearest(run_length, ceiling)
+        found = self.ladders(rungs).nearest(run_length, ceiling)
         if found is None:
             raise InputError(
                 f"the statistic of {name_of(self.algorithm)} never moves on this noise; "
@@ -179,24 +214,24 @@ class _Study:
         return found
 
 
-def _on_recording(study: _Study, quiet: Floats, model: Any) -> tuple[Estimate, Any]:
-    """The threshold, and a function that finds its interval."""
+def _on_recording(study: _Study, quiet: Floats, model: Any) -> tuple[_Study, Estimate, Any]:
+    """The study as it was settled, the threshold, and a function that finds its interval."""
     from scipy.special import gammainc, gammaincc, gammaincinv
 
     from shiftline.evidence import AutoregressiveNull
 
     chosen = model or AutoregressiveNull(trend=False, steps=False)
-    found = study.search(fitted(quiet, chosen))
+    settled, found = study.settle(fitted(quiet, chosen))
     # Count in independent alarms: irregular run lengths make each one worth less.
-    worth = 1 / max(1.0, found.alarms * found.error**2)
-    seen = worth * Ladders([study.rungs(quiet, found.threshold)], 0).at(found.threshold).alarms
+    worth = 1 / max(1.0, found.dispersion)
+    seen = worth * Ladders([settled.rungs(quiet, found.threshold)], 0).at(found.threshold).alarms
     due = worth * np.isfinite(quiet).sum() / channels_of(quiet) / found.run_length
     if model or min(gammainc(seen, due) if seen else 1, gammaincc(seen + 1, due)) > 0.001:
-        return found, partial(_refitted_interval, study, quiet, chosen, found)
-    found = study.search(replayed(quiet))
-    count = max(len(quiet) / found.run_length / max(1.0, found.alarms * found.error**2), 1.0)
+        return settled, found, partial(_refitted_interval, settled, quiet, chosen, found)
+    settled, found = study.settle(replayed(quiet))
+    count = max(len(quiet) / found.run_length / max(1.0, found.dispersion), 1.0)
     low, high = found.run_length * count / gammaincinv([count + 1, count], [0.975, 0.025])
-    return found, partial(_between, float(low), float(high))
+    return settled, found, partial(_between, float(low), float(high))
 
 
 def _refitted_interval(
@@ -208,7 +243,7 @@ def _refitted_interval(
     def refit(number: int) -> Estimate:
         other = fitted(as_rows(noise(study.rng(3, number), len(quiet))), model)
         rungs = study.simulate(other, found.threshold, 100 * study.target, 4, number)
-        return Ladders(rungs, study.skip_period).at(found.threshold)
+        return study.ladders(rungs).at(found.threshold)
 
     estimates = parallel_map(refit, range(_REFITS), "finding the interval")
     scatter = np.mean([math.log(e.run_length / found.run_length) ** 2 for e in estimates])

@@ -23,12 +23,14 @@ from shiftline.online.driver import (
     ALARM,
     FORCED,
     LARGEST,
-    NEVER,
     NO_ALARMS,
+    RESET,
     SKIPPED,
     START,
     Rule,
+    after,
     judge,
+    rule_of,
 )
 from shiftline.online.noise import is_model
 from shiftline.online.running import (
@@ -109,8 +111,8 @@ class _Tracer:
         if any(trim):
             values = np.pad(values, trim, constant_values=math.nan)
             marks = np.pad(marks, trim, constant_values=SKIPPED)
-        # Without an alarm, this pass is already the one without resets.
-        peak = partial(_peak, self._prototype, rows.copy()) if (marks & ALARM).any() else None
+        was_reset = np.count_nonzero(marks & RESET)  # If not, this is the pass without resets.
+        peak = partial(_peak, self._prototype, rows.copy()) if was_reset else None
         learning = getattr(algorithm, "learning_period_size", 0)
         records = _by_sample(recorder, marks) if recorder else ((), ())
         return OnlineDetectionTrace.of(values, marks, rule[0], repr(self), learning, peak, records)
@@ -176,6 +178,8 @@ class OnlineResetDetector(_Tracer):
             `calibrate_threshold`. By default independent Gaussian noise.
         skip_period: Samples to drop after each alarm.
         max_runlength: Force an alarm once a run has more samples than this.
+        relearn_after: Start afresh, with no alarm, after a run of so many samples. It goes with
+            a `threshold`. For a `run_length` it is set if the algorithm's runs go deaf.
         collect_states: Make `detect` record each sample's state and time, which is slow.
         data_transformer: A function from the samples to as many others, applied first. On a
             stream it sees each chunk alone.
@@ -198,6 +202,7 @@ class OnlineResetDetector(_Tracer):
         noise: Any = None,
         skip_period: int = 0,
         max_runlength: int | None = None,
+        relearn_after: int | None = None,
         collect_states: bool = False,
         data_transformer: Any = None,
         seed: int = 0,
@@ -211,6 +216,12 @@ class OnlineResetDetector(_Tracer):
         self._threshold = _checked(threshold)
         if self._threshold is not None and not (run_length is None and noise is None):
             raise InputError("give a threshold, or run_length and noise to derive one, not both")
+        self._relearn_after = relearn_after
+        if relearn_after is not None:
+            learning = getattr(algorithm, "learning_period_size", 0)
+            self._relearn_after = whole("relearn_after", relearn_after, learning + 1)
+            if self._threshold is None or max_runlength is not None:
+                raise InputError("relearn_after needs a threshold, and no max_runlength")
         self.run_length = (
             usual_run_length(algorithm, skip_period)
             if run_length is None
@@ -220,21 +231,26 @@ class OnlineResetDetector(_Tracer):
         self._calibrations: dict[int, Calibration] = {}
         self._channels = 1
         if noise is not None:
-            self._threshold = self._calibrate(
-                noise if is_model(noise) else self._rows(noise)
-            ).threshold
+            found = self._calibrate(noise if is_model(noise) else self._rows(noise))
+            self._threshold, self._relearn_after = found.threshold, found.relearn_after
         self.reset()
 
     @property
     def calibration(self) -> Calibration | None:
         """How the threshold was derived, or None if it was given."""
         if self._threshold is None:
-            self._threshold_for(self._channels)
+            self._rule(self._channels)
         return self._calibrations.get(self._channels if self._threshold is None else 1)
 
     @property
     def threshold(self) -> float:
-        return self._stream_rule[0] if self._stream_rule else self._threshold_for(self._channels)
+        return (self._stream_rule or self._rule(self._channels))[0]
+
+    @property
+    def relearn_after(self) -> int | None:
+        """The samples after which a run starts afresh with no alarm, or None if it never does."""
+        _, _, longest, mark = self._stream_rule or self._rule(self._channels)
+        return None if mark == FORCED else longest + 1
 
     def prepare(self, channels: int = 1) -> float:
         """Settle the stream's threshold for so many `channels` ahead of its first sample."""
@@ -245,6 +261,9 @@ class OnlineResetDetector(_Tracer):
         """A clone with another threshold."""
         twin = self.clone()
         twin._threshold, twin._calibrations = _checked(threshold), {}
+        if self._calibrations or twin._threshold is None:  # It goes with its own threshold only.
+            found = {c.threshold: c.relearn_after for c in self._calibrations.values()}
+            twin._relearn_after = found.get(threshold)
         return twin
 
     def reset(self) -> None:
@@ -287,8 +306,8 @@ class OnlineResetDetector(_Tracer):
         self.position += 1
         if mark := judge(value, since_reset + 1, rule):
             self.algorithm.reset()
-            self._progress = 0, self.skip_period
-            return Alarm(self.position - 1, value, bool(mark & FORCED))
+            self._progress = after(mark, rule)
+            return Alarm(self.position - 1, value, bool(mark & FORCED)) if mark & ALARM else None
         self._progress = since_reset + 1, 0
         return None
 
@@ -316,6 +335,7 @@ class OnlineResetDetector(_Tracer):
                 "run_length": self.run_length if threshold is None else None,
                 "skip_period": self.skip_period,
                 "max_runlength": self.max_runlength,
+                "relearn_after": None if threshold is None else self.relearn_after,
                 "collect_states": bool(self.collect_states),
                 "seed": self.seed,
             },
@@ -343,15 +363,13 @@ class OnlineResetDetector(_Tracer):
         return detector
 
     def _rule(self, channels: int) -> Rule:
-        return self._threshold_for(channels), self.skip_period, self.max_runlength or NEVER
-
-    def _threshold_for(self, channels: int) -> float:
-        if self._threshold is not None:
-            return self._threshold
-        with _calibrating:
-            found = self._calibrations.get(channels) or self._calibrate(None, channels)
-            self._channels = channels
-        return found.threshold
+        threshold, relearn_after = self._threshold, self._relearn_after
+        if threshold is None:
+            with _calibrating:
+                found = self._calibrations.get(channels) or self._calibrate(None, channels)
+                self._channels = channels
+            threshold, relearn_after = found.threshold, found.relearn_after
+        return rule_of(threshold, self.skip_period, self.max_runlength, relearn_after)
 
     def _calibrate(self, noise: Any, channels: int = 1) -> Calibration:
         self._calibrations[channels] = calibrate_threshold(
@@ -361,6 +379,7 @@ class OnlineResetDetector(_Tracer):
             channels=channels,
             skip_period=self.skip_period,
             max_runlength=self.max_runlength,
+            may_relearn=True,
             seed=self.seed,
         )
         return self._calibrations[channels]

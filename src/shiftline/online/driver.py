@@ -12,15 +12,16 @@ from shiftline.core.inline import borrowed, inlined
 from shiftline.core.types import Floats
 
 # What can happen at a sample, as bits of its mark.
-SIGNAL, FORCED, SKIPPED, MISSING = 1, 2, 4, 8
+SIGNAL, FORCED, SKIPPED, MISSING, RELEARN = 1, 2, 4, 8, 16
 ALARM = SIGNAL | FORCED
+RESET = ALARM | RELEARN
 NEVER = 2**62
 # A larger value would overflow when squared. It is some logger's way to say "missing".
 LARGEST = 1e140
 
-Rule = tuple[float, int, int]  # threshold, skip period, longest run
+Rule = tuple[float, int, int, int]  # threshold, skip period, longest run, the mark of a longer one
 Progress = tuple[int, int]  # samples since the reset, samples still to drop
-NO_ALARMS: Rule = (math.inf, 0, NEVER)
+NO_ALARMS: Rule = (math.inf, 0, NEVER, FORCED)
 START: Progress = (0, 0)
 
 
@@ -52,14 +53,28 @@ def drive(
             if mark:
                 marks[t] = mark
                 restart(memory, fresh)
-                run, skip = 0, rule[1]
+                run, skip = after(mark, rule)
     return run, skip
 
 
 @inlined
 def judge(value: float, run: int, rule: Rule) -> int:
-    """The mark of a run's latest sample: 0 unless it raises an alarm."""
-    return (SIGNAL if value > rule[0] else 0) | (FORCED if run > rule[2] else 0)
+    """The mark of a run's latest sample: 0 unless it ends the run."""
+    return (SIGNAL if value > rule[0] else 0) | (rule[3] if run > rule[2] else 0)
+
+
+@inlined
+def after(mark: int, rule: Rule) -> Progress:
+    """How the next run starts. Only an alarm is followed by a skip period."""
+    return 0, rule[1] if mark & ALARM else 0
+
+
+def rule_of(
+    threshold: float, skip_period: int, max_runlength: int | None, relearn_after: int | None
+) -> Rule:
+    if relearn_after is None:
+        return threshold, skip_period, max_runlength or NEVER, FORCED
+    return threshold, skip_period, relearn_after - 1, RELEARN
 
 
 @inlined

@@ -12,7 +12,7 @@ import numpy as np
 
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.driver import ALARM, SKIPPED
+from shiftline.online.driver import RESET, SKIPPED
 from shiftline.online.running import Marks
 
 
@@ -31,7 +31,7 @@ def rungs_of(statistics: Floats, marks: Marks) -> Floats:
             rungs[count, 0], rungs[count, 1] = statistics[t], 0.0
             count += 1
         rungs[count - 1, 1] += 1
-        ended = (marks[t] & ALARM) != 0
+        ended = (marks[t] & RESET) != 0
     return rungs[:count].copy()
 
 
@@ -40,25 +40,31 @@ class Estimate(NamedTuple):
     run_length: float
     alarms: int
     error: float  # The standard error, as a share of the run length.
+    finished: Floats  # The lengths of the runs that ended in an alarm.
+
+    @property
+    def dispersion(self) -> float:
+        """The variance of the waits between alarms: 1 if alarms come as if by chance."""
+        return max(self.alarms, 1) * self.error**2
 
 
 class Ladders:
     """Many runs. One that was cut short counts with its samples but without an alarm."""
 
-    def __init__(self, rungs: Sequence[Floats], skip_period: int) -> None:
+    def __init__(self, rungs: Sequence[Floats], skip_period: int, relearns: bool = False) -> None:
         self._heights, self._spans = np.concatenate(rungs).T
         self._starts = np.flatnonzero(self._heights == -math.inf)
         self._peaks = np.maximum.reduceat(self._heights, self._starts)
-        self._skip_period = skip_period
+        self._skip_period, self._relearns = skip_period, relearns
 
     def at(self, threshold: float) -> Estimate:
         ended = self._peaks > threshold
         below = np.add.reduceat(self._spans * (self._heights <= threshold), self._starts)
-        lengths = below + ended + self._skip_period
+        lengths = below + ended + self._skip_period * (ended if self._relearns else 1)
         alarms = int(ended.sum())
         mean = float(lengths.sum()) / (alarms or 0.5)
         error = math.sqrt(((lengths - mean * ended) ** 2).sum()) / lengths.sum()
-        return Estimate(threshold, mean, alarms, float(error))
+        return Estimate(threshold, mean, alarms, float(error), lengths[ended])
 
     def nearest(self, run_length: float, ceiling: float = math.inf) -> Estimate | None:
         """The threshold, up to `ceiling`, that is crossed and comes closest to `run_length`."""

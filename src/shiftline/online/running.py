@@ -12,9 +12,11 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm
 from shiftline.online.driver import LARGEST, NO_ALARMS, START, Progress, Rule, drive
+from shiftline.online.scorer import OnlineScorer
 
 Marks = NDArray[np.uint8]
 _PIECE = 8192
+_LEAST_AHEAD = 256
 
 
 def fresh_copy(algorithm: Any) -> Any:
@@ -53,13 +55,15 @@ def run(
     if getattr(type(algorithm), "process", None) is CompiledAlgorithm.process:
         return out, marks, algorithm.scan(rows, out, marks, rule, progress)
     present = _partly_present if getattr(algorithm, "takes_partial_rows", False) else _present
-    machine = (None, algorithm, None)
+    ahead = getattr(type(algorithm), "process", None) is OnlineScorer.process
     for start in range(0, len(rows), _PIECE):
         piece = slice(start, start + _PIECE)
         # Rows are copied, since an algorithm may keep or change them.
         x = rows[piece].tolist() if rows.ndim == 1 else rows[piece].copy()
+        machine = (None, _Lookahead(algorithm, rows[piece]) if ahead else algorithm, None)
+        advance = _advance_ahead if ahead else _advance
         progress = drive(
-            present, _advance, _restart, machine, x, out[piece], marks[piece], rule, progress
+            present, advance, _restart, machine, x, out[piece], marks[piece], rule, progress
         )
     return out, marks, progress
 
@@ -76,6 +80,29 @@ def _partly_present(samples: Any, t: int) -> bool:
 
 def _advance(_step: None, algorithm: Any, samples: Any, t: int) -> float:
     return statistic_of(algorithm, samples[t])
+
+
+class _Lookahead:
+    """Scores blocks of `rows`, which is far faster. A reset discards the rest of its block."""
+
+    def __init__(self, scorer: OnlineScorer, rows: Floats) -> None:
+        self.scorer, self.rows = scorer, rows
+        self.start, self.values = 0, np.empty(0)
+
+    def at(self, t: int) -> float:
+        if t >= self.start + len(self.values):
+            # A quarter of the run so far, so that an alarm wastes little.
+            size = max(_LEAST_AHEAD, self.scorer.state.samples_count // 4)
+            self.start, self.values = t, self.scorer.process_many(self.rows[t : t + size])
+        return self.values.item(t - self.start)
+
+    def reset(self) -> None:
+        self.scorer.reset()
+        self.values = np.empty(0)
+
+
+def _advance_ahead(_step: None, lookahead: _Lookahead, _samples: Any, t: int) -> float:
+    return lookahead.at(t)
 
 
 def statistic_of(algorithm: Any, x: Any) -> float:

@@ -13,7 +13,7 @@ from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
 from shiftline.core.types import Bools, Floats
 from shiftline.data.labeled import check_span
-from shiftline.online.driver import ALARM, FORCED, MISSING, SIGNAL, SKIPPED
+from shiftline.online.driver import ALARM, FORCED, MISSING, RESET, SIGNAL, SKIPPED
 from shiftline.online.running import Marks, largest
 
 if TYPE_CHECKING:
@@ -123,9 +123,7 @@ class OnlineDetectionTrace(DetectionTrace):
     @cached_property
     def statistic(self) -> float:
         """The largest statistic that the series gives without resets."""
-        return (
-            self._peak() if self._peak and self.change_points else largest(self.detection_function)
-        )
+        return self._peak() if self._peak else largest(self.detection_function)
 
     @property
     def signal_change_points(self) -> list[int]:
@@ -149,7 +147,7 @@ class OnlineDetectionTrace(DetectionTrace):
     def _is_learning(self) -> Bools:
         seen = processed(self._marks)
         count = np.cumsum(seen)
-        before = np.maximum.accumulate(np.where(self._marks & ALARM, count, 0))
+        before = np.maximum.accumulate(np.where(self._marks & RESET, count, 0))
         run: Any = count - np.concatenate(([0], before))[:-1]
         # A missing sample between two learnt ones lies inside the period.
         learning: Bools = (run > 0) & np.where(seen, run <= self._learning, run < self._learning)
@@ -186,7 +184,7 @@ class OnlineDetectionTrace(DetectionTrace):
 
 def marked(marks: Marks, bits: int) -> list[int]:
     """The indices whose mark has one of the `bits`."""
-    indices: list[int] = np.flatnonzero((marks & bits) != 0).tolist()
+    indices: list[int] = (marks & bits).astype(bool).nonzero()[0].tolist()
     return indices
 
 
