@@ -104,6 +104,25 @@ def test_missing_values_keep_their_place_even_at_the_start(watch):
     assert watch([LINES[0], *blanks, *LINES[1:]], *EWMA_FLAGS) == [a + 50 for a in ALARMS]
 
 
+@pytest.mark.parametrize("flags", [[], ["--columns", "late"], ["--columns", "flat,late"]])
+def test_a_sensor_that_starts_late_is_watched(watch, tmp_path, flags):
+    rows = [f"{t},7,{x}\n" for t, x in zip(TIMES, X, strict=True)]
+    blanks = [f"2023-12-31 22:{minute:02}:00,7,\n" for minute in range(50)]
+    flags = *EWMA_FLAGS, *flags, "--state", tmp_path / "state"
+    assert watch(["time,flat,late\n", *blanks], *flags) == []
+    assert watch(rows, *flags) == [a + 50 for a in ALARMS]
+    assert watch.alarms[0]["values"]["late"] == X[ALARMS[0]]
+
+
+def test_a_column_of_rare_remarks_changes_nothing(watch):
+    flags = "--algorithm", "ewma", "--run-length", 300
+    watch(LINES, *flags)
+    expected = watch.alarms
+    remarks = ["remark", *[""] * 59, *["valve open"] * (len(LINES) - 60)]
+    watch([f"{line[:-1]},{remark}\n" for line, remark in zip(LINES, remarks, strict=True)], *flags)
+    assert watch.alarms == expected != []
+
+
 @pytest.mark.parametrize("stop", [1, 9, 81, 300])
 @pytest.mark.parametrize("again", ["the rest", "header and rest", "everything"])
 def test_a_pipe_resumes_whether_it_goes_on_or_replays(watch, tmp_path, stop, again):

@@ -9,7 +9,7 @@ from scipy import stats
 from shiftline import Detection, InputError, metrics
 from shiftline.metrics.tally import area_under
 from shiftline.online import EWMA, NoResetOnlineDetector, OnlineResetDetector, PageTwoSidedCusum
-from shiftline.scenarios import preset_dataset
+from shiftline.scenarios import LabeledData, preset_dataset
 
 DATASET = preset_dataset("mean_shifts", 12, seed=0, series_length=450)
 PAGE = PageTwoSidedCusum(30, 0.5)
@@ -141,3 +141,9 @@ def test_area_ignores_beaten_thresholds():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_series_with_one_name_keep_rows_of_their_own():
+    dataset = [LabeledData([0, 1, 0, 1, level], [4]) for level in (0, 99)]
+    table = metrics.compare(OnlineResetDetector(EWMA(3)), dataset, [9], max_delay=1, by="series")
+    assert (table.series.tolist(), table.tp.tolist()) == (["series", "series (1)"], [0, 1])

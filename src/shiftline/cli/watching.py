@@ -153,6 +153,13 @@ class Watcher:
         if start > 1:
             note(f"the rows start after line {numbers[start - 1]}")
         detector = self._calibrated(self.format.signals)
+        if dormant := self.format.dormant:
+            # Only these algorithms go on unchanged beside a channel that stays empty.
+            if getattr(self.algorithm, "multivariate", False):
+                note(f"{listing(dormant)}: empty so far, and watched too once numbers come")
+            else:
+                note(f"{listing(dormant)}: empty so far, and not watched unless in --columns")
+                self.format.dormant = []
         with _uninterrupted():
             self.detector, self.waiting = detector, []
             self._report(lines[start:], numbers[start:])
@@ -174,6 +181,8 @@ class Watcher:
             f"watching {listing(signals)} with {self.args.algorithm or _ALGORITHM} at threshold "
             f"{threshold:.4g}{aim if self.args.threshold is None else ''}"
         )
+        if after := detector.relearn_after:
+            note(f"its runs go deaf, so it learns afresh after {after:,} rows without an alarm")
         return detector
 
     def _report(self, lines: list[bytes], numbers: Sequence[int]) -> None:
@@ -182,17 +191,17 @@ class Watcher:
         rows = self.format.parse(lines, numbers)
         for number, fault in rows.faults:
             note(f"skipped line {number}: {fault}")
-        start = self.detector.position
+        start, names = self.detector.position, self.format.signals + self.format.dormant
         for alarm in self.detector.feed(rows.values):
             row = alarm.sample - start
-            values = map(_as_json, rows.values[row].tolist())
+            values = zip(names, map(_as_json, rows.values[row].tolist()), strict=True)
             record = {
                 "index": alarm.sample,
                 "line": rows.lines[row],
                 "time": " ".join(column[row].strip() for column in rows.times) or None,
                 "statistic": _as_json(alarm.statistic),
                 "threshold": self.detector.threshold,
-                "values": dict(zip(self.format.signals, values, strict=True)),
+                "values": {k: v for k, v in values if v is not None or k in self.format.signals},
             }
             sys.stdout.write(json.dumps(record) + "\n")
             sys.stdout.flush()

@@ -19,7 +19,7 @@ from shiftline.core.types import Floats
 from shiftline.data.cells import Kind, kind_of, usual_kind
 from shiftline.data.dates import ORDERS
 from shiftline.data.numerals import proven_mark, to_numbers
-from shiftline.data.reading import read_recording
+from shiftline.data.reading import read_recording, read_table
 from shiftline.data.recording import Recording
 from shiftline.data.table import Hints, find_columns, tidy_text
 
@@ -45,6 +45,8 @@ class RowFormat:
     decimal: str | None
     preamble: list[str]
     dated: bool  # Whether a time has digits, so that a word in its place marks a remark or a total.
+    # Columns that were empty at first. They follow the signals, and a word in them is no fault.
+    dormant: list[str]
 
     def parse(self, lines: list[bytes], numbers: Sequence[int]) -> Rows:
         """The rows in `lines`. A malformed one is left out, and listed under `faults`."""
@@ -62,11 +64,14 @@ class RowFormat:
             cells = text.replace("\n", separator).split(separator)
         else:
             cells, numbers = self._one_by_one(texts, numbers, faults)
-        values = np.empty((len(numbers), len(self.signals)))
+        values = np.full((len(numbers), len(self.signals) + len(self.dormant)), np.nan)
         bad: dict[int, str] = {}
         for channel, name in enumerate(self.signals):
             values[:, channel], strays = self._numbers(cells[self.names.index(name) :: width])
             bad |= {row: f"{cell[:40]!r} in {name!r} is no number" for row, cell in strays.items()}
+        for channel, name in enumerate(self.dormant, len(self.signals)):
+            if name in self.names and any(column := cells[self.names.index(name) :: width]):
+                values[:, channel] = replace(self)._numbers(column)[0]  # It proves no decimal mark.
         times = [cells[self.names.index(name) :: width] for name in self.times]
         if self.dated and _WORDS_ONLY.search("\n".join(times[0])):
             words = {
@@ -167,12 +172,13 @@ def find_format(
         times = times[:2] if recording.time_column in times else [recording.time_column or ""]
     else:
         times = find_columns(time.split(","), names) if recording.time_column else []
-    decimal = hints.decimal or proven_mark(c for name in recording.columns for c in cells[name])
-    signals = list(recording.columns)
+    signals = find_columns(columns, names) if columns else list(recording.columns)
+    decimal = hints.decimal or proven_mark(c for name in signals for c in cells[name])
+    dormant = [] if columns else _empty_columns(recording.table)
     preamble = [text for text in texts[:start] if any(map(str.isalpha, text))]
     times = list(filter(None, times))
     dated = bool(times) and usual_kind(cells[times[0]]) in (Kind.TIME, Kind.NUMBER)
-    return RowFormat(separator, names, signals, times, decimal, preamble, dated), start
+    return RowFormat(separator, names, signals, times, decimal, preamble, dated, dormant), start
 
 
 def head_length(lines: list[bytes], readings: int) -> int | None:
@@ -201,12 +207,20 @@ def _read(
     errors = []
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "head")).write_bytes(content)
+        if columns:  # The reader refuses an empty signal, but in a stream it may fill yet.
+            table = read_table(path, hints)
+            chosen, empty = find_columns(columns, list(table.columns)), _empty_columns(table)
+            columns = [name for name in chosen if name not in empty]
         for order in (hints.date_order, *ORDERS):
             try:
                 return read_recording(path, time, columns, (), replace(hints, date_order=order))
             except InputError as error:
                 errors.append(error)
     raise errors[0]
+
+
+def _empty_columns(table: pd.DataFrame) -> list[str]:
+    return [str(name) for name in table.columns if table[name].isna().all()]
 
 
 def _with_blanks(names: list[str], rows: list[list[str]]) -> list[str]:

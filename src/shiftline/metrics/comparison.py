@@ -68,6 +68,8 @@ def compare(
     groups: dict[str, list[int]] = {}
     for number, one in enumerate(series):
         key = "" if by is None else one.name if by == "series" else " → ".join(map(str, one.states))
+        if by == "series" and key in groups:
+            key = f"{key} ({number})"
         groups.setdefault(key, []).append(number)
     if isinstance(thresholds, Mapping):
         for name in thresholds:

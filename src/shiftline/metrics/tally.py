@@ -41,7 +41,9 @@ def table_of(tally: Tally, thresholds: Floats, max_delay: int, confidence: float
     recall = _share(tp, tp + fn, tail, empty=0.0)
     overlap = _share(tp, tp + fp + fn, tail, empty=0.0)  # F1 is a rising function of it.
     area = np.array([area_under(r, p) for r, p in zip(recall, precision, strict=True)])
-    area = np.array([area[0], area.min(), area.max()]) if len(tp[0]) > 1 else area * np.nan
+    area = np.array([area[0], area.min(), area.max()])
+    if len(thresholds) < 2 or not len(tally.delays):  # No curve, or no change to recall.
+        area *= np.nan
     rates = {
         "precision": precision,
         "recall": recall,
