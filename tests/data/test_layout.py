@@ -156,7 +156,9 @@ def test_header_hint(tmp_path):
         read_text(tmp_path, text, header=9)
 
 
-@pytest.mark.parametrize("text", ["", "\n\n", HEADER, HEADER + "\n,,\n", "a,b\nx,y\nz,w\n"])
+@pytest.mark.parametrize(
+    "text", ["", "\n\n", "a,b\n\n\n", HEADER, HEADER + "\n,,\n", "a,b\nx,y\nz,w\n"]
+)
 def test_nothing_to_read(tmp_path, text):
     with pytest.raises(InputError, match=r"empty|no rows|no column of numbers"):
         read_text(tmp_path, text)

@@ -19,6 +19,7 @@ from shiftline.data.tidying import tidy
 
 _HEAD_ROWS = 2000
 _HEAD_BYTES = 2**20
+_NO_ROWS = "the file has no rows of data under its header; pass one that has"
 _NEVER_WRITTEN = "\x1f"  # As a separator or a decimal mark, it matches nothing.
 _ONE_NUMBER = re.compile(r"[+-]?(?:\d+|\d{1,3}(?:\.\d{3})+)(?:,\d+)?|\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 
@@ -52,7 +53,7 @@ def read_delimited(content: bytes, hints: Hints, separator: str | None = None) -
     table = Table(cells, _describe(head, layout))
     _drop_blank_rows(table, content, separator)
     if table.cells.empty:
-        raise InputError("the file has no rows of data under its header; pass one that has")
+        raise InputError(_NO_ROWS)
     _name_columns(table, header, separator)
     tidy(table, hints, mark, point_is_usual)
     return table
@@ -130,6 +131,8 @@ def _parse(
                     na_values=missing,
                 )
             return cells.set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
+        except pd.errors.EmptyDataError:
+            raise InputError(_NO_ROWS) from None
         except pd.errors.ParserError as error:
             widest = max(map(len, _split(content.decode().split("\n"), separator)[start:]))
             if widest <= width:
