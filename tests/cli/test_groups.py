@@ -84,6 +84,16 @@ def test_names_stay_as_written(run, names):
     assert changes_in(out) == dict(zip(names, CHANGES.values(), strict=True))
 
 
+def test_other_spellings_of_a_name_join_it_unless_their_times_collide(run):
+    table = mixed(plant())
+    table.loc[[3, 6, 9], "sensor"] = ["Pump", "pump.", "ｐｕｍｐ"]
+    _, out, err = run("detect", table, "--by", "sensor", "--json")
+    assert changes_in(out) == CHANGES
+    assert "joined other spellings of 'pump'" in err
+    out = run("detect", plant(("ab", "Ab", "AB")), "--by", "sensor", "--json")[1]
+    assert list(changes_in(out)) == ["ab", "Ab", "AB"]
+
+
 def test_two_columns_and_a_blank_name(run):
     table = plant(("a", "a", "")).assign(site=np.repeat([1, 2, 2], 300))
     out = run("detect", table, "--by", "site,sensor", "--json")[1]
@@ -109,8 +119,8 @@ def test_the_group_column_keeps_clear_of_formulas_and_of_our_own_names(run):
 
 
 def test_regimes_of_each_sensor(run, tmp_path):
-    signals = {"on": red() + 30 * SWITCH, "off": red()}
-    table = pd.DataFrame(signals).melt(var_name="sensor")
+    signals = {"on": pd.Series(red() + 30 * SWITCH), "off": pd.Series(red(n=150))}
+    table = pd.DataFrame(signals).melt(var_name="sensor").dropna()
     options = "--by", "sensor", "--nulls", "19", "--controls", "0", "--model", "ar", "--json"
     status, out, _ = run("regimes", table, *options, "--output", str(tmp_path / "states.csv"))
     assert (status, [group["answer"] for group in json.loads(out)["groups"]]) == (0, ["yes", "no"])

@@ -19,7 +19,7 @@ OPTIONS = {"detect": [], "regimes": ["--nulls", "19", "--controls", "0", "--mode
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pd.DataFrame({"x": red()}).to_csv("calm.csv")
+    pd.DataFrame({"x": red(n=150)}).to_csv("calm.csv")
     pd.DataFrame({"x": red() + 30 * SWITCH}).to_csv("changed.csv")
 
 
@@ -65,6 +65,13 @@ def test_a_closed_pipe_is_silent_and_costs_no_file(line):
     assert done.returncode == 141
     assert not re.search("pipe|error|exception", done.stderr, re.I)
     assert Path("out.html").exists() == ("--report" in line)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_spelled_out():
+    pd.DataFrame({"sensor": "温", "x": red()}).to_csv("named.csv")
+    command = [sys.executable, "-m", "shiftline", "detect", "named.csv", "--by", "sensor"]
+    out = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert out.startswith(b"== sensor \\u6e29 ==")
 
 
 def test_plotting_libraries_load_only_when_asked_for():

@@ -83,7 +83,7 @@ def test_regimes_with_a_skipped_tick(report, tmp_path):
 
 
 def test_regimes_in_noise(report, tmp_path):
-    pd.DataFrame({"x": red()}).to_csv(tmp_path / "pump.csv")
+    pd.DataFrame({"x": red(n=150)}).to_csv(tmp_path / "pump.csv")
     page = report("regimes", *QUICK_REGIMES)
     assert "No hidden states were found." in page.text
     assert not page.outline()["marks"]

@@ -64,7 +64,7 @@ def showing(page, text):
 
 def test_names_stay_text_and_the_table_is_linked_to_the_chart(visit, pump):
     with visit(pump, viewport={"width": 1200, "height": 900}) as page:
-        assert page.inner_text("h1") == "The signals changed 2 times."
+        assert page.inner_text("h1") == "The signals changed twice."
         assert page.locator(".timeline .annotation-text").all_text_contents() == NAMES
         assert "<script>, mean" in page.inner_text(".sides")
         assert "=1+1, mean" in page.inner_text(".sides")

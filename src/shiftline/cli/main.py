@@ -1,6 +1,7 @@
 """Dispatch to a subcommand, and turn errors into one line and an exit status."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -53,6 +54,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit its encoding.
     try:
         args = build_parser().parse_args(argv)
         args.typed = sys.argv[1:] if argv is None else argv  # A report says how to repeat it.

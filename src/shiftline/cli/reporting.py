@@ -62,8 +62,11 @@ def report_batch(
     results = {outcome.name: result_of(outcome.result) for outcome in batch.done}
     data = {outcome.name: outcome.recording for outcome in batch.done}
     failures = {outcome.name: outcome.result for outcome in batch.failed}
-    parts = (results, data) if batch.by else (results[""], data[""])
-    _write(args, *parts, {"reading": batch.note, **settings}, failures)
+    settings = {"reading": batch.note, **settings}
+    if batch.by:
+        _write(args, results, data, settings, failures)
+    else:
+        _write(args, results[""], data[""], settings)
 
 
 def _write(

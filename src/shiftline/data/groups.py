@@ -1,8 +1,10 @@
 """Long tables, in which a column says which series each row belongs to."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -22,7 +24,7 @@ from shiftline.data.reading import (
     values_of,
 )
 from shiftline.data.recording import Recording
-from shiftline.data.table import Column, Hints, Table, counted, find_columns, listing, tally
+from shiftline.data.table import Hints, Table, counted, find_columns, listing, tally
 
 MOST_GROUPS = 200_000
 _NAMES_A_SERIES = re.compile(
@@ -75,7 +77,11 @@ def read_groups(
     # Row numbers show in the file's order; a clock and a count within each group show in blocks.
     counters = _counters(table.cells, free)
     edges = _into_blocks(table, keys)
-    clock = choose_clock(table.cells, time, [name for name in free if name not in counters], hints)
+    timing = [name for name in free if name not in counters]
+    clock = choose_clock(table.cells, time, timing, hints)
+    if clock and clock.ticks is not None and _join_spellings(table, keys, edges, clock.ticks):
+        edges = _into_blocks(table, keys)
+        clock = choose_clock(table.cells, time, timing, hints)
     longest = np.diff(edges).argmax()
     counters += _counters(table.cells.iloc[edges[longest] : edges[longest + 1]], free)
     signals = chosen or find_signals(table, free, clock, counters)
@@ -134,6 +140,31 @@ def _into_blocks(table: Table, keys: list[str]) -> Ints:
     return np.concatenate(([0], np.cumsum(sizes)))
 
 
+def _join_spellings(table: Table, keys: list[str], edges: Ints, ticks: Floats) -> bool:
+    """Give "Fan" and "fan" one name if their rows fit one clock, and say whether any did.
+
+    Names that differ only so may also be two series, but then their times collide.
+    """
+    labels = _labels(table, keys, edges)
+    alike: dict[Key, list[int]] = {}
+    for number, key in enumerate(labels):
+        folded = (unicodedata.normalize("NFKC", cell).casefold().rstrip(".") for cell in key)
+        alike.setdefault(tuple(folded), []).append(number)
+    sources, joined = np.arange(len(ticks)), []
+    for numbers in (numbers for numbers in alike.values() if len(numbers) > 1):
+        rows = np.concatenate([np.arange(edges[n], edges[n + 1]) for n in numbers])
+        steps = np.diff(np.sort(ticks[rows]))
+        if steps.min() > 0.5 * np.median(steps):
+            usual = max(numbers, key=lambda n: edges[n + 1] - edges[n])
+            sources[rows] = edges[usual]
+            joined.append(", ".join(labels[usual]))
+    if joined:
+        renamed = {key: table.cells[key].array[sources] for key in keys}
+        table.cells = table.cells.assign(**renamed).sort_index()
+        table.notes.append(f"joined other spellings of {listing(joined, 4)}")
+    return bool(joined)
+
+
 def _split(
     table: Table,
     keys: list[str],
@@ -142,13 +173,12 @@ def _split(
     signals: list[str],
     values: Floats,
 ) -> Iterator[tuple[Key, Recording]]:
-    labels = zip(*(_written(table.cells[key].iloc[edges[:-1]]) for key in keys), strict=True)
     filled = np.logical_or.reduceat(~np.isnan(values), edges[:-1])
     ticks = None if clock is None else clock.ticks
     timed = np.logical_or.reduceat(np.isfinite(ticks), edges[:-1]) if ticks is not None else None
     strays = {name: cells.sort_index() for name, cells in table.strays.items()}
     remarks: list[int] = []
-    for number, key in enumerate(labels):
+    for number, key in enumerate(_labels(table, keys, edges)):
         block, used = slice(edges[number], edges[number + 1]), filled[number]
         part = Table(table.cells.iloc[block], strays=strays)
         if not used.any() and (not any(key) if timed is None else not timed[number]):
@@ -156,13 +186,14 @@ def _split(
             continue
         kept = used | ~used.any()
         if not kept.all():
-            part.notes.append(f"no values of {listing(np.compress(~kept, signals).tolist(), 4)}")
-        own = np.compress(kept, signals).tolist()
+            part.notes.append(f"no values of {listing(list(compress(signals, ~kept)), 4)}")
+        own = list(compress(signals, kept))
         yield key, recording_of(part, clock and clock.of_rows(block), own, values[block, kept])
     if remarks:
         table.notes.append(f"left out {tally(remarks, 'row')} holding no sample")
 
 
-def _written(cells: Column) -> list[str]:
-    """Whole numbers lose the decimal point that an empty cell among them brings."""
-    return [str(cell) for cell in cells.convert_dtypes().astype("string").fillna("")]
+def _labels(table: Table, keys: list[str], edges: Ints) -> list[Key]:
+    """Each block's names. Whole numbers lose the decimal point that an empty cell brings."""
+    cells = table.cells[keys].iloc[edges[:-1]].convert_dtypes().astype("string").fillna("")
+    return list(cells.itertuples(index=False, name=None))

@@ -87,12 +87,15 @@ def recording_of(
 ) -> Recording:
     """The table's rows, oldest first. What that took is added to its notes."""
     positions = order_rows(table, clock, values) if clock else slice(None)
-    values, cells = values[positions], table.cells.iloc[positions]
+    cells, times = table.cells, clock.times if clock else None
+    if not isinstance(positions, slice):
+        values, cells = values[positions], cells.iloc[positions]
+        times = None if times is None else times[positions]
     _note_missing(table, signals, values, cells.index)
     return Recording(
         np.ascontiguousarray(values),
         tuple(signals),
-        None if clock is None or clock.times is None else clock.times[positions],
+        times,
         cells,
         clock.columns[0] if clock else None,
         "; ".join(table.notes),

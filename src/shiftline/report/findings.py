@@ -18,7 +18,8 @@ def findings_story(findings: Findings, rows: Any = None) -> Story:
     source = Source(findings.values, findings.columns, findings.clock, rows)
     count = len(findings.changes)
     subject = "The signal" if len(findings.columns) == 1 else "The signals"
-    headline = f"{subject} changed {count:,} times." if count else "No lasting change was found."
+    times = "twice" if count == 2 else f"{count:,} times"
+    headline = f"{subject} changed {times}." if count else "No lasting change was found."
     if count == 1:
         headline = f"{subject} changed once, at {source.when(findings.changes[0].index)}."
     return Story(
@@ -79,15 +80,18 @@ def _section(findings: Findings, source: Source, most: int) -> Section:
 def _sentences(findings: Findings, source: Source, largest: list[Change]) -> list[str]:
     sentences = []
     for place, change in enumerate(largest):
-        opening = "The largest was at" if not place and len(findings.changes) > 1 else "At"
-        what = "; ".join(_effects(change))
-        sentences.append(f"{opening} {source.when(change.index)}, in {what}.")
+        lead, when = change.effects[0], source.when(change.index)
+        first = not place and len(findings.changes) > 1
+        opening = f"The largest change was at {when}:" if first else f"At {when},"
+        where = f" in {clipped(lead.column)}" * (len(findings.columns) > 1)
+        also = f" {joined(change.columns[1:])} changed with it." * (len(change.columns) > 1)
+        sentences.append(f"{opening} {effect_text(lead)}{where}.{also}")
     p = chance(findings.p_value)
     if findings.p_value <= min(findings.alpha, 0.05):
         sentences.append(f"Noise alone is unlikely to explain this ({p}).")
     else:
         sentences.append(f"Noise alone could explain the data ({p}).")
-    if 1 < len(findings.changes) < 12:
+    if len(set(findings.regimes)) < len(findings.regimes) < 13:
         order = " ".join(findings.regimes)
         sentences.append(f"The regimes run {order}; stretches that behave alike share a letter.")
     outliers = sum(event.kind == "outlier" for event in findings.events)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from shiftline.auto.summary import apart
-from shiftline.core.types import Floats
+from shiftline.core.types import Floats, Ints
 from shiftline.data.table import counted
 from shiftline.evidence import CalibrationReport, CertifyResult
 from shiftline.latent.answers import answers
@@ -68,7 +68,7 @@ def _switching(result: LatentResult, source: Source, checks: list[str], most: in
     chances = result.gamma()[steps.clip(0, result.n_steps - 1)]
     edges = [*starts, len(chances)]
     marks = [
-        _switch(n, chances, edges[n - 1 : n + 2], *states[n - 1 : n + 1])
+        _switch(n, chances, steps, edges[n - 1 : n + 2], *states[n - 1 : n + 1])
         for n in range(1, len(starts))
     ]
     moves = [f"State {states[n]} to state {states[n + 1]}" for n in range(len(marks[:most]))]
@@ -80,7 +80,9 @@ def _switching(result: LatentResult, source: Source, checks: list[str], most: in
             Row([m.text, *source.place(m.at), move, source.between(m.low, m.high), *stay], m)
             for m, move, stay in zip(marks, moves, stays, strict=False)
         ],
-        left_out(most, len(marks), "first"),
+        f"Intervals are no finer than the model's step of {result.tick_multiplier} samples. "
+        * (result.tick_multiplier > 1)
+        + left_out(most, len(marks), "first"),
     )
     shares = result.dwell_times()["share"]
     share = joined([f"{part:.0%} in state {state}" for state, part in shares.items()], 6)
@@ -104,13 +106,18 @@ def _switching(result: LatentResult, source: Source, checks: list[str], most: in
     )
 
 
-def _switch(number: int, chances: Floats, edges: list[int], old: int, new: int) -> Mark:
+def _switch(
+    number: int, chances: Floats, steps: Ints, edges: list[int], old: int, new: int
+) -> Mark:
     """It spans from where the old state was last all but certain to where the new one first is."""
     start, at, stop = edges
     sure_before = np.flatnonzero(chances[start:at, old] >= 1 - _TAIL)
     sure_after = np.flatnonzero(chances[at:stop, new] >= 1 - _TAIL)
     low = start + sure_before[-1] + 1 if len(sure_before) else start
     high = at + sure_after[0] if len(sure_after) else stop - 1
+    # A step's probability says nothing of where within it the switch lies.
+    first, past = np.searchsorted(steps, [steps[at], steps[at] + 1])
+    low, high = min(low, first), max(high, past - 1)
     return Mark("change", at, int(low), int(high), text=str(number))
 
 

@@ -85,5 +85,5 @@ class Source:
         count = len(self.values)
         signals = self.names[0] if len(self.names) == 1 else f"{len(self.names):,} signals"
         span = f", from {self.when(0)} to {self.when(count - 1)}" if self._kind else ""
-        count = count if self.samples is None else np.count_nonzero(self.samples >= 0)
+        count = count if self.samples is None else int((self.samples >= 0).sum())
         return f"The data is {count:,} samples of {signals}{span}."

@@ -38,4 +38,5 @@ def kept(y: Floats, budget: int, places: Sequence[int] = ()) -> Ints:
 
 def packed(x: Floats, y: Floats, indices: Ints) -> str:
     """All of x and then all of y, as little-endian doubles in base 64."""
-    return base64.b64encode(np.concatenate([x[indices], y[indices]]).astype("<f8")).decode()
+    doubles = np.concatenate([x[indices], y[indices]]).astype("<f8")
+    return base64.b64encode(doubles.tobytes()).decode()

@@ -7,6 +7,7 @@ const REGIME_FILLS = ["#e4edf7", "#f0c080", "#b5dcc8", "#c3a9cf", "#f7f0c0", "#a
 const REGIME_PATTERNS = ["", "/", ".", "\\", "x", "|"];
 const SYMBOLS = {change: "triangle-down", drift: "circle-open", event: "diamond", label: "triangle-up-open", alarm: "star"};
 const COLOURS = {change: CHANGE, drift: "#444", event: "#5c2483", label: "#000", alarm: "#000"};
+const MOST_RULES = 80;
 const LAYOUT = {font: {family: "system-ui, sans-serif", size: 12, color: INK}, hovermode: "closest"};
 const CONFIG = {displayModeBar: false, showSendToCloud: false, showTips: false, responsive: true};
 // On a touch screen, a drag must scroll the page.
@@ -135,10 +136,10 @@ class Timeline {
   compose() {
     const {axis, names} = this.outline, [from, to] = this.view;
     const pixels = Math.max(this.plot.clientWidth - 60, 200), height = this.plot.clientHeight - 62;
-    const taken = new Set();
+    const columns = Math.round(pixels / Math.max(1, names.length / 4)), taken = new Set();
     const marks = this.marks.filter(mark => {
       if (Math.max(mark.high, mark.at) < from || Math.min(mark.low, mark.at) > to) return false;
-      const key = `${mark.style} ${mark.panels} ${Math.round((mark.at - from) / (to - from) * pixels)}`;
+      const key = `${mark.style} ${mark.panels} ${Math.round((mark.at - from) / (to - from) * pixels / 4)}`;
       return !taken.has(key) && taken.add(key);
     });
     const banded = this.outline.regimes.length > 0, top = 1 - (banded ? 56 : 34) / height;
@@ -150,7 +151,7 @@ class Timeline {
     };
     const traces = [...this.regimeBand(pixels), ...this.pins(marks, pixels)];
     names.forEach((name, panel) => {
-      const {line, range} = inView(this.panels[panel], from, to, pixels), yaxis = `y${panel + 2}`;
+      const {line, range} = inView(this.panels[panel], from, to, columns), yaxis = `y${panel + 2}`;
       const upper = top * (1 - panel / names.length) - 20 / height;
       layout[`yaxis${panel + 2}`] = {
         domain: [Math.max(top * (1 - (panel + 1) / names.length), 0), upper], range, fixedrange: true,
@@ -164,16 +165,19 @@ class Timeline {
 
   panel(panel, line, range, marks) {
     const score = panel >= this.outline.signals, color = score ? "#3d454d" : SIGNAL;
-    const here = style => marks.filter(m => m.style === style && (score || (m.panels?.includes(panel) ?? true)));
+    // A wall of lines would hide the signal, and the pins above still show where the marks are.
+    const here = style => {
+      const own = marks.filter(m => m.style === style && (score || (m.panels?.includes(panel) ?? true)));
+      return own.length > MOST_RULES ? [] : own;
+    };
     const spans = style => boxes(here(style).filter(m => m.high > m.low).map(m => [m.low, m.high]), range);
     const rules = style => uprights(here(style).map(m => m.at), range);
-    const crowded = here("change").length > 60;
     return [
       {...uprights(this.chosen ? [this.chosen.at] : [], range), line: {color: "#ffd75e", width: 9}},
       {...spans("change"), fillcolor: "#f6cfae"},
       {...spans("event"), fillcolor: "#e6dcf0"},
       {...rules("drift"), line: {color: COLOURS.drift, width: 1.5, dash: "dot"}},
-      {...rules("change"), line: {color: CHANGE, width: crowded ? 0.5 : 2}},
+      {...rules("change"), line: {color: CHANGE, width: here("change").length > 20 ? 1 : 2}},
       {...line, name: "signal", line: {color, width: 1, simplify: false}, hoverinfo: "x+y"},
       {...isolated(line), name: "isolated", mode: "markers", marker: {color, size: 4}},
     ];
@@ -182,13 +186,18 @@ class Timeline {
   // The row of symbols that link to the table. Numbers are left off where they would collide.
   pins(marks, pixels) {
     const [from, to] = this.view, labelled = [];
-    const pinned = marks.filter(mark => mark.style in SYMBOLS && mark.at >= from && mark.at <= to);
+    const taken = new Set(), pinned = marks.filter(mark => {
+      const key = `${mark.style} ${Math.round((mark.at - from) / (to - from) * pixels / 4)}`;
+      return mark.style in SYMBOLS && mark.at >= from && mark.at <= to && !taken.has(key) && taken.add(key);
+    });
     const text = pinned.map(mark => {
       const at = (mark.at - from) / (to - from) * pixels;
       if (!mark.text || labelled.some(other => Math.abs(other - at) < 10 + 7 * mark.text.length)) return "";
       labelled.push(at);
       return mark.text;
     });
+    pinned.reverse();  // The most important are drawn last, on top.
+    text.reverse();
     const marker = {size: pinned.length > 60 ? 6 : 11, symbol: pinned.map(m => SYMBOLS[m.style]),
                     color: pinned.map(m => COLOURS[m.style]), line: {width: 1}, opacity: 1};
     return [{x: pinned.map(m => m.at), y: pinned.map(() => 31), customdata: pinned.map(m => m.number),
@@ -201,7 +210,8 @@ class Timeline {
     const spans = REGIME_FILLS.map(() => []), names = {x: [], y: [], text: [], mode: "text", name: "regimes"};
     regimes.forEach(([start, name], i) => {
       const a = Math.max(start, from), b = Math.min(regimes[i + 1]?.[0] ?? this.extent[1], to);
-      if (b <= a) return;
+      const pixel = x => Math.round((x - from) / (to - from) * pixels);
+      if (pixel(b) <= pixel(a)) return;
       spans[this.regimeNames.indexOf(name) % spans.length].push([a, b]);
       if ((b - a) / (to - from) * pixels < 11 * name.length) return;
       names.x.push((a + b) / 2);
