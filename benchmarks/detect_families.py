@@ -77,13 +77,17 @@ QUIET = {
     "AR with t(3)": lambda r, n: arma(r.standard_t(3, n + 99), 0.8)[99:],
     "skewed AR": lambda r, n: np.exp(0.3 * ar(r, n, 0.8)),
     "walk with t(3)": lambda r, n: r.standard_t(3, n).cumsum(),
-    "walk in noise": lambda r, n: 0.2 * r.normal(size=n).cumsum() + r.normal(size=n),
     "pink": pink,
     "GARCH": garch,
     "outliers": lambda r, n: r.normal(size=n) + 10 * (r.random(n) < 0.01),
+    "held readings": lambda r, n: ar(r, n, 0.5).repeat(4)[:n],
     "gaps": lambda r, n: with_holes(r, 5 * unit(n) + sine(r, n, 24) + ar(r, n, 0.8)),
     "five columns": lambda r, n: r.normal(size=(n, 5)) + ar(r, n, 0.7)[:, None],
 }
+
+
+# Its level really moves, and in a short series that cannot be told from a step.
+WANDERING = {"walk in noise": lambda r, n: 0.2 * r.normal(size=n).cumsum() + r.normal(size=n)}
 
 
 def _spliced(first, second):

@@ -48,6 +48,7 @@ class BreakSearch:
         self.degree, self.bends, self.floor = degree, bends, floor
         self._sums, self._limit = running_sums(y, t), 0.0
         self._verdicts: dict[tuple[int, int, int], Verdict] = {}
+        self.props: list[int] = []
         self._splits: dict[tuple[int, int], int] = {}
         self._places: dict[tuple[int, int, int], Break] = {}
         self.log_p, self._tail = 0.0, lasting_tail(y, floor) if bends else LIGHT_TAIL
@@ -56,20 +57,25 @@ class BreakSearch:
         """How a break at `cut` fares between `start` and `stop`."""
         key = start, cut, stop
         if key not in self._verdicts:
-            settings = self.degree, self.bends, self.floor, self._tail
-            self._verdicts[key] = Verdict(*judge(self._sums, *key, *settings))
+            fields = judge(self._sums, *key, self.degree, self.bends, self.floor, self._tail)
+            self._verdicts[key] = Verdict(*fields)
         return self._verdicts[key]
 
     def find(self, alpha: float, hints: Sequence[int] = ()) -> list[Break]:
-        """The breaks significant at `alpha`. Afterwards `log_p` is the evidence for any at all."""
+        """The breaks significant at `alpha`.
+
+        Afterwards `log_p` is the evidence for any at all, and `props` lists the weaker breaks
+        that were kept as their boundaries.
+        """
         limit = self._limit = math.log(alpha)
         lenient = max(limit, _PLAUSIBLE)
-        edges, seen = self._pruned(self._spaced(self._proposed()), lenient), []
+        edges = self._pruned(self._spaced(self._proposed()), lenient)
         # The hints are tried as a set of their own, in which each has the others' support.
         if hints:
             hinted = self._pruned(self._spaced(hints), lenient)
             edges, others = sorted((edges, hinted), key=self._merit, reverse=True)
             edges = self._with(edges, others[1:-1], lenient)
+        seen: list[list[int]] = []
         while edges not in seen and len(seen) < _MOST_ROUNDS:
             seen.append(edges)
             cuts = [self._best_cut(a, b) for a, b in pairwise(edges) if b - a >= 2 * self.shortest]
@@ -79,6 +85,7 @@ class BreakSearch:
             edges = self._pruned(edges, lenient)
             edges = self._pruned(self._moved(edges), limit)
         found = [self._settled(*trio) for trio in _trios(edges) if self.judge(*trio).log_p <= limit]
+        self.props = [trio[1] for trio in _trios(edges) if self.judge(*trio).log_p > limit]
         if found:
             self.log_p = min(item.log_p for item in found)
         return found
@@ -89,7 +96,7 @@ class BreakSearch:
         if len(places):
             places = places[np.argsort(-strength[places], kind="stable")]
             places = places[: max(12 + self.n // 250, int((strength[places] > 4.5).sum()))]
-        return places.tolist()  # type: ignore[no-any-return]
+        return places.tolist()
 
     def _spaced(self, cuts: Iterable[int]) -> list[int]:
         """Edges from 0 to n, with each cut that leaves room beside those before it."""

@@ -233,11 +233,16 @@ def contest(
     gain = costs[SMOOTH] - costs[best]
     if gain > _WORTH_A_SECOND_LOOK:
         # Where shocks have heavy tails, one large shock is weak evidence.
-        tail = min(tail, tail_of(shocks[best], floor))
+        lingering, tail = tail <= 5, min(tail, tail_of(shocks[best], floor))
         if tail < LIGHT_TAIL:
             smooth = _heavy_cost(shocks[SMOOTH], tail, floor) + prices[SMOOTH]
+            drift = (y[m - 1] - y[0]) / (m - 1)  # Least squares may have passed over a plain walk.
+            for i in range(m):
+                noise[i] = y[i] - y[max(i - 1, 0)] - drift * (i > 0)
+            smooth = min(smooth, _heavy_cost(noise, tail, floor) + _LAG_PRICE)
             broken = _heavy_cost(shocks[best], tail, floor) + prices[best]
-            if best == STEP and memory_of(filters[best]) > WANDERS:  # The step could be a shock.
+            wanders = memory_of(filters[best]) > WANDERS or (lingering and degrees[best] > 1)
+            if best != BEND and wanders:  # The step could be a shock.
                 for i in range(cut - blur, cut + blur + 1):
                     shocks[best, i] -= weights[best, s] * (rows[s, i] - rows[s, i - 1])
                 smooth = min(smooth, _heavy_cost(shocks[best], tail, floor) + prices[best])

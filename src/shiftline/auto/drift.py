@@ -9,6 +9,7 @@ from shiftline.auto.column import Clue, Column
 from shiftline.auto.examination import SHARES
 from shiftline.auto.placing import described
 from shiftline.auto.sketch import sketch
+from shiftline.auto.smoothing import moments
 from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats
 
@@ -39,7 +40,7 @@ def _outline(column: Column, n: int) -> Floats:
     """The column less its seasons and spikes, at every row, in units of its whole spread."""
     assert column.levels is not None
     y = column.levels.search.y
-    y = y - y.mean()
+    y = y - moments(y)[0]
     return y if len(y) == n else np.interp(np.arange(n), column.rows, y)
 
 

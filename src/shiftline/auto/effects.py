@@ -27,7 +27,7 @@ def effect_of(
     first, last = max(column.at(start), cut - _COMPARED), min(column.at(stop), cut + _COMPARED)
     if "stuck" in tests:
         x = signals.values[:, column.number]
-        spreads = (mean_and_spread(x[a:b])[1] for a, b in ((start, index), (index, stop)))
+        spreads = mean_and_spread(x[start:index])[1], mean_and_spread(x[index:stop])[1]
         return Effect(name, "stuck sensor", "standard deviation", *spreads), 3.0
     # Another column's change may lie right beside this one, or this column may have a gap.
     cut = min(max(cut, _FEWEST), len(column.y) - _FEWEST)

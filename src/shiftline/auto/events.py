@@ -60,7 +60,7 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
         usual[part] += quantiles(y[part] - usual[part], 0.5)[0]
         away = y[part] - usual[part]
         sizes[part] = _sizes(away, cycle, floor)
-        crossings = np.count_nonzero((away[1:] > 0) != (away[:-1] > 0))
+        crossings = int(np.count_nonzero((away[1:] > 0) != (away[:-1] > 0)))
         if crossings < 0.1 * len(away) and not cycle and not floor and steady:
             # A few slow swings say little about their own size, so all segments are asked.
             sizes[part] = np.abs(away) / max(pooled, 0.5 * robust_scale(away), 1e-3)

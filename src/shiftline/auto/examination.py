@@ -23,7 +23,7 @@ from shiftline.core.types import Floats
 from shiftline.offline.shape import ShapeSearch, dither
 
 # How alpha is shared out. A test with several signals divides its part among them.
-SHARES = {"level": 0.4, "spread": 0.2, "rhythm": 0.15, "pulse": 0.05, "shape": 0.19, "stuck": 0.01}
+SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
 _THREADED = 20_000
 _STEADIEST_PULSE = 0.02  # No cycle is taken to repeat its size and phase more exactly.
 
@@ -68,7 +68,7 @@ class _Examination:
             baseline(levels.search.y, t, levels.edges, 8, 60) if column.passing else column.smooth
         )
         noise = y - levels.seasons.curve - smooth
-        if n < 30 or dot(noise, noise) < 1e-8 * n:
+        if n < 30 or dot(noise, noise) < 1e-8 * n or _noiseless(noise, quantum):
             return
         if quantum:  # Else the size of a rounding error would show where the baseline lies.
             blur = 0.4 * quantum * dither(n)
@@ -127,6 +127,10 @@ class _Examination:
             search = BreakSearch(signal - moments(signal)[0], even, 4, 0, floor=floor)
             found = []
             for index, low, high, (first, last), verdict in search.find(self._level(share)):
+                span = max(high - low, 4, len(signal) // 50)
+                before, after = signal[max(index - span, 0) : index], signal[index : index + span]
+                if abs(moments(after)[0] - moments(before)[0]) < _STEADIEST_PULSE * unit:
+                    continue
                 index, low, high, first, last = starts[
                     [index, low - 1, high + 1, first - 2, last + 2]
                 ]
@@ -141,7 +145,7 @@ class _Examination:
         n, rest, share = len(y), moments(y - smooth)[1], SHARES["shape"]
         trend = sum(moments(smooth[a:b])[1] * (b - a) for a, b in pairwise(levels.edges)) / n
         # What a strong trend leaves is partly its misfit, whose shape varies along the series.
-        trust = 0.4 if trend > 0.5 * rest else 1.0
+        trust = 0.2 if trend > 50 * rest else 0.4 if trend > 0.5 * rest else 1.0
         y = y - smooth if moments(smooth)[1] > 0.1 * rest else y
         search = ShapeSearch(y[:, None], shortest_segment(n, 3 * levels.seasons.cycle, 40))
         found = [
@@ -158,7 +162,8 @@ class _Examination:
         alone = not self.column.clues and not any(other.lasting for other in others)
         # A fixed period that slips against the sampling makes near windows alike too.
         if shapes.lasting and alone and noise is not None:
-            if ShapeSearch(noise[:, None]).best(0, len(noise)).z < 2:
+            white = abs(dot(noise[1:], noise[:-1])) < 0.3 * dot(noise, noise)
+            if ShapeSearch(noise[:, None]).best(0, len(noise)).z < (3.5 if white else 2.0):
                 shapes = shapes._replace(lasting=[])
         self._record(shapes)
         # A pattern that repeats exactly enough to show one change plainly also shows its drift.
@@ -179,8 +184,14 @@ class _Examination:
             column.clues.append(Clue(item.log_p + cost, index, low, high, *about))
 
 
+def _noiseless(noise: Floats, quantum: float) -> bool:
+    """Whether all that the baseline leaves is its own smooth misfit."""
+    bends = noise[2:] - 2 * noise[1:-1] + noise[:-2]
+    return not quantum and quantiles(np.abs(bends), 0.9)[0] < 1e-5
+
+
 def _sorted_out(test: str, share: float, search: BreakSearch, found: list[Break]) -> _Outcome:
-    lasting, passing = lasting_and_passing(found, search.y)
+    lasting, passing = lasting_and_passing(found, search.props, search.y)
     log_p = min((item.log_p for item in lasting), default=0.0) if found else search.log_p
     return _Outcome(test, share, log_p, lasting, [] if test == "rhythm" else passing)
 

@@ -65,7 +65,7 @@ def runs(flags: Bools) -> Ints:
     """The start and stop of each run of true flags, as rows."""
     padded = np.zeros(len(flags) + 2, bool)
     padded[1:-1] = flags
-    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def as_signals(data: Any, time: Any = None) -> Signals:

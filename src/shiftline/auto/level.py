@@ -31,8 +31,12 @@ class Levels:
 
 def find_levels(y: Floats, t: Floats, alpha: float, floor: float) -> Levels:
     """Seasons and breaks each distort the other's estimate, so the two are found in turn."""
-    flat = baseline(y, t, np.array([0, len(y)]), 3, 30)
-    found = _search(y, t, find_seasons(y - flat, t), floor, alpha, [])
+    whole = np.array([0, len(y)])
+    flat = baseline(y, t, whole, 3, 30)
+    seasons = find_seasons(y - flat, t)
+    if seasons.frequencies and min(seasons.frequencies) * t[-1] < 40:  # So few cycles tilt a trend.
+        seasons = find_seasons(y - baseline(y - seasons.curve, t, whole, 3, 30), t)
+    found = _search(y, t, seasons, floor, alpha, [])
     for turn in range(2):
         if found.breaks:
             flat = baseline(y - found.seasons.curve, t, found.edges, 1, 30)

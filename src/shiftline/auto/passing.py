@@ -1,9 +1,9 @@
 """Which breaks last, and which only open and close a passing event."""
 
-from shiftline.auto.breaks import Break
+from shiftline.auto.placing import Break
 from shiftline.core.types import Floats
 
-_MOST_BREAKS = 4
+_MOST_BREAKS = 6
 
 
 def longest_passing(n: int) -> int:
@@ -12,21 +12,25 @@ def longest_passing(n: int) -> int:
 
 
 def lasting_and_passing(
-    breaks: list[Break], y: Floats
+    breaks: list[Break], props: list[int], y: Floats
 ) -> tuple[list[Break], list[tuple[int, int]]]:
-    """The lasting breaks, and the spans of brief departures after which `y` is as it was."""
-    edges = [0, *(item.index for item in breaks), len(y)]
+    """The lasting breaks, and the spans of brief departures after which `y` is as it was.
+
+    `props` are breaks too weak to report, which may still open or close such a span.
+    """
+    reported = {item.index: item for item in breaks}
+    edges = sorted({0, len(y), *reported, *props})
     lasting: list[Break] = []
     passing = []
     first = 1
     while first < len(edges) - 1:
-        for last in range(first + 1, min(first + _MOST_BREAKS, len(edges) - 1)):
+        for last in range(min(first + _MOST_BREAKS, len(edges) - 1) - 1, first, -1):
             if _passes(y, edges[first - 1], edges[first], edges[last], edges[last + 1]):
                 passing.append((edges[first], edges[last]))
                 first = last
                 break
         else:
-            lasting.append(breaks[first - 1])
+            lasting += [reported[edges[first]]] if edges[first] in reported else []
         first += 1
     return lasting, passing
 

@@ -104,7 +104,7 @@ def marks(scores: Floats) -> list[int]:
 def placed(
     y: Floats, t: Floats, trio: tuple[int, int, int], verdict: Verdict, shortest: int
 ) -> Break:
-    """The break that `verdict` found at `trio[1]`, moved to its likeliest place between the ends."""
+    """The break that `verdict` found at `trio[1]`, moved to its likeliest place in the trio."""
     start, cut, stop = trio
     first, last = (
         max(start, cut - max(_PROFILED, shortest)),

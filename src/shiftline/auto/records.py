@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-KINDS = ("level", "slope", "spread", "rhythm", "shape", "stuck sensor")
-
 
 @dataclass(frozen=True)
 class Effect:
@@ -15,7 +13,7 @@ class Effect:
 
     Attributes:
         column: Its name.
-        kind: One of `KINDS`.
+        kind: "level", "slope", "spread", "rhythm", "shape" or "stuck sensor".
         measure: What `before` and `after` are: "level", "slope per sample" (or per day, or per
             unit of time), "standard deviation", "period in samples" or "autocorrelation".
         before: The measure before the change, in the column's own unit.

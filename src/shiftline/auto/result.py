@@ -32,7 +32,6 @@ class Findings(Detection):
         seasons: For each column that has any, the periods allowed for, in samples.
         columns: The name of each column.
         values: The `(T, d)` data.
-        clock: The time of each sample as a pandas index, or None.
     """
 
     p_value: float
@@ -45,7 +44,6 @@ class Findings(Detection):
     seasons: dict[str, tuple[float, ...]]
     columns: tuple[str, ...]
     values: Floats = field(repr=False)
-    clock: Any = field(repr=False)
 
     @property
     def regimes(self) -> tuple[str, ...]:

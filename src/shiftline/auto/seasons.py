@@ -136,7 +136,7 @@ def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
 def _spectrum(y: Floats, t: Floats) -> tuple[Floats, int]:
     """The periodogram on a grid twice as fine as the series resolves, and the grid's length."""
     if t[-1] != len(t) - 1:
-        y = np.bincount((t + 0.5).astype(np.int64), y)
+        y = np.asarray(np.bincount((t + 0.5).astype(np.int64), y), np.float64)
     size = 2 * next_fast_len(len(y), real=True)
     spectrum = rfft(y, size)
     return spectrum.real**2 + spectrum.imag**2, size
@@ -175,15 +175,21 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
     if span > 20 * len(y):  # Mostly gaps: no spectrum to speak of.
         return Seasons((), total, 0, 0.0)
     power, size = _spectrum(y, t)
-    per_cycle, passed = size / span, []
+    per_cycle = size / span
+    passed: list[float] = []
     cycle, beat = _loose_cycle(power, per_cycle, span), _beat(power, per_cycle) / size
     for _ in range(min(_MOST_SEASONS, len(y) // 16)):
         peak = _line(power, per_cycle, FEWEST_CYCLES, np.array(found + passed) * size)
         rest = y - total
+        # A few sharp cycles have overtones close enough to hide their line.
+        loose = not (peak or found or passed) and cycle > span / 30
+        peak = round(size / cycle) if loose else peak
         if not peak or len(passed) > 2 or dot(rest, rest) < 1e-10 * dot(y, y):
             break
         frequency, curve = _tuned(rest, t, peak / size)
-        if not _throughout(rest, wave(t, frequency)):
+        if not _throughout(rest, wave(t, frequency)) or (
+            loose and 2 * dot(curve, curve) < dot(y, y)
+        ):
             passed.append(frequency)
             continue
         found.append(frequency)
@@ -235,7 +241,7 @@ def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seas
     if total < 1.5 * np.sum(np.diff(means) ** 2) / 2:
         return seasons
     cycles, step = np.arange(1.5, FEWEST_CYCLES + 0.3, 0.2), 0.2
-    for turn in range(4):
+    for _ in range(4):
         angles = 2 * np.pi * cycles[:, None] * times
         waves = np.stack((np.cos(angles), np.sin(angles)), axis=1) * weights
         waves -= waves @ fixed @ fixed.T

@@ -81,7 +81,7 @@ def running_mean(y: Floats, half: int) -> Floats:
 
 @vector_kernel
 def legendre(t: Floats, first: float, last: float, degree: int, rows: Floats) -> None:
-    """Fill the first `rows` with the polynomials up to `degree` over the times `first` to `last`."""
+    """Fill the first `rows` with polynomials up to `degree` over the times `first` to `last`."""
     scale = 2 / max(last - first, 1e-300)
     for i in range(len(t)):
         rows[0, i] = 1.0
@@ -103,7 +103,7 @@ def eliminate(gram: Floats, k: int) -> None:
 
 @vector_kernel
 def back_substitute(gram: Floats, degree: int, weights: Floats) -> None:
-    """Fill in the polynomials' `weights`, given the later ones, so that they sum to the residual."""
+    """Fill in the polynomials' `weights`, given the later ones, to make the residual."""
     for k in range(degree, -1, -1):
         weights[k] = -dot(gram[k, k + 1 :], weights[k + 1 :]) / gram[k, k]
 

@@ -76,7 +76,8 @@ class Writer:
         within = "" if low == high else f"; 90% within {ends[0]} to {ends[1]}"
         what = "; ".join(self.named([e.column]) + effect_text(e) for e in change.effects[:3])
         others = f" and {len(change.effects) - 3} more columns" * (len(change.effects) > 3)
-        return f"{self._place(change.index, change.time)}: {what}{others} ({chance(change.p_value)}{within})"
+        place = self._place(change.index, change.time)
+        return f"{place}: {what}{others} ({chance(change.p_value)}{within})"
 
     def event(self, event: Event) -> str:
         value, usual = apart(event.value, event.usual)
@@ -126,7 +127,8 @@ def effect_text(effect: Effect) -> str:
     before, after = apart(effect.before, effect.after)
     if effect.kind == "shape":
         return f"shape changed, with standard deviation {before} before and {after} after"
-    moved = f"{effect.measure} {'rose' if effect.after > effect.before else 'fell'} from {before} to {after}"
+    verb = "rose" if effect.after > effect.before else "fell"
+    moved = f"{effect.measure} {verb} from {before} to {after}"
     return moved if effect.kind in ("level", "slope") else f"{effect.kind} changed, {moved}"
 
 

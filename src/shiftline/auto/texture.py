@@ -65,8 +65,9 @@ def textures(noise: Floats, t: Floats, frequencies: tuple[float, ...]) -> list[t
     # A spike is no change of spread, but a loud stretch must keep its height.
     found = [("spread", np.minimum(sizes, 2 * running_mean(sizes, _LOCAL // 2)))]
     if n >= 60:
+        quick = noise - running_mean(noise, 2 * _LOCAL)  # A slow swell would pass for memory.
         # Without memory, the last value is the last shock.
-        found += [("rhythm", row) for row in _echoes(shocks, noise)[int(not len(lags)) :]]
+        found += [("rhythm", row) for row in _echoes(shocks, quick)[int(not len(lags)) :]]
     for _, signal in found:
         signal -= moments(signal)[0]
         for frequency in frequencies[:3]:

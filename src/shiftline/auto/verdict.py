@@ -76,7 +76,7 @@ def judge(
     # A trend in one part of the series alone would need a change of slope of its own.
     slope_price = 5.0 + min(10 * math.log(n / (stop - start)), 4.0)
     places, most = n / side + n / (stop - start - side) - 2, BLOCKS
-    best = np.inf, STEP, 0, 0, 0
+    best = math.inf, STEP, 0, 0, 0
     while True:
         left, right = min((cut - start) // size, most), min((stop - cut) // size, most)
         m, first, last = left + right, cut - left * size, cut + right * size
@@ -92,7 +92,11 @@ def judge(
         if widest and degree:
             white = (sums[2, last - 1] - sums[2, first]) / (2 * (last - 1 - first) * size)
             caution = _caution(y, t, left, white + least)
-        terms, blur, memory = min(degree, m // 8 + 1), np.int64(0), 0.0
+        terms, blur, memory = (
+            min(degree, m // 8 + 1),
+            0 * m,
+            0.0,
+        )  # A literal 0 would compile twice.
         while True:
             sloped = bends and m > 12 and not blur
             gain, form, found, lags = contest(
@@ -127,4 +131,4 @@ def lasting_tail(y: Floats, floor: float) -> float:
         return LIGHT_TAIL
     moves[np.abs(moves).argmax()] = 0.0  # The one largest may well be a change.
     # A short series cannot show that its tails are light.
-    return min(tail_of(moves, 2 * floor + 1e-18), 3 + len(y) / 60)
+    return min(tail_of(moves, 2 * floor + 1e-18), 4 + len(y) / 60)

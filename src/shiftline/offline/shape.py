@@ -16,16 +16,19 @@ from shiftline.core.types import Floats
 from shiftline.offline.shape_links import add_crossings, nearest, outlines, score_noise
 
 _WIDTHS = (8, 16, 32, 64, 128, 512, 2048)
-_QUERIES = 1000
-_POOL = 3000  # `nearest` keeps the place in 12 bits.
+_QUERIES = 2000
+_POOL = 4000  # `nearest` keeps the place in 12 bits.
 _PLACES = 8192
 _SHORTEST = 40
+_SEED = 814_703  # Not one that a user's own simulated noise would share.
+_GROUPED = 2.4
+_DRIFT, _BEYOND_DRIFT = 0.35, 6.5
 
 
 class Split(NamedTuple):
     """A split at `index`, `z` standard deviations strong, that could lie from `low` to `high`."""
 
-    index: int
+    index: int  # type: ignore[assignment]
     z: float
     log_p: float
     low: int
@@ -52,7 +55,7 @@ class ShapeSearch:
         size = min(max(n // 64, 8), 64)
         scores, cells, power = np.zeros(min(n, _PLACES)), np.zeros((size, size)), 0.0
         for width in _WIDTHS:
-            if n < (8 if width <= 128 else 64) * width:
+            if n < (6 if width <= 128 else 64) * width:
                 break
             pitch = max(width // 16, -(-n // _POOL))
             every = max(round(max(width / 4, n / _QUERIES) / pitch), 1)
@@ -81,7 +84,7 @@ class ShapeSearch:
         (near,) = np.nonzero(scores >= math.sqrt(max(z * z - 10, 0.0)))
         blur = 8 + n // _QUERIES * 2
         low, high = start + int(near[0] * pace) - blur, start + int(near[-1] * pace) + blur
-        log_p = min(_log_tail(z) + math.log(self.n / n), 0.0)
+        log_p = min(_log_tail(z, n) + math.log(self.n / n), 0.0)
         return Split(start + round(peak * pace), z, log_p, max(low, start + 1), min(high, stop - 1))
 
     def _returning(self, start: int, stop: int) -> list[Split]:
@@ -101,55 +104,58 @@ class ShapeSearch:
         trios = sorted(zip(edges, edges[1:], edges[2:], strict=False), key=_shorter_side)[-2:]
         found = [self.best(first, last) for first, _, last in trios]
         # The stretch was chosen for how well it splits, from more choices with more cells.
-        return [split._replace(log_p=split.log_p / (1 + len(signs) / 24)) for split in found]
+        return [split._replace(log_p=split.log_p / 3) for split in found]
 
     def splits(self, limit: float) -> list[Split]:
         """Every split whose log p-value reaches `limit`, found by splitting each part again."""
         found: list[Split] = []
-        stretches = [(0, self.n, 0.0)]
+        stretches = [(0, self.n)]
         while stretches:
-            start, stop, parent = stretches.pop()
+            start, stop = stretches.pop()
             split = self.best(start, stop)
             if split.log_p > limit:
                 split = min([split, *self._returning(start, stop)], key=lambda item: item.log_p)
-            # Shapes that repeat very exactly also show every small drift within a regime.
-            if split.log_p <= limit and split.z > min(_DRIFT * parent, 8.0):
+            if split.log_p <= limit:
                 found.append(split)
-                strongest = max(parent, split.z)
-                stretches += [(start, split.index, strongest), (split.index, stop, strongest)]
-        return self._settled(sorted(found))
+                stretches += [(start, split.index), (split.index, stop)]
+        found.sort()
+        for i in range(len(found)):
+            self._settle(found, i)
+        # Shapes that repeat very exactly also show every small drift within a regime.
+        while found:
+            weakest = min(range(len(found)), key=lambda i: found[i].z)
+            if found[weakest].z >= min(_DRIFT * max(split.z for split in found), _BEYOND_DRIFT):
+                break
+            del found[weakest]
+            for i in range(max(weakest - 1, 0), min(weakest + 1, len(found))):
+                self._settle(found, i)
+        return found
 
-    def _settled(self, splits: list[Split]) -> list[Split]:
-        """Look at each split again between its neighbours, which blurred the first look."""
-        for i, split in enumerate(splits):
-            start = splits[i - 1].index if i else 0
-            again = self.best(start, splits[i + 1].index if i + 1 < len(splits) else self.n)
-            if split.low <= again.index <= split.high and again.z > split.z / 2:
-                splits[i] = again._replace(log_p=min(split.log_p, again.log_p))
-        return splits
-
-
-_DRIFT = 0.15
-_GROUPED = 2.4
+    def _settle(self, splits: list[Split], i: int) -> None:
+        """Look at a split again between its neighbours, which blurred the first look."""
+        split, start = splits[i], splits[i - 1].index if i else 0
+        again = self.best(start, splits[i + 1].index if i + 1 < len(splits) else self.n)
+        if again.z > split.z / 2 and (again.z > split.z or split.low <= again.index <= split.high):
+            splits[i] = again._replace(log_p=min(split.log_p, again.log_p))
 
 
 def _shorter_side(trio: tuple[int, int, int]) -> int:
     return min(trio[1] - trio[0], trio[2] - trio[1])
 
 
-def _log_tail(z: float) -> float:
+def _log_tail(z: float, n: int) -> float:
     """The log chance that a change-free stretch has a split as strong. Fitted to simulations."""
-    return min(-2.2 * (z - 1.9), 0.0)
+    return min(-2.2 * (z - 1.6 - 0.08 * math.log(min(max(n / 1000, 1), 20))), 0.0)
 
 
 @lru_cache(maxsize=1)
 def _noise() -> Floats:
-    return np.random.default_rng(0).normal(size=1 << 12)
+    return np.random.default_rng(_SEED).normal(size=1 << 12)
 
 
 def dither(n: int) -> Floats:
     """Standard normal noise, the same at every call."""
-    return _noise()[:n] if n <= len(_noise()) else np.random.default_rng(0).normal(size=n)
+    return _noise()[:n] if n <= len(_noise()) else np.random.default_rng(_SEED).normal(size=n)
 
 
 def _running_sum(x: Floats) -> Floats:

@@ -57,7 +57,7 @@ def plot_findings(
     figure = plot_changes(values[:, order], [], None, shown, times, time_label, title)
     x = np.arange(len(values)) if times is None else _without_holes(times)
     for axis, name in zip(figure.axes, shown, strict=True):
-        _draw(axis, x, [mark for mark in marks if name in mark.columns])
+        _draw(figure, axis, x, [mark for mark in marks if name in mark.columns])
     if 1 < len(regimes) <= 3 * _MOST_LABELS:
         strip = figure.axes[0].secondary_xaxis("top")
         middles = [x[a] + (x[b - 1] - x[a]) / 2 for a, b, _ in regimes]
@@ -75,7 +75,7 @@ def plot_findings(
     return figure
 
 
-def _draw(axis: Axes, x: NDArray[Any], marks: list[Mark]) -> None:
+def _draw(figure: Figure, axis: Axes, x: NDArray[Any], marks: list[Mark]) -> None:
     height = axis.get_xaxis_transform()
     changes, drift, events = (
         [m for m in marks if m.style == s] for s in ("change", "drift", "event")
@@ -96,7 +96,7 @@ def _draw(axis: Axes, x: NDArray[Any], marks: list[Mark]) -> None:
         at = x[[(mark.low + mark.high) // 2 for mark in events]]
         tops = np.full(len(at), 0.98)
         axis.plot(at, tops, "v", color=_EVENT, transform=height, label="passing event or outlier")
-    beside = offset_copy(height, axis.get_figure(), x=3, units="points")
+    beside = offset_copy(height, figure, x=3, units="points")
     box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     for mark in changes if len(changes) <= _MOST_LABELS else ():
         at = x[mark.index]

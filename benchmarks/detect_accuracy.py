@@ -1,0 +1,118 @@
+"""False alarms, power, intervals and benchmark scores of `detect`, as Markdown tables.
+
+python benchmarks/detect_accuracy.py [benchmarks] [power] [tails] [alarms] [--series N,N,N,N]
+"""
+
+import argparse
+import json
+import zlib
+
+import numpy as np
+from detect_families import CHANGED, QUIET, WANDERING, mixed, steps
+from harness import SHARED, print_header, print_row
+
+from shiftline import detect
+from shiftline.metrics import annotated_f1, covering
+
+LENGTHS = (100, 1000, 10_000, 100_000)
+
+
+def generator(*names):
+    return np.random.default_rng(zlib.crc32(repr(names).encode()))
+
+
+def labelled(folder):
+    """Each series of a benchmark, with every annotator's change points."""
+    home = SHARED / "data" / folder
+    for name, truth in json.loads((home / "truth.json").read_text()).items():
+        if folder == "tssb":
+            yield np.loadtxt(home / f"{name}.txt"), truth
+        else:
+            yield np.genfromtxt(home / f"{name}.csv", delimiter=",", skip_header=1)[:, 1:], truth
+
+
+def scores(folder, found):
+    """The mean covering and F1 of one list of change points for each series."""
+    rows = []
+    for (x, truth), points in zip(labelled(folder), found, strict=True):
+        margin = 0.01 * len(x) if folder == "tssb" else 5
+        rows.append((covering(truth, points, len(x)), annotated_f1(truth, points, margin)))
+    return [f"{score:.3f}" for score in np.mean(rows, axis=0)]
+
+
+def benchmarks(_):
+    print_header("Benchmark", "alpha", "covering", "F1")
+    for folder, alpha in (("tssb", 0.05), ("tcpd", 0.05), ("tcpd", 1)):
+        found = [detect(x, alpha).change_points for x, _ in labelled(folder)]
+        print_row(folder.upper(), alpha, *scores(folder, found))
+
+
+def power(counts, n=1000):
+    print_header("Change", "found", "kind", "interval covers", "median error", "extra change")
+    for name, make in CHANGED.items():
+        r, hits, extra = generator(name), [], 0
+        for _ in range(counts[1]):
+            at = int(r.integers(0.3 * n, 0.7 * n))
+            changes = detect(make(r, n, at)).changes
+            hits += [(change, at) for change in changes if abs(change.index - at) <= n / 20][:1]
+            extra += len(changes) > 1
+        kinds = [change.kind for change, _ in hits]
+        kind = max(sorted(set(kinds)), key=kinds.count)
+        print_row(
+            name,
+            f"{len(hits) / counts[1]:.0%}",
+            f"{kind} {kinds.count(kind) / len(kinds):.0%}",
+            f"{np.mean([c.interval[0] <= at <= c.interval[1] for c, at in hits]):.0%}",
+            f"{np.median([abs(change.index - at) for change, at in hits]):g}",
+            f"{extra / counts[1]:.0%}",
+        )
+    print()
+    for make in (mixed, steps):
+        r = generator(make.__name__)
+        series = (make(r, n) for _ in range(counts[1]))
+        found = [
+            annotated_f1([points.tolist()], detect(x).change_points, 20) for x, points in series
+        ]
+        print(f"{make.__name__}: F1 {np.mean(found):.3f} within 20 samples")
+
+
+def tails(_, n=1000, count=10_000, shifted=50):
+    """A fleet: small p-values without a change, and Benjamini-Hochberg at 5% with some."""
+    r, makers = generator("fleet"), list(QUIET.values())[:8]
+    quiet = [detect(makers[k % 8](r, n)).p_value for k in range(count - shifted)]
+    moved = [r.normal(size=n) + 2 * (np.arange(n) >= r.integers(100, 900)) for _ in range(shifted)]
+    p_values = np.array([*quiet, *(detect(x).p_value for x in moved)])
+    print_header("Level", f"of {len(quiet):,} without a change", "allowed")
+    for level in (0.05, 0.01, 0.001, 0.0001):
+        print_row(level, np.sum(np.array(quiet) <= level), f"{level * len(quiet):.0f}")
+    ordered = np.sort(p_values)
+    found = p_values <= ordered[ordered <= 0.05 * np.arange(1, count + 1) / count].max(initial=0)
+    print(
+        f"\nFound {found[-shifted:].sum()} of {shifted} shifts, and {found[:-shifted].sum()} more"
+    )
+
+
+def alarms(counts):
+    print_header("Family", *(f"{n:,} ({k})" for n, k in zip(LENGTHS, counts, strict=True)), "all")
+    rates = []
+    for name, make in (QUIET | WANDERING).items():
+        raised = []
+        for n, count in zip(LENGTHS, counts, strict=True):
+            r = generator(name, n)
+            raised.append(sum(bool(detect(make(r, n)).changes) for _ in range(count)))
+        row = [*(np.array(raised) / counts), sum(raised) / sum(counts)]
+        rates += [row] * (name in QUIET)
+        print_row(name, *(f"{100 * rate:.1f}" for rate in row))
+    for name, summary in (("mean", np.mean), ("worst", np.max)):
+        print_row(f"**{name}**", *(f"{100 * rate:.1f}" for rate in summary(rates, axis=0)))
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (benchmarks, power, tails, alarms)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=list(studies))
+    parser.add_argument("--series", default="200,200,200,200", help="how many at each length")
+    args = parser.parse_args()
+    for name in args.studies:
+        studies[name]([int(count) for count in args.series.split(",")])
+        print()

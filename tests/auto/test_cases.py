@@ -1,0 +1,181 @@
+"""Series whose right answer is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from shiftline import detect
+
+
+@pytest.fixture
+def n():
+    return np.random.default_rng(0).normal
+
+
+def width(change):
+    return change.interval[1] - change.interval[0]
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset"), [(1, 0), (1e-9, 0), (1, 1e9), (-1e200, 0), (1e-200, 0)]
+)
+def test_unit_and_offset_do_not_matter(n, scale, offset):
+    x = 1e3 * (n(size=600) + np.repeat([0, 4, 0], 200))
+    found = detect(x * scale + offset)
+    assert found.change_points == (200, 400)
+    assert found.regimes == ("A", "B", "A")
+    assert np.log(found.p_values) == approx(np.log(detect(x).p_values), rel=1e-3)
+    assert (found.changes[0].after - offset) / scale == approx(x[200:400].mean(), rel=1e-3)
+
+
+def test_noise_has_no_change(n):
+    found = detect(n(size=300))
+    assert (found.changes, found.drift, found.events, found.seasons) == ((), (), (), {})
+    assert found.p_value > 0.05
+
+
+def test_a_small_change_after_a_large_one_has_a_wider_interval(n):
+    large, small = detect(n(size=600) + np.repeat([0, 5, 5.6], 200)).changes
+    assert (large.index, width(large)) == (200, 0)
+    assert small.interval[0] <= 400 <= small.interval[1]
+    assert 10 < width(small) < 100
+
+
+def test_a_gap_is_reported_and_moves_no_index(n):
+    x = n(size=1000) + 5 * (np.arange(1000) >= 500)
+    x[200] = np.nan
+    found = detect(x)
+    assert found.change_points == (500,)
+    assert [(gap.start, gap.stop) for gap in found.gaps] == [(200, 201)]
+
+
+def test_a_step_without_noise_is_exact():
+    (change,) = detect(np.repeat([0.0, 9], [23, 27])).changes
+    assert (change.index, change.interval, change.before) == (23, (23, 23), 0)
+    assert change.after == approx(9)
+
+
+def test_a_bend_is_one_change_of_slope(n):
+    (change,) = detect(abs(np.arange(200.0) - 120) + n(size=200)).changes
+    assert (change.index, change.kind) == (approx(120, abs=2), "slope")
+    assert (change.before, change.after) == approx((-1, 1), abs=0.02)
+
+
+def test_a_stuck_sensor(n):
+    found = detect(np.r_[n(size=100), np.zeros(100), n(size=100)])
+    assert [(c.index, c.kind) for c in found.changes] == [
+        (100, "stuck sensor"),
+        (200, "stuck sensor"),
+    ]
+    assert found.regimes == ("A", "B", "A")
+
+
+def test_a_trend_on_an_uneven_clock_is_no_change(n):
+    t = np.r_[0:500:10, 500:600]
+    x = 0.1 * t + n(size=150)
+    for found in (
+        detect(x, time=t),
+        detect(pd.Series(x, t)),
+        detect(pd.DataFrame({"t": t, "x": x})),
+    ):
+        assert (found.changes, found.drift, found.gaps) == ((), (), ())
+    assert detect(x).change_points == approx((50,), abs=3)  # Without its clock, it bends.
+
+
+def test_a_returning_rhythm_is_one_regime(n):
+    found = detect(
+        np.sin(np.cumsum(np.repeat([0.3, 0.9, 0.3, 0.9, 0.3], 200))) + 0.05 * n(size=1000)
+    )
+    assert found.change_points == approx((200, 400, 600, 800), abs=2)
+    assert found.regimes == tuple("ABABA")
+    assert not found.events
+    first = found.changes[0]
+    assert (first.kind, first.measure) == ("rhythm", "period in samples")
+    assert (first.before, first.after) == approx((2 * np.pi / 0.3, 2 * np.pi / 0.9), rel=0.02)
+
+
+def test_a_last_wild_value_is_an_outlier(n):
+    found = detect(np.r_[n(size=200), 1e3])
+    assert not found.changes
+    assert [(e.start, e.stop, e.kind, e.value) for e in found.events] == [
+        (200, 201, "outlier", approx(1e3))
+    ]
+
+
+@pytest.mark.parametrize(("cycles", "changes"), [(2, 3), (3, 5), (4, 7), (5, 0), (6, 0), (12, 0)])
+def test_switches_are_a_season_from_five_cycles(n, cycles, changes):
+    x = np.tile(np.repeat([0, 4], 60), cycles) + n(size=120 * cycles)
+    assert len(detect(x).changes) == changes
+
+
+def test_irregular_switches_are_changes(n):
+    lengths = [60, 150, 40, 90, 200, 55, 120, 70, 45, 170, 80, 110]
+    found = detect(np.repeat([0, 4] * 6, lengths) + n(size=sum(lengths)))
+    assert found.change_points == approx(np.cumsum(lengths)[:-1], abs=2)
+    assert found.regimes == tuple("AB" * 6)
+
+
+@pytest.mark.parametrize(
+    "curve", [lambda u: np.sin(8 * np.pi * u), lambda u: (2 * u - 1) ** 2, lambda u: np.exp(3 * u)]
+)
+@pytest.mark.parametrize("noise", [0, 0.01, 0.3])
+def test_a_smooth_cycle_or_curve_is_no_change(n, curve, noise):
+    assert not detect(curve(np.arange(1000) / 1000) + noise * n(size=1000)).changes
+
+
+def test_spread_is_given_in_the_users_unit(n):
+    (change,) = detect(50 + n(size=1000) * np.repeat([3, 9], 500)).changes
+    assert (change.index, change.kind) == (approx(500, abs=10), "spread")
+    assert (change.before, change.after) == approx((3, 9), rel=0.1)
+
+
+def test_a_waveform_changes_shape(n):
+    saw = np.arange(1000) % 25 / 8 - 1.5
+    (change,) = detect(saw * np.repeat([1, -1], 500) + 0.2 * n(size=1000)).changes
+    assert (change.index, change.kind) == (approx(500, abs=15), "shape")
+
+
+def test_a_brief_departure_is_an_event(n):
+    x = n(size=2000) + 3 * (np.arange(2000) >= 1500)
+    x[600:630] += 4
+    x[1000:1020] = x[1000]
+    found = detect(x)
+    assert found.change_points == approx((1500,), abs=2)
+    bump, stuck = found.events
+    assert (bump.kind, bump.start, bump.stop) == (
+        "excursion",
+        approx(600, abs=2),
+        approx(630, abs=2),
+    )
+    assert (stuck.kind, stuck.start, stuck.stop) == ("stuck sensor", 1000, 1020)
+    assert [item.rank for item in (*found.changes, bump, stuck)] == [1, 2, 3]
+
+
+def test_each_change_names_its_own_columns(n):
+    frame = pd.DataFrame(n(size=(900, 5)), columns=list("abcde")).assign(note="ok", dead=7.0)
+    frame.loc[300:, "b"] += 3
+    frame.loc[300:, "d"] -= 1
+    frame.loc[650:, "e"] *= 4
+    first, second = detect(frame).changes
+    assert (first.index, first.columns) == (approx(300, abs=2), ("b", "d"))
+    assert [effect.after - effect.before for effect in first.effects] == approx([3, -1], abs=0.3)
+    assert (second.index, second.columns, second.kind) == (approx(650, abs=5), ("e",), "spread")
+
+
+def test_held_readings_are_not_steps(n):
+    x = (n(size=120) + 4 * (np.arange(120) >= 70)).repeat(10)
+    assert detect(x).change_points == (700,)
+
+
+def test_a_walk_across_an_outage_is_no_jump(n):
+    t = np.r_[0:400, 3000:3400]
+    found = detect(n(size=3400).cumsum()[t], time=t)
+    assert not found.changes
+    assert [(gap.start, gap.stop, gap.time, gap.end_time) for gap in found.gaps] == [
+        (400, 400, 399, 3000)
+    ]
+
+
+def test_ten_samples_are_enough(n):
+    assert detect(np.repeat([0, 50], 5) + n(size=10)).change_points == (5,)
