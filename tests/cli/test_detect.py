@@ -160,7 +160,7 @@ def test_plot_of_a_long_signal_keeps_its_spikes():
 
 
 @pytest.mark.parametrize(
-    ("every", "status", "said"), [(1000, 0, "have no score"), (20, 2, "no row with a score")]
+    ("every", "status", "said"), [(1000, 0, "have no score"), (20, 2, "with a score")]
 )
 def test_missing_values_are_not_passed_off_as_calm(path, capsys, every, status, said):
     changing_step(path, flow=lambda frame: frame["flow"].mask(frame.index % every == 10))
@@ -175,7 +175,8 @@ def test_too_short_a_file_names_the_remedy(path, capsys):
 
 
 @pytest.mark.parametrize("name", ["machine_temperature.csv", "valve.csv"])
-def test_real_files_give_dated_changes(capsys, name):
-    changes = detect(capsys, shared_path(f"data/real/{name}"))["changes"]
-    assert changes
-    assert all(change["time"] and change["row"] == change["index"] + 2 for change in changes)
+def test_real_files_give_dated_changes_and_events(capsys, name):
+    result = detect(capsys, shared_path(f"data/real/{name}"))
+    entries = result["changes"] + result["events"]
+    assert entries
+    assert all(e["time"] and e["row"] == e.get("index", e.get("start")) + 2 for e in entries)

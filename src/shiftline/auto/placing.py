@@ -16,6 +16,7 @@ _PROFILED = 20_000
 # The reach, the interval and the median. Six percent lies outside a "90%" interval, because the
 # likelihood holds the noise and the curve still.
 _MARKS = np.array([0.0005, 0.03, 0.5, 0.97, 0.9995])
+_BLOCK_SLACK = np.array([-2, -1, 0, 1, 2])
 
 
 class Break(NamedTuple):
@@ -115,8 +116,10 @@ def placed(
     for form in (BOTH, BEND) if verdict.form == BOTH else (verdict.form,):
         scores = profile(y, t, cut - first, form, verdict.degree)[shortest : len(y) - shortest + 1]
         # A bend's place trades off against the curve much more than a step's.
-        places = marks(scores / 2 if form == BEND else scores)
-        earliest, low, middle, high, latest = (place + first + shortest for place in places)
+        places = [at + shortest for at in marks(scores / 2 if form == BEND else scores)]
+        if form != BEND:
+            places = _or_coarser(places, y, t, cut - first, verdict.degree, shortest)
+        earliest, low, middle, high, latest = (place + first for place in places)
         blur = verdict.blur
         if abs(middle - cut) <= 2 * blur:  # A ramp has no one steepest sample.
             middle = cut
@@ -126,13 +129,39 @@ def placed(
     return min(options, key=lambda item: item.high - item.low)
 
 
+def _or_coarser(
+    places: list[int], y: Floats, t: Floats, cut: int, degree: int, shortest: int
+) -> list[int]:
+    """A step's `marks`, taken from block means if those place it much better.
+
+    Lags that follow a strong oscillation follow a step too, and hide it. Blocks average it out.
+    """
+    for blocks in (BLOCKS, BLOCKS // 4):
+        size = min(len(y) // blocks, cut // 4, (len(y) - cut) // 4)
+        if size > 1 and (
+            places[3] - places[1] > 3 * size or not places[1] - size <= cut <= places[3] + size
+        ):
+            first, m = cut % size, (len(y) - cut % size) // size
+            means, times = (_block_means(v[first:], m, size) for v in (y, t))
+            scores = profile(means, times / size, cut // size, STEP, min(degree, m // 8))
+            coarse = np.array(marks(scores[1:])) * size + first + size + _BLOCK_SLACK * size // 2
+            coarse = coarse.clip(shortest, len(y) - shortest)
+            if 2 * (coarse[3] - coarse[1]) < max(places[3] - places[1], abs(places[2] - coarse[2])):
+                places = coarse.tolist()
+    return places
+
+
+def _block_means(y: Floats, count: int, size: int) -> Floats:
+    return y[: count * size].reshape(count, size).sum(axis=1) / size
+
+
 def described(y: Floats, t: Floats, trio: tuple[int, int, int]) -> tuple[float, int, int, int]:
     """For a break that only describes: its gain, form and interval, from straight lines alone."""
     start, cut, stop = trio
     size = max(min((stop - start) // (4 * BLOCKS), (cut - start) // 3, (stop - cut) // 3), 1)
     left, m = (cut - start) // size, (cut - start) // size + (stop - cut) // size
     first = cut - left * size
-    y, t = (v[first : first + m * size].reshape(m, size).sum(axis=1) / size for v in (y, t))
+    y, t = (_block_means(v[first:], m, size) for v in (y, t))
     (end, slope, before), (onset, new_slope, after) = (
         line(y[:left], t[:left]),
         line(y[left:], t[left:]),

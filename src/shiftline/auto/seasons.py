@@ -187,8 +187,13 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
         if not peak or len(passed) > 2 or dot(rest, rest) < 1e-10 * dot(y, y):
             break
         frequency, curve = _tuned(rest, t, peak / size)
-        if not _throughout(rest, wave(t, frequency)) or (
-            loose and 2 * dot(curve, curve) < dot(y, y)
+        overtone = any(
+            abs(frequency - f * round(frequency / f)) * span < 3 * frequency / f for f in passed
+        )
+        if (
+            overtone
+            or not _throughout(rest, wave(t, frequency))
+            or (loose and 2 * dot(curve, curve) < dot(y, y))
         ):
             passed.append(frequency)
             continue

@@ -48,9 +48,10 @@ def figure_of(findings: "Findings", title: str) -> "Figure":
     elif clock is not None:
         times, label = clock.to_numpy(float), str(clock.name or "time")
     marks = [
-        Mark(style, change.index, *change.interval, change.columns, change.kind)
+        Mark(style, change.index, *change.interval, (effect.column,), effect.kind)
         for style, changes in (("change", findings.changes), ("drift", findings.drift))
         for change in changes
+        for effect in change.effects
     ]
     marks += [
         Mark("event", e.start, e.start, e.stop - 1, e.columns, e.kind) for e in findings.events

@@ -69,7 +69,7 @@ def judge(
 
     The stretch is averaged into blocks, which bounds the cost and lets a few lags span a long
     memory. If the noise is persistent, a sudden jump shows better up close, so we zoom in.
-    A ripple in a signal of spread or rhythm lets the lags predict even a step, so we zoom out.
+    A ripple lets the lags predict even a step, so we zoom out.
     """
     n, side = sums.shape[1] - 1, min(cut - start, stop - cut)
     size = max(min((stop - start - 1) // BLOCKS + 1, side // 4), 1)
@@ -117,7 +117,7 @@ def judge(
         if bends and size > 1 and memory >= 0.5:
             size, most = max(size // 8, 1), BLOCKS // 2
             places = max(places, n / size / 2)
-        elif not bends and widest and len(lags) > 1 and side >= 16 * size:
+        elif widest and len(lags) > 1 and side >= 16 * size and (not bends or lags[1] < -0.2):
             size, most, places = 4 * size, BLOCKS // 4, 4 * places
         else:
             return best

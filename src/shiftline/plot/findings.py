@@ -16,7 +16,7 @@ _MOST_LABELS = 20
 
 
 class Mark(NamedTuple):
-    """A "change", "drift" or "event" at `index`, spanning `low` to `high`, in `columns`."""
+    """A "change", "drift" or "event" of some `kind` at `index`, spanning `low` to `high`."""
 
     style: str
     index: int  # type: ignore[assignment]
@@ -100,4 +100,6 @@ def _draw(figure: Figure, axis: Axes, x: NDArray[Any], marks: list[Mark]) -> Non
     box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     for mark in changes if len(changes) <= _MOST_LABELS else ():
         at = x[mark.index]
-        axis.text(at, 0.03, mark.kind, transform=beside, fontsize=8, rotation=90, bbox=box)
+        axis.text(
+            at, 0.03, mark.kind, transform=beside, fontsize=8, rotation=90, va="bottom", bbox=box
+        )
