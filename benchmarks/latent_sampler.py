@@ -8,11 +8,11 @@ import time
 import numpy as np
 from harness import print_header, print_row
 from latent_worlds import meter
+from numba import njit
 from nutpie import sample as nutpie_sample
 from nutpie.compiled_pyfunc import from_pyfunc
 
 from shiftline import timeseries
-from shiftline.core.kernel import kernel
 from shiftline.latent.density import evaluate
 from shiftline.latent.diagnostics import diagnose
 from shiftline.latent.likelihoods import spectral_whittle, switching_ar
@@ -22,7 +22,7 @@ from shiftline.latent.search import find_modes
 CHAINS, DRAWS = 2, 1000
 
 
-@kernel
+@njit(nogil=True)  # Not cached: a cache would not notice edits to the code that it calls.
 def density(model, theta):
     grad = np.empty(len(theta))
     return evaluate(model, theta, grad, False)[0], grad

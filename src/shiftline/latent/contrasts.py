@@ -29,6 +29,8 @@ class Contrast(NamedTuple):
         """Draws are scarce far in a tail, so a normal curve with their moments must agree."""
         if self.reading.natural is None or self.strength < -ndtri(tail):
             return False
+        if abs(self.draws.mean()) < self.reading.least:
+            return False
         low, high = np.quantile(self.draws, [tail, 1 - tail])
         return bool(low > 0 or high < 0)
 

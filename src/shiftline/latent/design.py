@@ -8,6 +8,9 @@ import numpy as np
 
 from shiftline.core.types import Floats, Ints
 
+# In a very long series, a few misplaced ticks make a detectable difference in spread.
+LEAST_SPREAD = 0.03
+
 
 class Reading(NamedTuple):
     """One quantity that may differ between states. Both arrays are `(draws, states)`."""
@@ -17,6 +20,7 @@ class Reading(NamedTuple):
     quantity: str
     compared: Floats  # The scale on which differences are tested.
     natural: Floats | None  # The user's units, or None if the data say nothing of it.
+    least: float = 0.0  # Smaller differences never fire.
 
 
 class Gate(NamedTuple):

@@ -13,7 +13,7 @@ from shiftline.core.protocols import NullModel
 from shiftline.core.types import Floats
 from shiftline.evidence.nulls import AutoregressiveNull
 from shiftline.latent.chain import MarkovChain
-from shiftline.latent.design import Design, Reading, prior_rows
+from shiftline.latent.design import LEAST_SPREAD, Design, Reading, prior_rows
 from shiftline.latent.likelihoods.ar_kernels import Ticks
 from shiftline.latent.likelihoods.base import (
     DRIFT_PRIOR,
@@ -144,5 +144,5 @@ class TickDesign(Design):
             for j, lag in enumerate(np.moveaxis(lags, 2, 0), 1):
                 found.append(Reading("rhythm", c, f"lag {j} coefficient", lag, lag))
             spread = columns.scale[c] * np.exp(log_spread)
-            found.append(Reading("spread", c, "shock size", log_spread, spread))
+            found.append(Reading("spread", c, "shock size", log_spread, spread, LEAST_SPREAD))
         return found

@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftline.core.types import Floats, Ints
 from shiftline.evidence.autoregression import burg, shocks_of
-from shiftline.latent.design import Design, Gate, Reading, prior_rows
+from shiftline.latent.design import LEAST_SPREAD, Design, Gate, Reading, prior_rows
 from shiftline.latent.likelihoods.base import (
     DRIFT_PRIOR,
     Columns,
@@ -99,9 +99,8 @@ class FrameDesign(Design):
 
     def _regular_frames(self) -> Ints:
         middles = (self.edges[:-1] + self.edges[1:]) // 2
-        return np.minimum(
-            middles // self.pilot.window, int(self.edges[-1]) // self.pilot.window - 1
-        )
+        last = self.edges[-1] // self.pilot.window - 1
+        return np.asarray(np.minimum(middles // self.pilot.window, last))
 
     def clues(self, own: Floats, shared: Floats) -> Iterator[Floats]:
         for c, common in enumerate(shared.reshape(len(self.rows), -1)):
@@ -170,7 +169,14 @@ class FrameDesign(Design):
                 Reading(
                     "level", c, "mean", mean * columns.unit[c], columns.centre[c] + scale * mean
                 ),
-                Reading("spread", c, "shock size", mine[..., 1], scale * np.exp(mine[..., 1])),
+                Reading(
+                    "spread",
+                    c,
+                    "shock size",
+                    mine[..., 1],
+                    scale * np.exp(mine[..., 1]),
+                    LEAST_SPREAD,
+                ),
             ]
             if self.pilot.toned[c]:
                 # Frequencies above a half are aliases of those below.
