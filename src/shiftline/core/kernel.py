@@ -12,7 +12,9 @@ _VECTOR_FLAGS = {"contract", "reassoc", "nsz", "arcp"}
 
 
 def _compile(function: F, **options: Any) -> F:
-    options |= {"nogil": True, "error_model": "numpy"}
+    # Unless it is inlined, a callee exists in several differently optimised copies. A first run
+    # would use another than later runs do, and differ from them in the last digits.
+    options |= {"nogil": True, "error_model": "numpy", "forceinline": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No writable cache folder: compile in every process.
