@@ -32,6 +32,7 @@ SLOW = {
     "Page, frozen after 200": online.PageTwoSidedCusum(200, 0.5, adaptive_estimation=False),
     "Page, frozen after 30": online.PageTwoSidedCusum(30, 0.5, adaptive_estimation=False),
     "Bayesian": online.UnivariateGaussianConjugateBOCPD(30, 1000, window=64),
+    "Bayesian, `drop`": online.UnivariateGaussianConjugateBOCPD(window=64, cpf_type="drop"),
 }
 
 
@@ -53,8 +54,9 @@ def table(title, algorithms, cell):
 
 def from_model(algorithm, noise, fresh, rng):
     with warnings.catch_warnings(record=True, action="always") as doubts:
-        ratio = achieved(algorithm, noise, fresh, 0)[0] / WANTED
-    return f"{ratio:.2f}" + " (warned)" * bool(doubts)
+        length, calibration = achieved(algorithm, noise, fresh, 0)
+    relearns = f" (relearns at {calibration.relearn_after})" if calibration.relearn_after else ""
+    return f"{length / WANTED:.2f}{relearns}" + " (warned)" * bool(doubts)
 
 
 def from_recordings(algorithm, noise, fresh, rng):

@@ -14,6 +14,7 @@ from harness import best_time, peer_python, print_header, print_row, run_json
 
 from shiftline import metrics, online
 from shiftline.scenarios import preset_dataset
+from shiftline.subspace import ESST, SST
 
 os.environ["SHIFTLINE_THREADS"] = "1"
 # name: algorithm, a threshold for about one false alarm in 1,000 to 10,000 samples, peer
@@ -25,19 +26,21 @@ CASES = {
     "Variance": (online.VarianceTwoSidedCUSUM(30, 0.5), 7.0, "PageHinkley"),
     "Autoregressive": (online.AutoregressiveCUSUM(30, 0.5), 6.0, "PageHinkley"),
     "Autoregressive, order 2": (online.AutoregressiveCUSUM(30, 0.5, 2), 6.0, "PageHinkley"),
+    "Autoregressive, order 3": (online.AutoregressiveCUSUM(30, 0.5, 3), 6.0, "PageHinkley"),
     "Autoregressive, window": (online.AutoregressiveCUSUM(30, 0.5, 1, 200), 6.0, "PageHinkley"),
     "FOCuS": (online.FOCuS(30), 12.0, "Focus"),
     "Bayesian": (online.UnivariateGaussianConjugateBOCPD(30, 1000), 0.99, "Focus"),
 }
 
 
-def cpu_time(call, repeats=3):
-    return min(timeit.repeat(call, timer=time.process_time, repeat=repeats, number=1))
+def cpu_time(call, repeats=3, calls=1):
+    return min(timeit.repeat(call, timer=time.process_time, repeat=repeats, number=calls)) / calls
 
 
-def rate(call, samples):
-    call(samples[:100])
-    return len(samples) / cpu_time(partial(call, samples))
+def rate(call, samples, least=100_000):
+    call(samples[:1000])
+    calls = max(1, least // len(samples))  # One short call would time cold caches.
+    return len(samples) / cpu_time(partial(call, samples), calls=calls)
 
 
 def one_by_one(method):
@@ -81,6 +84,16 @@ def several_channels():
         )
 
 
+def scorers():
+    print_header("Thousand samples a second", "`detect`", "`process`")
+    x = np.sin(0.3 * np.arange(20_000)) + np.random.default_rng(1).normal(0, 0.1, 20_000)
+    for name, scorer in {"SST(30)": SST(30), "ESST(30)": ESST(30)}.items():
+        algorithm = online.OnlineScorer(scorer, 300)
+        whole = rate(online.OnlineResetDetector(algorithm, threshold=np.inf).detect, x, 1)
+        single = rate(one_by_one(algorithm.process), x[:500].tolist(), 1)
+        print_row(f"`{name}`", f"{whole / 1e3:.3g}", f"{single / 1e3:.3g}")
+
+
 def sweep_cost(count, length):
     dataset = preset_dataset("mean_shifts", count, 1, length, num_segments=2)
     detector, levels = online.NoResetOnlineDetector(CASES["Page"][0]), np.linspace(1, 30, 100)
@@ -118,6 +131,8 @@ if __name__ == "__main__":
     detectors(peers)
     print()
     several_channels()
+    print()
+    scorers()
     print()
     print_header("100 thresholds, Page", "One pass", "`sweep`, in passes", "`compare`, in passes")
     for shape in ((100, 1200), (1000, 1200), (20, 100_000), (1, 5_000_000)):

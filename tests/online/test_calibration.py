@@ -115,6 +115,13 @@ def test_runs_that_go_deaf_relearn_and_so_hold_the_run_length(algorithm, skip, t
     assert detector.with_threshold(5).relearn_after is None
 
 
+def test_a_probability_that_drifts_to_1_still_holds_a_long_run_length():
+    algorithm = online.UnivariateGaussianConjugateBOCPD(hazard_lambda=3, window=8)
+    detector = OnlineResetDetector(algorithm, run_length=1500)
+    assert run_length(detector, white(1, 450_000)) == pytest.approx(1500, 0.2)
+    assert detector.relearn_after < 1500
+
+
 def test_sound_runs_never_relearn():
     assert OnlineResetDetector(PAGE, run_length=500, noise=StudentTSpec(df=3)).relearn_after is None
 

@@ -182,7 +182,7 @@ class Watcher:
             f"{threshold:.4g}{aim if self.args.threshold is None else ''}"
         )
         if after := detector.relearn_after:
-            note(f"its runs go deaf, so it learns afresh after {after:,} rows without an alarm")
+            note(f"to hold that rate, it learns afresh after {after:,} rows without an alarm")
         return detector
 
     def _report(self, lines: list[bytes], numbers: Sequence[int]) -> None:

@@ -7,6 +7,8 @@ the factor's last entry is the residual sum of squares, so no coefficients are e
 
 from typing import Any
 
+import numpy as np
+
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.inline import inlined
@@ -81,7 +83,7 @@ def _slide(s: Floats, x: float, width: int) -> None:
     a second fit runs for one lap of the window, and takes over.
     """
     fit, lap, ring = _places(width)
-    slot = ring + int(s[_SLOT])
+    slot = np.uint64(ring + int(s[_SLOT]))  # Unsigned, or Numba tests for an index from the end.
     _push(s, _LEAVING, width, s[slot])
     s[slot] = x
     s[_SLOT] = s[_SLOT] + 1 if s[_SLOT] + 1 < s[_WINDOW] else 0.0
@@ -110,19 +112,51 @@ def _step_of_width(s: Floats, x: float, width: int) -> float:
 
 @inlined
 def _step(s: Floats, x: float) -> float:
-    # With a constant width the compiler unrolls every loop.
-    if s[_ORDER] == 1:
-        return _step_of_width(s, x, 2)
-    if s[_ORDER] == 2:
-        return _step_of_width(s, x, 3)
-    if s[_ORDER] == 3:
-        return _step_of_width(s, x, 4)
     return _step_of_width(s, x, int(s[_ORDER]) + 1)
 
 
+# With a constant width the compiler unrolls every loop.
+@inlined
+def _step_1(s: Floats, x: float) -> float:
+    return _step_of_width(s, x, 2)
+
+
+@inlined
+def _step_2(s: Floats, x: float) -> float:
+    return _step_of_width(s, x, 3)
+
+
+@inlined
+def _step_3(s: Floats, x: float) -> float:
+    return _step_of_width(s, x, 4)
+
+
 @kernel
-def _scan(job: Any) -> Progress:
+def _scan_any(job: Any) -> Progress:
     return drive_step(_step, job)
+
+
+@kernel
+def _scan_1(job: Any) -> Progress:
+    return drive_step(_step_1, job)
+
+
+@kernel
+def _scan_2(job: Any) -> Progress:
+    return drive_step(_step_2, job)
+
+
+@kernel
+def _scan_3(job: Any) -> Progress:
+    return drive_step(_step_3, job)
+
+
+_UNROLLED = {1: _scan_1, 2: _scan_2, 3: _scan_3}
+
+
+def _scan(job: Any) -> Progress:
+    """A kernel for each order, so that only the one in use is compiled."""
+    return _UNROLLED.get(job[0].item(_ORDER), _scan_any)(job)
 
 
 class AutoregressiveCUSUM(TwoSidedCusum):

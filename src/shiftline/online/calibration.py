@@ -24,15 +24,16 @@ ENOUGH_QUIET = 20  # run lengths
 _PIECE_VALUES = 2**22
 _BUDGET = 400_000_000  # samples, after which no further round starts
 _REFITS = 20
-# Waits between alarms this dispersed come from runs that have gone deaf. Sound ones give about 1.
-_DEAF = 3.0
+# The dispersion of the waits between alarms is about 1 when chance alone raises them.
+_CLOCKWORK, _DEAF = 0.3, 3.0
 
 
 @dataclass(frozen=True)
 class Calibration:
     """A `threshold`, and the mean `run_length` between false alarms that it gave.
 
-    Both hold for a detector with this `relearn_after`, which is None unless runs went deaf.
+    Both hold for a detector with this `relearn_after`, which is None unless the run length
+    could not be held without it.
     """
 
     threshold: float
@@ -92,8 +93,8 @@ def calibrate_threshold(
         channels: How many the default noise has.
         skip_period: As in the detector.
         max_runlength: As in the detector. Forced alarms do not count as false.
-        may_relearn: If some runs go deaf and all but never end, find a `relearn_after` too.
-            A `max_runlength` ends them already.
+        may_relearn: If no threshold alone holds the run length, find a `relearn_after` too.
+            A `max_runlength` rules that out.
         precision: The simulation's standard error, as a share of the run length.
         seed: Fixes the simulation.
     """
@@ -164,14 +165,16 @@ class _Study:
         return parallel_map(piece, range(math.ceil(samples / length)), "calibrating")
 
     def settle(self, noise: Noise) -> "tuple[_Study, Estimate]":
-        """Search. If runs go deaf, search again with those cut off where alarms have ceased."""
+        """Search. If old runs go deaf or cannot stay quiet, search again with those cut off."""
         found = self.search(noise)
         if not self.may_relearn or self._is_sound(found):
             return self, found
         waits = found.finished if found.alarms else [self.target]
-        alert = min(np.quantile(waits, 0.9) - self.skip_period, self.target)
-        learning = _blind_samples(self.algorithm, 0)
-        study = replace(self, may_relearn=False, relearn_after=2 * math.ceil(max(alert, learning)))
+        early, late = np.quantile(waits, [0.1, 0.9]) - self.skip_period
+        # Runs that all end at about one age have a statistic that drifts up to its limit.
+        cut = early if found.dispersion < _CLOCKWORK else 2 * min(late, self.target)
+        cut = max(math.ceil(cut), 2 * _blind_samples(self.algorithm, 0), 1)
+        study = replace(self, may_relearn=False, relearn_after=cut)
         again = study.search(noise)
         return (study, again) if self._is_sound(again) else (self, found)
 

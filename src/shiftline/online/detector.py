@@ -179,7 +179,7 @@ class OnlineResetDetector(_Tracer):
         skip_period: Samples to drop after each alarm.
         max_runlength: Force an alarm once a run has more samples than this.
         relearn_after: Start afresh, with no alarm, after a run of so many samples. It goes with
-            a `threshold`. For a `run_length` it is set if the algorithm's runs go deaf.
+            a `threshold`. For a `run_length` it is set where no threshold alone can hold that.
         collect_states: Make `detect` record each sample's state and time, which is slow.
         data_transformer: A function from the samples to as many others, applied first. On a
             stream it sees each chunk alone.
