@@ -118,6 +118,8 @@ def test_mistakes_name_their_remedy(classify, trained, tmp_path):
         "train old.csv -m model --label mode": "no column 'mode'",
         "train old.csv -m model --label heat": "hardly holds classes",
         "train old.csv -m model --window 2": "at least 8",
+        "train old.csv -m model --window 500": "lasts 200 rows at most",
+        "predict new.csv -m model --json -o -": "both print",
     }.items():
         assert message in classify(line, 2).err
     assert (tmp_path / "model").read_bytes() == before
@@ -141,3 +143,62 @@ def test_row_numbers_are_not_samples(classify):
         classify("train rows.csv -m model --rows")
         results.append(classify("predict rows.csv -m model").out)
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("name", ["id", "serial"])
+def test_identifiers_in_any_order_are_not_samples(classify, name):
+    table = pd.DataFrame(rows(12, 0), columns=["Class", *(f"t{i}" for i in range(50))])
+    table.index = np.random.default_rng(0).permutation(12) + 1000
+    results = []
+    for numbered in (True, False):
+        table.to_csv("rows.csv", index=numbered, index_label=name)
+        table[:2].to_csv("two.csv", index=numbered, index_label=name)
+        classify("train rows.csv -m model --rows")
+        results.append(classify("predict two.csv -m model").out)
+    assert results[0] == results[1]
+
+
+def test_rows_are_read_with_the_columns_of_training(classify):
+    table = pd.DataFrame(rows(12, 0, 20), columns=["Class", *(f"t{i}" for i in range(20))])
+    table.assign(weight=5e4).to_csv("rows.csv", index=False)
+    chosen = "--columns " + ",".join(table.columns[1:])
+    classify(f"train rows.csv -m model --rows {chosen}")
+    expected = classify(f"predict rows.csv -m model {chosen}").out
+    assert classify("predict rows.csv -m model").out == expected
+
+
+def test_a_first_column_of_samples_is_not_taken_for_labels(classify):
+    np.savetxt("last.tsv", rows(12, 0)[:, ::-1], delimiter="\t")
+    assert "--label" in classify("train last.tsv -m model --rows", 2).err
+
+
+def test_labels_as_numbers_are_not_a_signal(classify, trained, tmp_path):
+    table = pd.read_csv("old.csv")
+    table.assign(code=pd.factorize(table["State"])[0]).to_csv("coded.csv", index=False)
+    assert "left out 'code'" in classify("train coded.csv -m other").err
+    assert (tmp_path / "other").read_bytes() == (tmp_path / "model").read_bytes()
+
+
+def test_accuracy_forgives_the_case_of_labels(classify, trained):
+    expected, table = classify("predict new.csv -m model").err, pd.read_csv("new.csv")
+    table.assign(State=table["State"].str.upper()).to_csv("new.csv", index=False)
+    assert classify("predict new.csv -m model").err == expected
+
+
+def test_another_sampling_rate_is_refused(classify, trained):
+    pd.read_csv("new.csv")[::3].to_csv("slow.csv", index=False)
+    assert "one every 3 s" in classify("predict slow.csv -m model", 2).err
+    classify("predict slow.csv -m model --time none")
+
+
+def test_long_gaps_and_scraps_get_no_label(classify, trained):
+    table = pd.read_csv("new.csv")
+    table.loc[200:449, ["speed", "heat"]] = np.nan
+    table.to_csv("holed.csv", index=False)
+    found = json.loads(classify("predict holed.csv -m model --json").out)
+    assert [s["label"] for s in found] == ["run", "", "=fault", "idle"]
+    assert (found[1]["start"], found[1]["end"]) == (200, 450)
+    found = json.loads(classify("predict new.csv -m model --json --at 3,300,600").out)
+    assert [s["label"] for s in found] == ["", "run", "=fault", "idle"]
+    table[:5].to_csv("scrap.csv", index=False)
+    assert "longer recording" in classify("predict scrap.csv -m model", 2).err

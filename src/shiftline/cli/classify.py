@@ -12,6 +12,7 @@ series each row belongs to. `predict` reads its file the way that `train` did.
 import argparse
 
 from shiftline.cli.source import add_reading_arguments, check_output
+from shiftline.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +49,8 @@ def run(args: argparse.Namespace) -> int:
     elif args.output not in (None, "-"):
         check_output(args.output, args.file)
         check_output(args.output, args.model)
+    elif args.output and args.json:
+        raise InputError("--json and -o - would both print; leave one out")
 
     from shiftline.cli import classifying
     from shiftline.core.device import gpu_device

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shiftline.cli.examples import Examples, read_examples
+from shiftline.cli.examples import Examples, label_key, read_examples
 from shiftline.cli.terminal import note, print_table, printable
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.spreadsheet import write_csv
+from shiftline.data.recording import Recording
 from shiftline.laws.batch import Batch
 from shiftline.laws.classifier import Classifier, fit_classifier, load_classifier
 from shiftline.laws.stretches import (
@@ -22,6 +23,8 @@ from shiftline.laws.stretches import (
     runs,
     training_windows,
 )
+
+_PACE_TOLERANCE = 1.1
 
 
 def train(args: argparse.Namespace) -> None:
@@ -36,7 +39,8 @@ def train(args: argparse.Namespace) -> None:
     classes, counts = np.unique(labels, return_counts=True)
     if len(classes) < 2:
         raise InputError(f"column {layout['label']} holds fewer than two labels; label more data")
-    if len(classes) > max(20, 0.8 * len(labels)):
+    fractions = (pd.to_numeric(pd.Series(classes), errors="coerce") % 1 > 0).any()
+    if len(classes) > max(3 if fractions else 20, 0.8 * len(labels)):
         raise InputError(
             f"column {layout['label']} has {len(classes)} different values in {len(labels)} "
             f"{unit}, so it hardly holds classes; name the labels with --label"
@@ -46,6 +50,10 @@ def train(args: argparse.Namespace) -> None:
         _require_stretches(batch, labels, args)
         window = choose_window(batch.lengths, labels) if args.window is None else args.window
         layout["window"] = whole("--window", window, SHORTEST_WINDOW)
+        layout["step"] = _step(examples.recording)
+        longest = min(batch.lengths[labels == label].max() for label in classes)
+        if window > longest:
+            raise InputError(f"one label lasts {longest} rows at most; lower --window to that")
         batch, labels = training_windows(batch, labels, window)
         summary += f", in windows of {window} samples"
         if lost := sorted(set(classes) - set(labels)):
@@ -72,6 +80,25 @@ def _require_stretches(stretches: Batch, labels: NDArray[Any], args: argparse.Na
         )
 
 
+def _step(recording: Recording) -> float | None:
+    """The usual seconds between samples, if the recording has a steady clock."""
+    if recording.clock is None:
+        return None
+    steps = recording.clock.to_series().diff().dt.total_seconds()
+    usual = float(steps.median())
+    return usual if ((steps - usual).abs() < usual / 2).mean() > 0.8 else None
+
+
+def _require_pace(recording: Recording, trained: float | None) -> None:
+    """Laws count in samples, so at another rate one regime passes for another."""
+    step = _step(recording)
+    if step and trained and max(step / trained, trained / step) > _PACE_TOLERANCE:
+        raise InputError(
+            f"the model was trained on a sample every {trained:g} s, but this file has one every "
+            f"{step:g} s; resample it, or add --time none if the clock does not matter"
+        )
+
+
 def predict(args: argparse.Namespace) -> None:
     model, layout = load_classifier(args.model)
     if args.by and "window" in layout:
@@ -89,6 +116,7 @@ def predict(args: argparse.Namespace) -> None:
         found = model.classes[chances.argmax(axis=1)]
         columns = {"series": examples.names, "label": found, "probability": chances.max(axis=1)}
     else:
+        _require_pace(examples.recording, layout.get("step"))
         columns = _stretches(model, examples, layout["window"], args)
         found = np.repeat(columns["label"], columns["end"] - columns["start"])
     _note_accuracy(found, examples)
@@ -122,6 +150,7 @@ def _note_accuracy(found: NDArray[Any], examples: Examples) -> None:
     known = examples.labels != ""
     if known.any():
         texts = np.char.mod("%d", found) if found.dtype.kind == "f" else found.astype(str)
-        right = int((texts == examples.labels)[known].sum())
+        keys = [pd.Categorical(x[known]).map(label_key, None) for x in (texts, examples.labels)]
+        right = int(np.sum(np.asarray(keys[0]) == np.asarray(keys[1])))
         unit = "series" if examples.recording is None else "samples"
         note(f"accuracy {right / known.sum():.3f}: {right} of {known.sum()} labelled {unit}")

@@ -1,6 +1,7 @@
 """Series and their labels, from each layout of file that `classify` reads."""
 
 import argparse
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,15 +11,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shiftline.cli.source import hints_from, read
+from shiftline.cli.source import columns_from, hints_from, read
 from shiftline.cli.terminal import note
 from shiftline.core.errors import InputError
+from shiftline.core.types import Bools, Floats
 from shiftline.data.reading import read_table
 from shiftline.data.recording import Recording
+from shiftline.data.table import find_columns, find_name, listing, matching
 from shiftline.laws.backend import backend_for
 from shiftline.laws.batch import Batch, read_batch
 
 _LABEL_NAMES = ("label", "class", "target", "regime", "state", "activity")
+_ID_NAME = re.compile(r"(.*[ _])?(id|index)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +47,11 @@ def read_examples(args: argparse.Namespace, trained: dict[str, Any] | None = Non
 
 
 def _find(table: pd.DataFrame, wanted: Sequence[str]) -> str | None:
-    folded = {str(name).casefold(): str(name) for name in table.columns}
-    found = (name if name in table else folded.get(name.casefold()) for name in wanted)
-    return next(filter(None, found), None)
+    return next((found for name in wanted for found in matching(name, list(table.columns))), None)
 
 
 def _column(table: pd.DataFrame, name: str) -> str:
-    if (found := _find(table, [name])) is None:
-        shown = ", ".join(map(str, table.columns[:8])) + ", ..." * (table.shape[1] > 8)
-        raise InputError(f"there is no column {name!r}; the file has {shown}")
-    return found
+    return find_name(name, list(table.columns))
 
 
 def _texts(table: pd.DataFrame, column: str | None) -> NDArray[np.str_]:
@@ -64,14 +63,19 @@ def _texts(table: pd.DataFrame, column: str | None) -> NDArray[np.str_]:
     return np.array([*map(str, plain), ""])[codes]
 
 
+def label_key(label: str) -> str:
+    """What the spellings of a label share. Words ignore case, but single letters stay apart."""
+    text = unicodedata.normalize("NFC", label)
+    return text.casefold() if len(text) > 1 else text
+
+
 def _labels(table: pd.DataFrame, column: str | None) -> NDArray[np.str_]:
-    """Words that differ only in case take their commonest spelling; single letters stay apart."""
+    """Each label in its commonest spelling."""
     codes, cells = pd.factorize(_texts(table, column))
-    spellings, usual = [unicodedata.normalize("NFC", cell) for cell in cells], {"": ""}
+    usual: dict[str, str] = {}
     for code in np.argsort(-np.bincount(codes), kind="stable"):
-        if len(text := spellings[code]) > 1:
-            spellings[code] = usual.setdefault(text.casefold(), text)
-    return np.array(spellings)[codes]
+        usual.setdefault(label_key(cells[code]), cells[code])
+    return np.array([usual[label_key(cell)] for cell in cells])[codes]
 
 
 def _label_names(args: argparse.Namespace, trained: dict[str, Any] | None) -> Sequence[str]:
@@ -87,8 +91,7 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
     by = _column(table, args.by) if args.by else _find(table, [(trained or {}).get("by") or ""])
     label = _row_label(table, args, trained)
     table = table[table.drop(columns=[by] if by else []).notna().any(axis=1)]
-    chosen = [_column(table, name) for name in args.columns.split(",")] if args.columns else table
-    cells = table[[name for name in chosen if name not in (label, by)]]
+    cells = table[_sample_columns(table, label, by, args, trained)]
     numbers = cells.apply(pd.to_numeric, errors="coerce")
     words = (numbers.isna() & cells.notna()).to_numpy()
     if words.any():
@@ -99,9 +102,10 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
             "--label, or of series' names with --by, or correct the cell"
         )
     values = numbers.to_numpy(float, na_value=np.nan)
-    if len(values) > 2 and values.shape[1] > 1 and (np.diff(values[:, 0]) == 1).all():
+    used = set(cells.columns)
+    if not args.columns and _numbers_rows(values):
         note(f"left out column {cells.columns[0]}, which numbers the rows")
-        values = values[:, 1:]
+        values, used = values[:, 1:], set(cells.columns[1:])
     if (empty := np.isnan(values).all(axis=1)).any():
         raise InputError(f"row {table.index[empty.argmax()]} has no samples; remove it")
     usual = (trained or {}).get("width", 0)
@@ -115,10 +119,45 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
     lengths = values.shape[1] - np.isnan(values)[:, ::-1].argmin(axis=1)
     names = _texts(table, by).tolist() if by else list(range(len(table)))
     layout = {"rows": True, "label": label, "by": by, "cells": table.shape[1]}
-    layout["width"] = values.shape[1]
+    layout |= {"width": values.shape[1], "unused": [n for n in table if n not in used]}
     return Examples(
         Batch(batch.values, batch.starts, lengths), names, _labels(table, label), layout
     )
+
+
+def _is_headless(table: pd.DataFrame) -> bool:
+    return list(table.columns) == [str(i + 1) for i in range(table.shape[1])]
+
+
+def _sample_columns(
+    table: pd.DataFrame,
+    label: str | None,
+    by: str | None,
+    args: argparse.Namespace,
+    trained: dict[str, Any] | None,
+) -> list[str]:
+    """Those asked for, or else all but the identifiers and those that training left out."""
+    names = [name for name in table.columns if name not in (label, by)]
+    if wanted := columns_from(args):
+        return [name for name in find_columns(wanted, list(table.columns)) if name in names]
+    # Without a header, columns keep their meaning only in a table of the same width.
+    alike = trained and (not _is_headless(table) or table.shape[1] == trained.get("cells"))
+    unused = {name.casefold() for name in trained.get("unused", ())} if trained and alike else ()
+    others = [name for name in names if name.casefold() in unused or _ID_NAME.fullmatch(name)]
+    if others:
+        note(f"left out {listing(others)}: not samples")
+    return [name for name in names if name not in others]
+
+
+def _numbers_rows(values: Floats) -> bool:
+    """Whether the first column counts up, or holds the only whole numbers and repeats none."""
+    if len(values) < 3 or values.shape[1] < 2:
+        return False
+    first = values[:, 0]
+    if (np.diff(first) == 1).all():
+        return True
+    distinct = (first % 1 == 0).all() and len(set(first)) == len(first)
+    return bool(distinct and (values[:, 1:] % 1 > 0).any(axis=0).all())
 
 
 def _row_label(
@@ -127,7 +166,7 @@ def _row_label(
     if args.label:
         return None if args.label.lower() == "none" else _column(table, args.label)
     label = _find(table, _label_names(args, trained))
-    if list(table.columns) != [str(i + 1) for i in range(table.shape[1])]:
+    if not _is_headless(table):
         if label is None and trained is None:
             raise InputError("no column is called label or class; name the labels with --label")
         return label
@@ -143,6 +182,14 @@ def _row_label(
         f"the rows have {table.shape[1]} cells and no header, so it is unclear whether one is a "
         "label; give its column, as in --label 1, or --label none"
     )
+
+
+def _spell_labels(values: Floats, labels: NDArray[np.str_]) -> Bools:
+    """Which signals have one value for each label, and so would give the answer away."""
+    known = labels != ""
+    by_label = pd.DataFrame(values[known]).groupby(labels[known])
+    lowest = by_label.min()
+    return np.asarray((lowest == by_label.max()).all() & (lowest.nunique() == len(lowest)))
 
 
 def _read_samples(args: argparse.Namespace, trained: dict[str, Any] | None) -> Examples:
@@ -163,6 +210,10 @@ def _read_samples(args: argparse.Namespace, trained: dict[str, Any] | None) -> E
     if label in signals:
         raise InputError(f"{label} cannot be both a signal and the labels; take it off --columns")
     texts, layout = _labels(table, label), {"rows": False, "label": label, "by": by}
+    guessed = trained is None and not columns
+    if guessed and (copies := _spell_labels(values, texts)).any() and not copies.all():
+        note(f"left out {listing(np.array(signals)[copies].tolist())}: the labels as numbers")
+        values, signals = values[:, ~copies], np.array(signals)[~copies].tolist()
     if not by:
         batch = read_batch(values.T[None], backend_for("cpu"), args.file)
         return Examples(batch, [], texts, layout | {"columns": signals}, recording)

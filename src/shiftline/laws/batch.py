@@ -34,6 +34,12 @@ class Batch:
     def take(self, rows: Any) -> "Batch":
         return Batch(self.values, self.starts[rows], self.lengths[rows])
 
+    def present(self) -> Ints:
+        """How many samples of each series have a value in some channel. On the host only."""
+        running = np.concatenate([[0], np.cumsum(~np.isnan(self.values).all(axis=0))])
+        counts: Ints = running[self.starts + self.lengths] - running[self.starts]
+        return counts
+
     def on(self, backend: Backend) -> "Batch":
         return Batch(backend.put(self.values), self.starts, self.lengths)
 

@@ -48,7 +48,7 @@ def training_windows(
 def cut_windows(stretches: Batch, window: int, hops: Ints | None = None) -> tuple[Batch, Ints]:
     """Windows spread evenly over each stretch, and whose each is. A short stretch is one window.
 
-    Windows that are mostly gaps are left out.
+    Windows that are mostly gaps, or too short to judge, are left out.
     """
     lengths = np.minimum(stretches.lengths, window)
     room = stretches.lengths - lengths
@@ -56,10 +56,9 @@ def cut_windows(stretches: Batch, window: int, hops: Ints | None = None) -> tupl
     owners = np.repeat(np.arange(len(stretches)), steps + 1)
     index = np.arange(len(owners)) - np.searchsorted(owners, owners)
     starts = stretches.starts[owners] + index * room[owners] // np.maximum(steps[owners], 1)
-    present = np.concatenate([[0], np.cumsum(~np.isnan(stretches.values).all(axis=0))])
-    lengths = lengths[owners]
-    kept = 2 * (present[starts + lengths] - present[starts]) >= lengths
-    return Batch(stretches.values, starts[kept], lengths[kept]), owners[kept]
+    windows = Batch(stretches.values, starts, lengths[owners])
+    kept = (2 * windows.present() >= windows.lengths) & (windows.lengths >= SHORTEST_WINDOW)
+    return windows.take(kept), owners[kept]
 
 
 def _hop(window: int) -> int:
@@ -71,15 +70,21 @@ def label_stretches(
 ) -> tuple[Ints, NDArray[np.str_], Floats]:
     """The stretches' edges, their labels, and the share of each one's windows that agree.
 
-    With no `cuts`, they are found. A stretch that is all gaps has the label "".
+    With no `cuts`, they are found. A stretch that is too short or all gaps has the label "".
     """
-    edges = np.array([0, *(cuts or ()), recording.lengths[0]])
+    breaks = _gap_edges(recording, window) if cuts is None else cuts
+    edges = np.unique([0, *breaks, recording.lengths[0]])
     windows, owners = cut_windows(Batch(recording.values, edges[:-1], np.diff(edges)), window)
     if not len(windows):
-        raise InputError("the recording is mostly gaps; fill them, or resample it more coarsely")
+        raise InputError(
+            f"no stretch has {SHORTEST_WINDOW} samples of which half are present; "
+            "pass a longer recording, or fill its gaps"
+        )
     scores = model.scores(windows, device)
     if cuts is None:
-        edges = np.array([0, *_find_cuts(windows, scores), edges[-1]])
+        pieces = [slice(first, first + n) for first, n in zip(*runs(owners), strict=True)]
+        found = [cut for rows in pieces for cut in _find_cuts(windows.take(rows), scores[rows])]
+        edges = np.unique([*edges, *found])
         owners = np.searchsorted(edges, windows.starts + windows.lengths // 2, side="right") - 1
     totals = np.zeros((len(edges) - 1, scores.shape[1]))
     np.add.at(totals, owners, scores)
@@ -87,6 +92,14 @@ def label_stretches(
     agreeing = np.bincount(owners, scores.argmax(axis=1) == best[owners], len(totals))
     labels = np.where(counts > 0, model.classes[best].astype(str), "")
     return edges, labels, agreeing / np.maximum(counts, 1)
+
+
+def _gap_edges(recording: Batch, window: int) -> list[int]:
+    """Where every signal stops for a window or more, and where one resumes."""
+    missing = np.isnan(recording.values).all(axis=0)
+    starts, lengths = runs(missing)
+    long = missing[starts] & (lengths >= window)
+    return [*starts[long], *(starts + lengths)[long]]
 
 
 def _find_cuts(windows: Batch, scores: Floats) -> list[int]:
