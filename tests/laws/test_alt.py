@@ -1,4 +1,5 @@
 import copy
+import os
 import pickle
 import subprocess
 import sys
@@ -86,6 +87,10 @@ def test_arguments_are_left_as_they_were(model):
     assert_array_equal(found, model.transform_set(x, [["mean_all", None], ["var", 0.05], *MEAN]))
 
 
+def test_a_mean_at_no_quantile_is_the_mean_of_all(model):
+    assert_array_equal(model.transform(X[0], [["mean", None]]), model.transform(X[0], ["mean_all"]))
+
+
 def test_containers_come_back_as_they_went_in():
     whole = (X[:, 0] * 10).astype(int)
     model = ALT(pd.DataFrame(whole), pd.Series(Y, dtype="category"), L=3)
@@ -102,15 +107,20 @@ def test_containers_come_back_as_they_went_in():
         assert_allclose(found, expected, rtol=1e-6)
 
 
-def test_numpy_users_never_import_torch():
+def test_fresh_and_cached_kernels_agree_and_never_import_torch(tmp_path):
     script = """
 import sys, numpy
-from shiftline.laws import ALT
-model = ALT(numpy.eye(12), numpy.arange(12) % 2)
-model.train(), model.transform(numpy.arange(20)), model.print_number_of_laws()
+from shiftline.laws import ALT, backend, batch, classifier
+x, y = numpy.random.default_rng(0).normal(size=(12, 60)).cumsum(1), numpy.arange(12) % 2
+model, series = ALT(x, y), batch.read_batch(x, backend.backend_for("cpu"), "x")
+model.train(), model.print_number_of_laws()
+print(model.Ps[9, 5, 1][1].tolist(), model.transform_set(x, ["mean", "mean_all"]).tolist())
+print(classifier.fit_classifier(series, y, 128).scores(series).tolist())
 assert "torch" not in sys.modules and "sklearn" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    command, settings = [sys.executable, "-c", script], {"NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh, cached = (subprocess.check_output(command, env=os.environ | settings) for _ in range(2))
+    assert fresh == cached
 
 
 def test_extraction_leaves_out_windows_with_gaps():
@@ -151,6 +161,7 @@ def test_bad_transform_input_is_named(model):
         (X[0], [["median", 0.5]], "not an extraction method"),
         (X[0], [["mean", 5]], "from 0 to 1"),
         (X[0], ["mean", 0.05], "pairs"),
+        (X[0], [["var", None]], "needs a quantile"),
     ]:
         with pytest.raises(InputError, match=message):
             model.transform(z, methods)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from shiftline import InputError
 from shiftline.laws import classifier, ridge
+from shiftline.laws.batch import Batch
 
 pytest.importorskip("sklearn")
 
@@ -56,7 +57,8 @@ def test_transformer_leaves_out_a_series_own_laws_and_its_copys():
     assert_allclose(features[4, 8:], naive_features(others, [0] * 5, [(5, 3, 1)], x[4], methods))
 
 
-def test_classifier_trains_on_no_series_own_laws(monkeypatch):
+@pytest.mark.parametrize(("count", "hop"), [(12, 60), (36, 20)])
+def test_classifier_trains_on_no_laws_of_a_series_own_samples(count, hop, monkeypatch):
     seen = {}
 
     def spy(name):
@@ -65,10 +67,28 @@ def test_classifier_trains_on_no_series_own_laws(monkeypatch):
 
     for name in ("draw_bank", "fit_ridge"):
         monkeypatch.setattr(classifier, name, spy(name))
-    LawClassifier(n_laws=256).fit(*tones(12, 0))
+    recording, rows = np.random.default_rng(0).normal(size=(1, 800)), np.arange(count)
+    classifier.fit_classifier(Batch(recording, rows * hop, np.full(count, 60)), rows % 2, 256)
     owners, features = seen["draw_bank"][1][1], seen["fit_ridge"][0][0][:, :-1]
-    used = features.reshape(12, len(owners), -1, owners.shape[1]).any(axis=2)
-    assert_array_equal(used, owners != np.arange(12)[:, None, None])
+    used = features.reshape(count, len(owners), -1, owners.shape[1]).any(axis=2)
+    assert_array_equal(used, abs(owners - rows[:, None, None]) * hop >= 60)
+
+
+@pytest.mark.parametrize("code", [1e12, -9.9e37])
+def test_an_overload_code_spoils_neither_training_nor_other_series(code):
+    (x, y), (z, truth) = tones(16, 0), tones(10, 1)
+    x[3, 0, 7] = code
+    model = LawClassifier(256).fit(x, y)
+    assert model.score(z, truth) == 1
+    usual = model.decision_function(z)
+    z[0, 0, 7] = code
+    assert_allclose(model.decision_function(z)[1:], usual[1:], atol=1e-6)
+
+
+def test_rare_pulses_far_above_the_noise_keep_their_heights():
+    x, y = np.random.default_rng(0).normal(0, 1e-6, (40, 300)), np.arange(40) % 2
+    x[:, 150] = 1 + y
+    assert LawClassifier(256).fit(x[:20], y[:20]).score(x[20:], y[20:]) == 1
 
 
 @pytest.mark.parametrize("count", [2, 12])

@@ -19,11 +19,13 @@ GROUP = 32
 RAW, DIFFERENCES, SMOOTHED = range(3)
 VIEWS = ((RAW, 5), (RAW, 9), (DIFFERENCES, 9), (SMOOTHED, 5))
 LONGEST_LAW = 9
-# With fewer series than this, leaving out each one's own laws would leave too little.
+# With fewer separate series than this, leaving out each one's own laws would leave too little.
 _FEWEST_OWNERS = 10
 _MOST_OWNERS = 256
 # Keeps a mark off the values that flat or whole-numbered data repeat, where rounding would decide.
 _NUDGE = 1e-6
+# Samples this many times further out than the rest, such as overload codes, count by their log.
+_WILD = 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +74,13 @@ class Bank:
         gap = int(((self.groups[:, 1] - 1) * self.groups[:, 2]).max()) // 2 + 1
         starts = np.cumsum(batch.lengths + gap) - batch.lengths
         values = np.zeros((batch.channels, starts[-1] + batch.lengths[-1] + gap))
-        samples = batch.values[:, _places(batch)]
+        samples = (batch.values[:, _places(batch)] - self.centres[:, None]) / self.spreads[:, None]
         laid = Batch(values, starts, batch.lengths)
-        values[:, _places(laid)] = (samples - self.centres[:, None]) / self.spreads[:, None]
+        # At full size, one wild sample would swamp the running sums of all later series.
+        wild = np.abs(samples) > _WILD
+        sizes = np.log(np.abs(samples[wild]).clip(max=1e300) / _WILD)
+        samples[wild] = np.copysign(_WILD * (1 + sizes), samples[wild])
+        values[:, _places(laid)] = samples
         return laid
 
     def signal(self, laid: Batch, group: int) -> Floats:
@@ -115,22 +121,14 @@ def _moving_mean(signal: Floats, laid: Batch, width: int) -> Floats:
 def draw_bank(batch: Batch, budget: int, rng: np.random.Generator) -> tuple[Bank, Ints]:
     """About `budget` laws of random training windows, and each one's series (-1 for none)."""
     groups = _plan(int(np.median(batch.lengths)), max(budget // (GROUP * len(VIEWS)), 1))
-    samples = np.ma.masked_invalid(batch.values[:, _places(batch)])
-    varies = (samples.max(axis=1) > samples.min(axis=1)).filled(False)
-    centres = samples.mean(axis=1).filled(0)
-    reach = np.where(varies, np.abs(samples - centres[:, None]).max(axis=1).filled(1), 1)
-    spreads = reach * ((samples - centres[:, None]) / reach[:, None]).std(axis=1).filled(0)
-    bank = Bank(
-        centres,
-        np.where(varies, spreads, np.inf),  # A channel that never varied stays out of everything.
-        groups,
-        _draw_mixes(len(groups), varies, rng),
-        np.zeros((len(groups), LONGEST_LAW + 1, GROUP)),
-    )
+    places = _places(batch)
+    centres, spreads = np.array([_standard(x[places]) for x in batch.values]).T.copy()
+    mixes = _draw_mixes(len(groups), np.isfinite(spreads), rng)
+    bank = Bank(centres, spreads, groups, mixes, np.zeros((len(groups), LONGEST_LAW + 1, GROUP)))
     donors = rng.permutation(len(batch))[:_MOST_OWNERS]
     picks = rng.integers(len(donors), size=(len(groups), GROUP))
     laid = bank.lay_out(batch.take(donors))
-    borrowed = len(batch) < _FEWEST_OWNERS
+    borrowed = _separate_series(batch) < _FEWEST_OWNERS
     cpu = backend_for("cpu")
     for group, (_, dimension, stride, _) in enumerate(groups.tolist()):
         signal, source = bank.signal(laid, group), laid.take(picks[group])
@@ -142,6 +140,24 @@ def draw_bank(batch: Batch, budget: int, rng: np.random.Generator) -> tuple[Bank
         bank.laws[group, :dimension] = laws.T
         bank.laws[group, dimension] = (laws * marked).sum(axis=1) + _NUDGE
     return bank, np.full_like(picks, -1) if borrowed else donors[picks]
+
+
+def _standard(samples: Floats) -> tuple[float, float]:
+    """The mean and deviation without wild samples. An infinite one mutes a flat channel."""
+    samples = samples[~np.isnan(samples)]
+    if not len(samples) or samples.min() == samples.max():
+        return 0.0, np.inf
+    low, high = np.quantile(samples, [0.01, 0.99], method="nearest")
+    if fence := _WILD * (high - low):
+        samples = samples[(low - fence <= samples) & (samples <= high + fence)]
+    centre, reach = samples.mean(), np.ptp(samples)
+    return float(centre), float(reach * ((samples - centre) / reach).std())
+
+
+def _separate_series(batch: Batch) -> float:
+    """How many series there are, if one that overlaps the next counts only in part."""
+    steps = np.diff(batch.starts, append=np.inf)
+    return float(np.minimum(steps / batch.lengths, 1).sum())
 
 
 def _plan(length: int, per_view: int) -> Ints:

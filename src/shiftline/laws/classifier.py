@@ -74,9 +74,12 @@ def fit_classifier(
     bank, owners = draw_bank(batch, whole("n_laws", budget, GROUP * len(VIEWS)), rng)
     table = np.full((len(batch), bank.width + 1), _INTERCEPT, np.float32)
     features, chunks = table[:, :-1], _chunks(batch)
+    starts, ends = batch.starts, batch.starts + batch.lengths
     for rows in progress(chunks, len(chunks), "Training"):
         summaries = bank.summaries(batch.take(rows), backend)
-        own = owners == np.arange(rows.start, rows.stop)[:, None, None]
+        # Windows of one recording overlap, so a law is the own of all that share its samples.
+        own = (starts[rows, None, None] < ends[owners]) & (starts[owners] < ends[rows, None, None])
+        own &= owners >= 0
         features[rows] = np.where(own[:, :, None], np.nan, summaries).reshape(-1, bank.width)
     means, gains = _moments(features)
     for rows in chunks:
@@ -117,9 +120,7 @@ def _is_whole(model: Classifier) -> bool:
 
 
 def _require_samples(batch: Batch) -> None:
-    present = np.concatenate([[0], np.cumsum(~np.isnan(batch.values).all(axis=0))])
-    empty = present[batch.starts + batch.lengths] == present[batch.starts]
-    if empty.any():
+    if (empty := batch.present() == 0).any():
         raise InputError(f"series {empty.argmax()} holds nothing but gaps; leave it out")
 
 

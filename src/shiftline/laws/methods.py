@@ -31,15 +31,17 @@ def parse_methods(methods: Any) -> list[Method]:
 def _method(entry: Any) -> Method:
     if not isinstance(entry, list | tuple) or len(entry) not in (1, 2):
         raise InputError(f"extr_methods must hold pairs, as in [['mean', 0.05]], not {entry!r}")
-    name, level = entry[0], entry[1] if len(entry) == 2 else None
-    if name == "mean_all":
+    name, level = entry[0], entry[1] if len(entry) == 2 else DEFAULT_LEVEL
+    if name == "mean_all" or (name == "mean" and level is None):
         return Method(name, None)
     if name not in ("mean", "var", "excess_kurtosis") and not _MOMENT.fullmatch(str(name)):
         raise InputError(
             f"{name!r} is not an extraction method; use 'mean', 'var', 'excess_kurtosis', "
             "'mean_all' or a moment such as '3rd_moment'"
         )
-    level = DEFAULT_LEVEL if level is None else finite(f"the quantile of {name!r}", level, 0)
+    if level is None:
+        raise InputError(f"{name!r} needs a quantile, not None; pass [{name!r}, {DEFAULT_LEVEL}]")
+    level = finite(f"the quantile of {name!r}", level, 0)
     if level > 1:
         raise InputError(f"the quantile of {name!r} must be from 0 to 1, not {level:g}; 5% is 0.05")
     return Method(name, level)
