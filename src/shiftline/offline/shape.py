@@ -145,7 +145,7 @@ def _shorter_side(trio: tuple[int, int, int]) -> int:
 
 def _log_tail(z: float, n: int) -> float:
     """The log chance that a change-free stretch has a split as strong. Fitted to simulations."""
-    return min(-2.2 * (z - 1.6 - 0.08 * math.log(min(max(n / 1000, 1), 20))), 0.0)
+    return min(-2.2 * (z - 1.6 - 0.13 * math.log(min(max(n / 1000, 1), 20))), 0.0)
 
 
 @lru_cache(maxsize=1)
