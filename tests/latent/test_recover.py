@@ -191,7 +191,7 @@ def test_result_members(model, steps, width, offset):
     assert np.ptp(result.deltas(0.5)["level"]) < np.ptp(result.deltas(0.99)["level"])
 
 
-def test_a_negligible_difference_in_spread_does_not_fire():
+def test_a_timer_is_no_tone_and_a_negligible_spread_does_not_fire():
     on = np.tile(SWITCH, 100)
     shocks = np.random.default_rng(0).normal(size=len(on)) * (1 + 0.02 * on)
     result = fit(red(shocks=shocks + 3 * on))

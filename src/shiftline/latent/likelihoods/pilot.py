@@ -1,6 +1,7 @@
 """What the robust spectral model learns before any fit: tick weights, lags and tones."""
 
 import math
+from copy import copy
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -35,6 +36,11 @@ class Pilot:
         capped = [_weigh(values, window, min(8, affordable)) for values in columns.values]
         self.weights = np.array([weights for weights, _ in capped])
         self.temper = np.array([temper for _, temper in capped])
+
+    def without_tones(self) -> "Pilot":
+        plain = copy(self)
+        plain.toned = np.zeros_like(self.toned)
+        return plain
 
 
 def _weigh(values: Floats, window: int, most_lags: int) -> tuple[Floats, float]:

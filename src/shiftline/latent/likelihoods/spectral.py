@@ -59,7 +59,11 @@ class SpectralWhittle(Likelihood):
         shortest = self.window / self.bin_lo if self.season is True else 2
         rivals = drifting_columns(values, self.trend, self.season, shortest)
         pilot = Pilot(rivals[0], self.window, bins)
-        return [FrameDesign(columns, pilot) for columns in rivals]
+        designs: list[Design] = [FrameDesign(columns, pilot) for columns in rivals]
+        if len(rivals) > 1 and pilot.toned.any():
+            # A switch on a timer has overtones, which would pass for a tone.
+            designs.append(FrameDesign(rivals[1], pilot.without_tones()))
+        return designs
 
 
 def spectral_whittle(
