@@ -60,7 +60,7 @@ def compare(
     """
     max_delay, margin = checked_window(max_delay, error_margin)
     checked_confidence(confidence)
-    named, series = _named(detectors), _labelled(dataset)
+    named, series = named_detectors(detectors), labelled_series(dataset)
     if by is not None and one_of("by", by, ("series", "transition")) == "transition":
         series = [pair for whole_series in series for pair in whole_series.bisegments()]
         if not series:
@@ -114,7 +114,7 @@ def plot_comparison(table: pd.DataFrame) -> "Figure":
     )
 
 
-def _named(detectors: Any) -> dict[str, Any]:
+def named_detectors(detectors: Any) -> dict[str, Any]:
     if isinstance(detectors, Mapping):
         named = {str(name): detector for name, detector in detectors.items()}
     else:
@@ -136,7 +136,7 @@ def _named(detectors: Any) -> dict[str, Any]:
     return named
 
 
-def _labelled(dataset: Any) -> list[LabeledData]:
+def labelled_series(dataset: Any) -> list[LabeledData]:
     series = []
     for number, item in enumerate([dataset] if hasattr(dataset, "change_points") else dataset):
         if isinstance(item, tuple | list) and len(item) == 2:
@@ -200,7 +200,7 @@ def _levels(wanted: Any, traces: _Traces, max_delay: int) -> Floats:
 def _by_rerunning(
     name: str, detector: Any, series: list[LabeledData], wanted: Any, max_delay: int, margin: Margin
 ) -> tuple[Floats, list[Tally]]:
-    build, online = _builder(detector), hasattr(detector, "with_threshold")
+    build, online = threshold_builder(detector), hasattr(detector, "with_threshold")
     variants: Sequence[Any]
     if wanted is None or (isinstance(wanted, Integral) and not online):
         if not hasattr(detector, "detect"):
@@ -232,7 +232,7 @@ def _by_rerunning(
     return levels, _each(tally, series, name)
 
 
-def _builder(detector: Any) -> Any:
+def threshold_builder(detector: Any) -> Any:
     """A function from a threshold to such a detector, if there is one."""
     if hasattr(detector, "with_threshold"):
         return detector.with_threshold

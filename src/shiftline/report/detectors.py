@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftline.data.table import counted
-from shiftline.metrics.comparison import _builder, _labelled, _named
+from shiftline.metrics.comparison import labelled_series, named_detectors, threshold_builder
 from shiftline.report.alarms import with_example
 from shiftline.report.parts import Figure, Row, Section, Story, Table
 from shiftline.report.wording import clipped, joined, left_out, plotly_text, without_folders
@@ -52,10 +52,11 @@ def detectors_story(dataset: Any, table: pd.DataFrame, detectors: Any = None) ->
         if dataset is None or detectors is None:
             return overall
         series = max(
-            _labelled(dataset), key=lambda s: (s.name == top.get("series"), bool(s.change_points))
+            labelled_series(dataset),
+            key=lambda s: (s.name == top.get("series"), bool(s.change_points)),
         )
-        detector = _named(detectors)[top["detector"]]
-        if not np.isnan(top["threshold"]) and (build := _builder(detector)):
+        detector = named_detectors(detectors)[top["detector"]]
+        if not np.isnan(top["threshold"]) and (build := threshold_builder(detector)):
             detector = build(float(top["threshold"]))
         return with_example(overall, series, top["detector"], detector, most)
 
