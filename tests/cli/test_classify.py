@@ -165,6 +165,8 @@ def test_rows_are_read_with_the_columns_of_training(classify):
     classify(f"train rows.csv -m model --rows {chosen}")
     expected = classify(f"predict rows.csv -m model {chosen}").out
     assert classify("predict rows.csv -m model").out == expected
+    table.sort_index(axis="columns").to_csv("sorted.csv", index=False)
+    assert classify("predict sorted.csv -m model").out == expected
 
 
 def test_a_first_column_of_samples_is_not_taken_for_labels(classify):

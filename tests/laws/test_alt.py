@@ -196,6 +196,13 @@ def test_broken_model_files_are_refused(model, tmp_path):
             ALT.load(path)
 
 
+def test_a_label_is_written_alike_as_float_and_as_integer(model, tmp_path):
+    path = tmp_path / "features.csv"
+    model.transform_set(X, MEAN, np.arange(6.0), path)
+    model.transform_set(X, [["var"]], np.arange(6), path, "Append feature")
+    assert pd.read_csv(path, dtype=str)["Class"].tolist() == list("012345")
+
+
 def test_the_three_csv_modes(model, tmp_path):
     path = tmp_path / "features.csv"
     model.transform_set(X[:4], MEAN, Y[:4], path, "New file")

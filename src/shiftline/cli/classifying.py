@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.spreadsheet import write_csv
 from shiftline.data.recording import Recording
-from shiftline.laws.batch import Batch
+from shiftline.laws.batch import Batch, label_text
 from shiftline.laws.classifier import Classifier, fit_classifier, load_classifier
 from shiftline.laws.stretches import (
     SHORTEST_WINDOW,
@@ -149,8 +150,7 @@ def _stretches(
 def _note_accuracy(found: NDArray[Any], examples: Examples) -> None:
     known = examples.labels != ""
     if known.any():
-        texts = np.char.mod("%d", found) if found.dtype.kind == "f" else found.astype(str)
-        keys = [pd.Categorical(x[known]).map(label_key, None) for x in (texts, examples.labels)]
-        right = int(np.sum(np.asarray(keys[0]) == np.asarray(keys[1])))
+        pairs = Counter(zip(found[known].tolist(), examples.labels[known].tolist(), strict=True))
+        right = sum(n for (a, b), n in pairs.items() if label_key(label_text(a)) == label_key(b))
         unit = "series" if examples.recording is None else "samples"
         note(f"accuracy {right / known.sum():.3f}: {right} of {known.sum()} labelled {unit}")

@@ -19,7 +19,7 @@ from shiftline.data.reading import read_table
 from shiftline.data.recording import Recording
 from shiftline.data.table import find_columns, find_name, listing, matching
 from shiftline.laws.backend import backend_for
-from shiftline.laws.batch import Batch, read_batch
+from shiftline.laws.batch import Batch, label_text, read_batch
 
 _LABEL_NAMES = ("label", "class", "target", "regime", "state", "activity")
 _ID_NAME = re.compile(r"(.*[ _])?(id|index)", re.IGNORECASE)
@@ -59,8 +59,7 @@ def _texts(table: pd.DataFrame, column: str | None) -> NDArray[np.str_]:
     if column is None:
         return np.full(len(table), "")
     codes, cells = pd.factorize(table[column])
-    plain = [int(c) if isinstance(c, float) and c.is_integer() else c for c in cells.tolist()]
-    return np.array([*map(str, plain), ""])[codes]
+    return np.array([*map(label_text, cells.tolist()), ""])[codes]
 
 
 def label_key(label: str) -> str:
@@ -102,10 +101,10 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
             "--label, or of series' names with --by, or correct the cell"
         )
     values = numbers.to_numpy(float, na_value=np.nan)
-    used = set(cells.columns)
+    used = list(cells.columns)
     if not args.columns and _numbers_rows(values):
         note(f"left out column {cells.columns[0]}, which numbers the rows")
-        values, used = values[:, 1:], set(cells.columns[1:])
+        values, used = values[:, 1:], used[1:]
     if (empty := np.isnan(values).all(axis=1)).any():
         raise InputError(f"row {table.index[empty.argmax()]} has no samples; remove it")
     usual = (trained or {}).get("width", 0)
@@ -119,7 +118,7 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
     lengths = values.shape[1] - np.isnan(values)[:, ::-1].argmin(axis=1)
     names = _texts(table, by).tolist() if by else list(range(len(table)))
     layout = {"rows": True, "label": label, "by": by, "cells": table.shape[1]}
-    layout |= {"width": values.shape[1], "unused": [n for n in table if n not in used]}
+    layout |= {"width": len(used), "samples": used, "unused": list(table.columns.drop(used))}
     return Examples(
         Batch(batch.values, batch.starts, lengths), names, _labels(table, label), layout
     )
@@ -136,17 +135,22 @@ def _sample_columns(
     args: argparse.Namespace,
     trained: dict[str, Any] | None,
 ) -> list[str]:
-    """Those asked for, or else all but the identifiers and those that training left out."""
+    """Those asked for, or else as in training: in that order, less what it left out."""
     names = [name for name in table.columns if name not in (label, by)]
     if wanted := columns_from(args):
         return [name for name in find_columns(wanted, list(table.columns)) if name in names]
     # Without a header, columns keep their meaning only in a table of the same width.
-    alike = trained and (not _is_headless(table) or table.shape[1] == trained.get("cells"))
-    unused = {name.casefold() for name in trained.get("unused", ())} if trained and alike else ()
+    if trained is None or (_is_headless(table) and table.shape[1] != trained.get("cells")):
+        trained = {}
+    unused = {name.casefold() for name in trained.get("unused", ())}
+    places = {name.casefold(): place for place, name in enumerate(trained.get("samples", ()))}
     others = [name for name in names if name.casefold() in unused or _ID_NAME.fullmatch(name)]
     if others:
         note(f"left out {listing(others)}: not samples")
-    return [name for name in names if name not in others]
+    names = [name for name in names if name not in others]
+    if all(name.casefold() in places for name in names):
+        names.sort(key=lambda name: places[name.casefold()])
+    return names
 
 
 def _numbers_rows(values: Floats) -> bool:

@@ -123,6 +123,11 @@ def read_labels(labels: Any, count: int, name: str) -> NDArray[Any]:
     return array.copy()
 
 
+def label_text(label: Any) -> str:
+    """A label as it is written down, with 1.0 as "1"."""
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
 def first_series(data: Any) -> Any:
     """What stands for the kind of container that `data` is."""
     return data[0] if isinstance(data, list | tuple) and data and is_tensor(data[0]) else data

@@ -9,7 +9,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.parallel import progress
 from shiftline.core.types import Ints
 from shiftline.laws.backend import Array, spans
-from shiftline.laws.batch import Batch
+from shiftline.laws.batch import Batch, label_text
 from shiftline.laws.methods import Method, levels_of, summarise
 from shiftline.laws.pools import Pools
 from shiftline.laws.scales import Scale
@@ -22,11 +22,10 @@ _FEWEST_WINDOWS = 64
 def feature_names(
     scales: Sequence[Scale], classes: Sequence[Any], methods: list[Method], channels: int
 ) -> list[str]:
-    labels = [int(c) if isinstance(c, float) and c.is_integer() else c for c in classes]
     return [
         f"RLK{tuple(scale)}|C{label}|F{name}(q{level})|m{channel}"
         for scale in scales
-        for label in labels
+        for label in map(label_text, classes)
         for name, level in methods
         for channel in range(channels)
     ]

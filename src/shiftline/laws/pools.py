@@ -107,17 +107,21 @@ def without_series(pools: Pools, given: Ints, codes: Ints, rows: Ints) -> Pools:
     A class that has no other laws is stood in for by the laws of all the other classes.
     """
     order = np.argsort(codes, kind="stable")
-    kept = np.repeat(np.tile(~np.isin(order, rows), len(given)), given[:, order].ravel())
-    sizes = np.add.reduceat(kept, pools.bounds[:-1], dtype=np.int64).reshape(pools.sizes.shape)
-    if not sizes.any(axis=1).all():
-        raise InputError(f"only series {rows[0]} gives laws in some channel; add other series")
-    places = np.flatnonzero(kept)
-    if not sizes.all():
-        by_channel = np.split(places, np.cumsum(sizes.sum(axis=1))[:-1])
-        parts = [
-            part if len(part) else everything
-            for everything, row in zip(by_channel, sizes, strict=True)
-            for part in np.split(everything, np.cumsum(row)[:-1])
-        ]
-        places, sizes = np.concatenate(parts), np.reshape([len(p) for p in parts], sizes.shape)
-    return Pools(pools.scale, pools.vectors[pools.backend.put(places)], sizes, pools.backend)
+    own, counts = np.flatnonzero(np.isin(order, rows)), given[:, order]
+    ends = counts.cumsum().reshape(counts.shape)[:, own]
+    starts, parts, sizes = ends - counts[:, own], [], pools.sizes.copy()
+    # Whole slices are copied, which is far quicker than picking laws one by one.
+    for channel, bounds in enumerate(pools.bounds[:-1].reshape(sizes.shape)):
+        kept = []
+        for code, first in enumerate(bounds):
+            cut = codes[order[own]] == code
+            firsts = [first, *ends[channel, cut]]
+            lasts = [*starts[channel, cut], first + sizes[channel, code]]
+            kept.append([pools.vectors[a:b] for a, b in zip(firsts, lasts, strict=True) if b > a])
+        everything = [piece for pieces in kept for piece in pieces]
+        if not everything:
+            raise InputError(f"only series {rows[0]} gives laws in some channel; add other series")
+        for code, pieces in enumerate(kept):
+            parts += pieces or everything
+            sizes[channel, code] = sum(map(len, pieces or everything))
+    return Pools(pools.scale, pools.backend.xp.concatenate(parts), sizes, pools.backend)

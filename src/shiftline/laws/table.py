@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.core.spreadsheet import csv_text, write_csv
+from shiftline.laws.batch import label_text
 
 _CLASS = "Class"
 
@@ -18,7 +19,7 @@ def save_features(
 ) -> None:
     new = pd.DataFrame(features.astype(str), columns=names).replace("nan", "")
     if labels is not None:
-        new[_CLASS] = [csv_text(str(label)) for label in labels]
+        new[_CLASS] = [csv_text(label_text(label)) for label in labels.tolist()]
     if mode != "New file" and Path(path).exists() and Path(path).stat().st_size:
         join = _more_rows if mode == "Append instance" else _more_columns
         try:
