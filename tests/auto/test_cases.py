@@ -179,3 +179,15 @@ def test_a_walk_across_an_outage_is_no_jump(n):
 
 def test_ten_samples_are_enough(n):
     assert detect(np.repeat([0, 50], 5) + n(size=10)).change_points == (5,)
+
+
+def test_rare_counts_are_not_outliers():
+    x = np.random.default_rng(0).poisson(0.05, 1000)
+    x[700] = 9
+    assert [event.start for event in detect(x).events] == [700]
+
+
+@pytest.mark.parametrize(("steps", "size"), [(6, 3), (10, -5)])
+def test_an_even_staircase_is_no_season(n, steps, size):
+    found = detect(size * np.arange(steps).repeat(100) + n(size=100 * steps))
+    assert found.change_points == approx(range(100, 100 * steps, 100), abs=2)

@@ -41,6 +41,7 @@ class Column:
         rows: The table's rows at which it has a live value.
         y: Those values, as `(value - centre) / scale` once `levels` is set.
         t: Their times, in usual steps.
+        grain: If its readings flicker between whole steps, the size of a step in `y`; else 0.
         levels: None if the column is constant or nearly empty.
         smooth: A polynomial between each pair of lasting changes of level.
         passing: Spans of `y` that two breaks open and close.
@@ -53,6 +54,7 @@ class Column:
     t: Floats
     centre: float = 0.0
     scale: float = 1.0
+    grain: float = 0.0
     levels: Levels | None = None
     smooth: Floats = field(default_factory=lambda: np.zeros(0))
     clues: list[Clue] = field(default_factory=list)

@@ -204,7 +204,10 @@ def contest(
             if k == 0:
                 fee += pinned
             else:
-                fee += max((slope_price if k == 1 else _TERM_PRICE) + min(pinned, 0.0), 2.5)
+                # Most curves that have a slope have a bow too, so that comes cheaper.
+                bow_price = min(slope_price - 2.5, _TERM_PRICE)
+                full = slope_price if k == 1 else bow_price if k == 2 else _TERM_PRICE
+                fee += max(full + min(pinned, 0.0), 2.5)
             eliminate(gram, k)
             for form in range(forms):
                 step = gram[s, v] / gram[s, s] if form == STEP else 0.0

@@ -38,7 +38,7 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
     ]
     if column.levels is None:
         return found
-    n, cycle, floor = len(column.y), column.levels.seasons.cycle, column.levels.search.floor
+    n, cycle, grain = len(column.y), column.levels.seasons.cycle, column.grain
     y = column.y - column.levels.seasons.curve
     edges = sorted({0, n, *map(column.at, cuts)})
     lines, middle = (
@@ -59,16 +59,16 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
             usual[part] = column.smooth[part]
         usual[part] += quantiles(y[part] - usual[part], 0.5)[0]
         away = y[part] - usual[part]
-        sizes[part] = _sizes(away, cycle, floor)
+        sizes[part] = _sizes(away, cycle, grain)
         crossings = int(np.count_nonzero((away[1:] > 0) != (away[:-1] > 0)))
-        if crossings < 0.1 * len(away) and not cycle and not floor and steady:
+        if crossings < 0.1 * len(away) and not cycle and not grain and steady:
             # A few slow swings say little about their own size, so all segments are asked.
             sizes[part] = np.abs(away) / max(pooled, 0.5 * robust_scale(away), 1e-3)
         spans += [
             (start + a, start + b) for a, b in _excursions(sizes[part], crossings, n * columns)
         ]
         # In persistent noise, a spike can be plain without leaving the usual range.
-        sharp = _sizes(y[part] - middle[part], cycle, floor) / 1.6
+        sharp = _sizes(y[part] - middle[part], cycle, grain) / 1.6
         sharp[:2] = sharp[-2:] = 0.0
         spikes = (sharp > math.sqrt(2 * math.log(n * columns) + _MARGIN)) & (sharp > sizes[part])
         if spikes.any():
@@ -86,14 +86,14 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
     return found
 
 
-def _sizes(deviations: Floats, cycle: int, floor: float) -> Floats:
+def _sizes(deviations: Floats, cycle: int, grain: float) -> Floats:
     """Distances in units of a deviation that regular peaks and rounding widen."""
     distances = np.abs(deviations)
     scale = robust_scale(distances) if np.count_nonzero(distances > 1e-6) > 2 else 0.0
     if cycle and len(distances) >= 3 * cycle:
         peaks = distances[: len(distances) // cycle * cycle].reshape(-1, cycle).max(axis=1)
         scale = max(scale, quantiles(peaks, 0.75)[0] / 3)
-    return distances / max(scale * (1 + 5 / len(distances)), math.sqrt(3 * floor), 1e-3)
+    return distances / max(scale * (1 + 5 / len(distances)), 0.6 * grain, 1e-3)
 
 
 def _excursions(sizes: Floats, crossings: int, samples: int) -> list[tuple[int, int]]:

@@ -59,6 +59,7 @@ class _Examination:
             return
         y, t = _standardise(column), column.t
         n, (quantum, floor) = len(y), rounding(y)
+        column.grain = quantum if 2 * floor * n >= 8 * quantum**2 else 0.0
         levels = column.levels = find_levels(y, t, self._level(SHARES["level"]), floor)
         outcome = _sorted_out("level", SHARES["level"], levels.search, levels.breaks)
         self._record(outcome)

@@ -9,7 +9,7 @@ from shiftline.auto.contest import STEP
 from shiftline.auto.placing import Break
 from shiftline.auto.seasons import Seasons, find_seasons, slow_wave
 from shiftline.auto.sketch import sketch
-from shiftline.auto.smoothing import baseline, clipped, dot, median_of_five, robust_scale
+from shiftline.auto.smoothing import baseline, clipped, dot, median_of_five, quantiles, robust_scale
 from shiftline.core.types import Floats, Ints
 
 _CLIP = 3.5
@@ -35,7 +35,10 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float) -> Levels:
     flat = baseline(y, t, whole, 3, 30)
     seasons = find_seasons(y - flat, t)
     if seasons.frequencies and min(seasons.frequencies) * t[-1] < 40:  # So few cycles tilt a trend.
-        seasons = find_seasons(y - baseline(y - seasons.curve, t, whole, 3, 30), t)
+        flat = baseline(y - seasons.curve, t, whole, 3, 30)
+        seasons = find_seasons(y - flat, t)
+    if seasons.frequencies and _is_staircase(flat, seasons):
+        seasons = Seasons((), np.zeros(len(y)), 0, 0.0)
     found = _search(y, t, seasons, floor, alpha, [])
     for turn in range(2):
         if found.breaks:
@@ -57,6 +60,15 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float) -> Levels:
         if not found.breaks:
             break
     return found
+
+
+def _is_staircase(trend: Floats, seasons: Seasons) -> bool:
+    """Even steps in one direction look like a sawtooth on a trend, but the level never returns."""
+    lag = int(0.3 / min(seasons.frequencies))
+    if not 3 <= lag < len(trend):
+        return False
+    rise, fall = (quantiles(v[lag:] - v[:-lag], 0.5)[0] for v in (trend, seasons.curve))
+    return abs(rise + fall) < 0.35 * abs(rise) and abs(rise) > 0.5 * robust_scale(seasons.curve)
 
 
 def shortest_segment(n: int, cycle: int, least: int) -> int:

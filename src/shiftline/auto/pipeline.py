@@ -104,7 +104,7 @@ def _change(
     """A change, and its size in standard deviations."""
     lead, at = group[0], bisect_left(edges, group[0].index)
     effects, sizes = [], []
-    for number in dict.fromkeys(clue.column for clue in sorted(group)):
+    for number in dict.fromkeys(clue.column for clue in (lead, *sorted(group))):
         clues = [clue for clue in group if clue.column == number]
         effect, size = effect_of(signals, columns[number], clues, *edges[at - 1 : at + 2])
         effects.append(effect)

@@ -38,7 +38,7 @@ class Change:
         time_interval: The times of those two.
         p_value: Allows for the search over the whole series, all columns and all kinds.
         rank: Its place among the changes and events, from 1 for the largest. 0 for drift.
-        columns: The columns involved, strongest first.
+        columns: The columns involved, led by the one that shows its time best.
         effects: One for each of `columns`.
     """
 

@@ -119,7 +119,9 @@ def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
     """The frequency near `rough` that leaves least, preferring a whole number of steps."""
     span, curve = t[-1] - t[0] + 1, np.empty(len(y))
     frequency = rough
-    for step in (0.15 / span, 0.02 / span, 0.003 / span):
+    # The sharp edge of a long cycle has to land on the right sample.
+    for cycles in (0.15, 0.02, 0.003) if rough > 1 / 300 else 0.15 / 3 ** np.arange(8):
+        step = cycles / span
         below, here, above = (_fold(y, t, frequency + k * step, curve) for k in (-1, 0, 1))
         bend = below - 2 * here + above
         move = (below - above) / (2 * bend) if bend > 0 else math.copysign(1, below - above)
@@ -222,7 +224,7 @@ def _throughout(y: Floats, waves: Floats) -> bool:
 def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seasons) -> Seasons:
     """Add a sinusoid of under five cycles, if one explains nearly all the slow movement.
 
-    It is fitted together with a trend and a free level between each pair of `edges`.
+    It is fitted together with a parabola and a free level between each pair of `edges`.
     """
     n, span = len(y), t[-1] + 1
     size = max(n // 128, 1)
@@ -239,7 +241,7 @@ def slow_wave(y: Floats, t: Floats, edges: Ints, bends: list[int], seasons: Seas
     levels = np.searchsorted(edges, starts, "right")[:, None] == np.arange(1, len(edges))
     ramps = [np.maximum(times - t[bend] / span, 0) for bend in bends]
     weights = np.sqrt(counts)
-    fixed = np.linalg.qr(np.column_stack((levels, times, *ramps)) * weights[:, None])[0]
+    fixed = np.linalg.qr(np.column_stack((levels, times, times**2, *ramps)) * weights[:, None])[0]
     means *= weights
     means -= fixed @ (fixed.T @ means)
     total = means @ means
