@@ -50,8 +50,8 @@ def test_noise_has_no_modes(regimes):
 
 def test_a_short_series_on_a_numeric_clock(regimes):
     x = red(lags=(), n=100) + 8 * (pd.RangeIndex(100) >= 30)
-    found = json.loads(regimes({"x": x}, "--json", clock=range(1871, 1971))[1])
-    assert [(e["start"], e["end"]) for e in found["episodes"]] == [(1871, 1900), (1901, 1970)]
+    found = json.loads(regimes({"x": x}, "--json", clock=range(0, 500, 5))[1])
+    assert [(e["start"], e["end"]) for e in found["episodes"]] == [(0, 145), (150, 495)]
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_an_online_detector():
 
     detector = OnlineResetDetector(PageTwoSidedCusum(100, delta=0.5), threshold=8)
     assert certify(red() + 3 * (TIME > 700), model=detector, n_null=19).p_value == 0.05
-    assert np.median([certify(red(s), model=detector, n_null=19).p_value for s in range(7)]) > 0.2
+    assert np.median([certify(red(s), model=detector, n_null=19).p_value for s in range(21)]) > 0.2
     assert calibrate(detector, red()).rate > 0.8
 
 
