@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from shiftline.plot.figure import literal, new_figure
+from shiftline.plot.thinning import extremes
 
 MOST_PANELS = 12
 _BINS = 4000
@@ -47,7 +48,7 @@ def plot_changes(
     figure = new_figure(11, max(5, 0.8 + 1.2 * len(panels)))
     axes: list[Axes] = list(figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0])
     for axis, (name, y, colour) in zip(axes, panels, strict=True):
-        drawn = _extremes(y)
+        drawn = extremes(y, len(y) // _BINS)
         axis.plot(x[drawn], y[drawn], color=colour, linewidth=0.7)
         height = axis.get_xaxis_transform()
         axis.vlines(x[list(change_points)], 0, 1, "#d55e00", "--", transform=height, linewidth=1.1)
@@ -67,15 +68,3 @@ def _without_holes(times: NDArray[Any]) -> NDArray[Any]:
     """A sample without a time stands at the last known one."""
     known = ~np.isnan(times)
     return times[np.maximum.accumulate(np.where(known, np.arange(len(times)), known.argmax()))]
-
-
-def _extremes(y: NDArray[Any]) -> NDArray[np.intp]:
-    """Few enough indices to draw quickly, among them every spike that a pixel could show."""
-    size = len(y) // _BINS
-    if size < 4:
-        return np.arange(len(y))
-    starts = np.arange(0, len(y), size)
-    bins = np.pad(y, (0, len(starts) * size - len(y)), "edge").reshape(-1, size)
-    lowest = np.where(np.isnan(bins), np.inf, bins).argmin(axis=1)
-    highest = np.where(np.isnan(bins), -np.inf, bins).argmax(axis=1)
-    return np.unique(np.r_[0, starts + lowest, starts + highest, len(y) - 1])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shiftline.core.types import Floats, Ints
+from shiftline.plot.thinning import extremes
 
 BYTES_PER_POINT = 22  # Two doubles in base 64.
 _NEAR = 150
@@ -17,23 +18,12 @@ def stride(length: int, budget: int) -> int:
 
 
 def kept(y: Floats, budget: int, places: Sequence[int] = ()) -> Ints:
-    """About `budget` indices at most: each stretch's extremes, and all near the first `places`.
-
-    A stretch with no value keeps one of its NaNs, so that the line breaks there.
-    """
-    size = stride(len(y), budget)
-    if size == 1:
-        return np.arange(len(y))
-    starts = np.arange(0, len(y), size)
-    stretches = np.pad(y, (0, len(starts) * size - len(y)), "edge").reshape(-1, size)
-    missing = np.isnan(stretches)
-    chosen = np.zeros(len(y), bool)
-    chosen[[0, -1]] = True
-    chosen[starts + np.where(missing, np.inf, stretches).argmin(axis=1)] = True
-    chosen[starts + np.where(missing, -np.inf, stretches).argmax(axis=1)] = True
-    for place in places[: budget // (8 * _NEAR)]:
-        chosen[max(place - _NEAR, 0) : place + _NEAR] = True
-    return np.flatnonzero(chosen)
+    """About `budget` indices at most: each stretch's extremes, and all near the first `places`."""
+    near = (
+        np.arange(max(place - _NEAR, 0), min(place + _NEAR, len(y)))
+        for place in places[: budget // (8 * _NEAR)]
+    )
+    return np.unique(np.concatenate([extremes(y, stride(len(y), budget)), *near]))
 
 
 def packed(x: Floats, y: Floats, indices: Ints) -> str:
