@@ -203,6 +203,7 @@ def test_real_files_keep_every_row_in_order():
         path = shared_path(f"data/real/{name}")
         recording = read_recording(path)
         plain = pd.read_csv(path, sep=separator, index_col=0)
+        plain = plain.drop(columns=["anomaly", "changepoint"], errors="ignore")
         assert_array_equal(recording.values, plain)
         assert list(recording.clock.astype(str)) == list(plain.index)
     assert f"steps back 55 min at row {recording.row_at(10149)}" in recording.note

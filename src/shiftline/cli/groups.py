@@ -118,7 +118,7 @@ def analyse(args: argparse.Namespace, analysis: Callable[["Recording"], R]) -> B
     from shiftline.core.parallel import parallel_map
 
     if args.by is None:
-        recording = _read_one(args)
+        recording = source.read_one(args.file, args, remedy="name that column with --by")
         return Batch((), [Outcome({}, recording, analysis(recording))], [], recording.note)
 
     def attempt(series: Outcome[None]) -> R | InputError:
@@ -145,18 +145,6 @@ def analyse(args: argparse.Namespace, analysis: Callable[["Recording"], R]) -> B
     for failure in batch.failed:
         note(f"error: {failure.name}: {failure.result}")
     return batch
-
-
-def _read_one(args: argparse.Namespace) -> "Recording":
-    from shiftline.data.groups import grouping_column
-
-    recording = source.read(args.file, args)
-    if (column := grouping_column(recording)) is not None:
-        raise InputError(
-            f"each time comes once for each {column!r}, so the file holds several series; name "
-            "that column with --by, or pass --time none to take the rows as one series"
-        )
-    return recording
 
 
 def _read_many(args: argparse.Namespace) -> Batch[None]:

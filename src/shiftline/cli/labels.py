@@ -6,25 +6,24 @@ import numpy as np
 
 from shiftline.cli import source
 from shiftline.core.errors import InputError
+from shiftline.data.annotations import CHANGE_NAMES, STATE_NAMES
 from shiftline.data.labeled import LabeledData
 from shiftline.data.recording import Recording
 from shiftline.data.table import Column, find_name, listing, matching
 
-_CHANGES = ("change", "changepoint", "change_point", "change point", "is_change")
-_STATES = ("state", "label", "regime", "segment", "anomaly")
 _YES, _NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n", ""}
 
 
 def read_labeled(path: str, args: argparse.Namespace) -> LabeledData:
     """A file's signals and changes. No column with a label's name is taken for a signal."""
-    recording = source.read(path, args, label_columns(args))
+    recording = source.read_one(path, args, label_columns(args))
     labeled = labeled_from(recording, path, args)
     labeled.clock = recording.clock
     return labeled
 
 
 def label_columns(args: argparse.Namespace) -> list[str]:
-    return [*_CHANGES, *_STATES, *filter(None, (args.changes, args.states))]
+    return [*CHANGE_NAMES, *STATE_NAMES, *filter(None, (args.changes, args.states))]
 
 
 def labeled_from(recording: Recording, path: str, args: argparse.Namespace) -> LabeledData:
@@ -36,7 +35,7 @@ def labeled_from(recording: Recording, path: str, args: argparse.Namespace) -> L
             return table[find_name(wanted, names)] if wanted else None
         return next((table[found] for name in usual for found in matching(name, names)), None)
 
-    changes, states = column(args.changes, _CHANGES), column(args.states, _STATES)
+    changes, states = column(args.changes, CHANGE_NAMES), column(args.states, STATE_NAMES)
     if changes is None:
         if states is None:
             raise InputError(

@@ -55,6 +55,25 @@ def read(path: str, args: argparse.Namespace, ignore: Sequence[str] = ()) -> "Re
     return recording
 
 
+def read_one(
+    path: str,
+    args: argparse.Namespace,
+    ignore: Sequence[str] = (),
+    remedy: str = "save each in a file of its own",
+) -> "Recording":
+    """`read` for an analysis of one series, to which a long table would be nonsense."""
+    from shiftline.data.groups import grouping_column
+
+    recording = read(path, args, ignore)
+    if (column := grouping_column(recording)) is not None:
+        with naming(path):
+            raise InputError(
+                f"each time comes once for each {column!r}, so the file holds several series; "
+                f"{remedy}, or pass --time none to take the rows as one series"
+            )
+    return recording
+
+
 def columns_from(args: argparse.Namespace) -> list[str] | None:
     return args.columns.split(",") if args.columns else None
 

@@ -14,7 +14,7 @@ import argparse
 from shiftline.cli.picture import picture_path, save_figure
 from shiftline.cli.reporting import add_report_argument, check_report, report_one
 from shiftline.cli.scoring import METHODS, untuned
-from shiftline.cli.source import add_reading_arguments, check_output, read
+from shiftline.cli.source import add_reading_arguments, check_output, read_one
 from shiftline.cli.terminal import print_table
 
 
@@ -45,8 +45,8 @@ def run(args: argparse.Namespace) -> int:
     for path in filter(None, (args.output, args.plot and picture_path(args.plot))):
         check_output(path, args.file)
     check_report(args)
-    recording = read(args.file, args, label_columns(args))
     labelled = args.changes or args.states
+    recording = read_one(args.file, args, label_columns(args) if labelled else ())
     windows = args.windows and [
         int(word) if word.strip().isdecimal() else word for word in args.windows.split(",")
     ]

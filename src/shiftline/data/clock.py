@@ -16,6 +16,7 @@ from shiftline.data.table import Column, floats_of, listing, matching, sample
 
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*(?: ?[AP]M)?(?: ?(?:Z|[+-][\d:]+|[A-Z]{3,4}))?", re.I)
+_HOUR = re.compile(r"(?:hour|hr)(?:[ _]?(?:ending|beginning|of[ _]day))?|stunde", re.I)
 _COUNTER = re.compile(r"\d+|unnamed.*|index|idx|id|row|no\.?|nr\.?|n|#|record|sample|step", re.I)
 
 
@@ -48,8 +49,9 @@ def named_clock(cells: pd.DataFrame, names: Sequence[str], order: str | None) ->
     elif {name.lower() for name in names} <= set(_DATE_PARTS) and _parts_in(cells[list(names)]):
         clock = _from_parts(cells, _parts_in(cells[list(names)]))
     else:
-        date, time = names[1::-1] if _is_time_of_day(cells[names[0]]) else names[:2]
-        joined = len(names) == 2 and _is_time_of_day(cells[time])
+        of_day = [n for n in names if _is_time_of_day(cells[n]) or _is_hour(cells[n])]
+        date, time = names[1::-1] if names[0] in of_day else names[:2]
+        joined = len(names) == 2 and time in of_day
         clock = _from_pair(cells, date, time, order) if joined else None
     if clock is None or clock.ticks is None:
         example = " ".join(str(cells[name].iloc[0]) for name in names)
@@ -100,12 +102,13 @@ def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Ite
     timed = [name for name in timed if _holds_times(cells[name])]
     of_day = [name for name in timed if _is_time_of_day(cells[name])]
     dated = [name for name in timed if name not in of_day]
-    dated += [name for name in numeric if of_day and is_packed_date(floats_of(cells[name]))]
+    within = of_day or [name for name in numeric if _HOUR.fullmatch(name) and _is_hour(cells[name])]
+    dated += [name for name in numeric if within and is_packed_date(floats_of(cells[name]))]
     for name in sorted(dated, key=lambda name: not mentions_time(name)):
-        if of_day and not any(
+        if within and not any(
             re.search(r":(?!00\b)|[1-9]0?:", str(c)) for c in sample(cells[name], 50)
         ):
-            yield _from_pair(cells, name, max(of_day, key=names_a_clock), order)
+            yield _from_pair(cells, name, max(within, key=names_a_clock), order)
         yield _from_column(cells, name, order)
     if parts := _parts_in(cells):
         yield _from_parts(cells, parts)
@@ -151,6 +154,10 @@ def _is_time_of_day(column: Column) -> bool:
     return 2 * sum(found) > len(found)
 
 
+def _is_hour(column: Column) -> bool:
+    return column.dtype.kind in "iuf" and bool(column.dropna().isin(range(25)).all())
+
+
 def _dated(columns: Sequence[str], times: pd.DatetimeIndex, reading: str = "") -> Clock | None:
     if np.count_nonzero(times.notna()) < min(2, len(times)):
         return None
@@ -192,7 +199,9 @@ def _from_pair(cells: pd.DataFrame, date: str, time: str, order: str | None) -> 
     written = pd.array(
         [re.sub(r"[ T]00:00.*", "", str(day)).strip() + " " for day in distinct], "str"
     )
-    joined = pd.Series(written.take(codes, allow_fill=True), days.index) + cells[time].astype("str")
+    hours = cells[time]
+    hours = hours.map("{:02.0f}:00".format, "ignore") if hours.dtype.kind in "iuf" else hours
+    joined = pd.Series(written.take(codes, allow_fill=True), days.index) + hours.astype("str")
     return _dated([date, time], *parse_dates(date, joined, order)) if joined.notna().any() else None
 
 

@@ -22,6 +22,7 @@ _TIME_OF_DAY = re.compile(
     re.I,
 )
 _OFFSET = re.compile(r"[:T][\d.,]+(?: ?[AP]M)? ?(Z|[+-]\d\d:?(?:\d\d)?)\s*$")
+_END_OF_DAY = re.compile(r"(?<=[T ])24(?=:00(?::00(?:[.,]0+)?)?(?![\d:.,]))")
 _FIELD = re.compile(r"\d+|[A-Za-z]{3,}")
 _WORDS = {
     word.lower(): code
@@ -41,6 +42,9 @@ _ZONE_HOURS |= {"MDT": -6, "PST": -8, "PDT": -7}
 _PLAINER = [
     (re.compile(r"[\xa0\u202f]| {2,}"), " "),
     (re.compile(r"([AP])\. ?M\.?", re.I), r"\1M"),
+    (re.compile(r"(?<=/\d{4}):(?=\d\d:)"), " "),  # As web servers log it.
+    (re.compile(r"(?<=\d\d) (\d\d?)\.(\d\d)\.(\d\d)$"), r" \1:\2:\3"),
+    (re.compile(r"(?<=\d\d) (\d\d?)\.(\d\d)$"), r" \1:\2"),
     (re.compile(r"\bSept\b", re.I), "Sep"),
     (re.compile(r"(?:UTC|GMT)(?=[+-]\d\d)| ?\[?[A-Z][a-z]+/[A-Za-z_/]+\]?$"), ""),
 ]
@@ -119,6 +123,9 @@ def _parse(column: Column, order: str) -> pd.DatetimeIndex:
         pending = pending[times.isna()].dropna().str.strip()
     if clock is None:
         return pd.DatetimeIndex([pd.NaT] * len(column), tz="UTC")
+    if len(late := pending[pending.str.contains(_END_OF_DAY)]):
+        midnights = _parse(late.str.replace(_END_OF_DAY, "00", regex=True), order)
+        clock = clock.combine_first(pd.Series(midnights + pd.Timedelta(days=1), late.index))
     return pd.DatetimeIndex(clock if clock.index.equals(column.index) else clock[column.index])
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 from shiftline.core.errors import InputError
 from shiftline.data.cells import MISSING, Kind, kind_of, usual_kind
 from shiftline.data.header import Layout, Row, column_of, find_layout, is_blank
+from shiftline.data.intruders import drop_further_headers, refuse_swallowed_rows
 from shiftline.data.numerals import proven_mark
 from shiftline.data.table import Hints, Table, counted, distinct_names
 from shiftline.data.tidying import tidy
@@ -50,12 +51,15 @@ def read_delimited(content: bytes, hints: Hints, separator: str | None = None) -
     point_is_usual = separator != ";"
     parser_mark = mark or ("." if point_is_usual and not marks else _NEVER_WRITTEN)
     cells = _parse(content, separator, layout.start, kinds, parser_mark)
+    if b'"' in content and content.count(b"\n", 0, -1) >= layout.start + len(cells):
+        refuse_swallowed_rows(cells, separator, kinds)
     table = Table(cells, _describe(head, layout))
     _drop_blank_rows(table, content, separator)
     if table.cells.empty:
         raise InputError(_NO_ROWS)
     _name_columns(table, header, separator)
     tidy(table, hints, mark, point_is_usual)
+    drop_further_headers(table)
     return table
 
 

@@ -170,6 +170,11 @@ def _records(text: bytes) -> pd.DataFrame:
         if not isinstance(record, dict):
             raise InputError(f"row {number + 1} is not a JSON object; write one object a line")
     rows = list(records.values())
+    if len(rows) == 1 and all(isinstance(value, dict | list) for value in rows[0].values()):
+        raise InputError(
+            "the file is one JSON object of columns; write one object for each row, as pandas "
+            "does with to_json(orient='records')"
+        )
     nested = any(isinstance(value, dict) for value in rows[0].values())
     cells = pd.json_normalize(rows) if nested else pd.DataFrame(rows)
     return cells.set_axis(list(records))

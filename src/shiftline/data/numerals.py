@@ -10,6 +10,7 @@ from shiftline.core.errors import InputError
 from shiftline.data.cells import MISSING, bare_number
 from shiftline.data.table import Column
 
+_MOST_SLIPS = 2
 _THOUSANDS = {".": ",' ", ",": ".' "}
 _WRITTEN_WITH = {
     mark: re.compile(
@@ -46,18 +47,38 @@ def written_cells(column: Column) -> Column:
 
 def refuse_open_mark(name: str, written: Column, point_is_usual: bool) -> None:
     """Stop at a number whose value depends on a decimal mark that nothing has settled."""
-    marks = "," if point_is_usual else ".,"
-    doubtful = written[written.str.contains(rf"\d[{marks}]\d{{3}}\W*$")]
-    for row, cell in doubtful.items():
+    if doubt := _first_doubt(name, written, "," if point_is_usual else ".,"):
+        raise InputError(f"{doubt}; pass --decimal point or --decimal comma")
+
+
+def _first_doubt(name: object, written: Column, marks: str) -> str | None:
+    for row, cell in written[written.str.contains(rf"\d[{marks}]\d{{3}}\W*$")].items():
         if all(pattern.fullmatch(bare_number(cell)) for pattern in _WRITTEN_WITH.values()):
-            raise InputError(
-                f"{cell!r} in column {name!r}, row {row}, could have decimals or thousands; "
-                "pass --decimal point or --decimal comma"
-            )
+            return f"{cell!r} in column {name!r}, row {row}, could have decimals or thousands"
+    return None
 
 
 def to_numbers(column: Column, written: Column, mark: str) -> tuple[Column, Column]:
     """The numbers of `column`, whose text cells are `written`, and the cells that are none."""
+    if mark == ".":  # Most cells need no rewriting.
+        numbers = pd.to_numeric(column, errors="coerce")
+        written = written[numbers[written.index].isna()]
+    else:
+        numbers = column.mask(column.index.isin(written.index)).astype(float)
+    parsed = _parsed(written, mark)
+    # A logger's language can change halfway through a file.
+    other = "," if mark == "." else "."
+    foreign = _parsed(written[parsed.isna()], other).dropna()
+    if len(foreign) > _MOST_SLIPS:
+        if doubt := _first_doubt(column.name, written, other):
+            raise InputError(f"{doubt}, since the column has both decimal marks; write only one")
+        parsed = parsed.fillna(foreign)
+    failed = written[parsed.isna()]
+    strays = failed[~failed.str.strip().isin(MISSING)]
+    return parsed if len(parsed) == len(column) else numbers.fillna(parsed), strays
+
+
+def _parsed(written: Column, mark: str) -> Column:
     pattern, to_plain = _WRITTEN_WITH[mark], _TO_PLAIN[mark]
 
     def plain(cell: str) -> str | None:
@@ -65,12 +86,4 @@ def to_numbers(column: Column, written: Column, mark: str) -> tuple[Column, Colu
             cell = bare_number(cell)
         return cell.translate(to_plain) if pattern.fullmatch(cell) else None
 
-    if mark == ".":  # Most cells need no rewriting.
-        numbers = pd.to_numeric(column, errors="coerce")
-        written = written[numbers[written.index].isna()]
-    else:
-        numbers = column.mask(column.index.isin(written.index)).astype(float)
-    parsed = pd.to_numeric(written.map(plain), errors="coerce")
-    failed = written[parsed.isna()]
-    strays = failed[~failed.str.strip().isin(MISSING)]
-    return parsed if len(parsed) == len(column) else numbers.fillna(parsed), strays
+    return pd.to_numeric(written.map(plain), errors="coerce")

@@ -3,12 +3,15 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from shiftline.core.types import Bools, Floats, Ints
 from shiftline.data.clock import Clock
-from shiftline.data.table import Table, counted, tally
+from shiftline.data.table import Column, Table, counted, tally
+from shiftline.data.tidying import SUMMARY
 
 _FOOTER_ROWS = 5
+_GAP = 1.9  # Times the usual step.
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6))
 
 
@@ -20,7 +23,9 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
     positions = every = np.arange(len(ticks))
     untimed = ~np.isfinite(ticks)
     if untimed.any():
-        other = untimed & (np.isnan(values).all(axis=1) | _footer(table, clock, untimed))
+        written = table.cells[clock.columns[0]]
+        other = untimed & (np.isnan(values).all(axis=1) | _footer(written, untimed, values))
+        other[untimed] |= written[untimed].astype("str").str.fullmatch(SUMMARY).to_numpy(bool)
         if other.any():
             table.notes.append(f"left out {tally(rows[other], 'row')} holding no sample")
         if (untimed & ~other).any():
@@ -31,7 +36,8 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
     steps = np.diff(ticks[timed])
     forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     # A clock that was set back leaves the rows in their true order. Many steps back do not.
-    if min(forward, back) > max(2, len(steps) // 10):
+    against = min(forward, back)
+    if against > max(2, len(steps) // 10) or (against and _sorting_mends(ticks[timed])):
         placed = np.interp(positions, timed, ticks[timed])
         positions = positions[np.argsort(placed, kind="stable")]
         table.notes.append("rows were out of order, and are sorted by time")
@@ -45,17 +51,29 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
     return slice(None) if positions is every else positions
 
 
-def _footer(table: Table, clock: Clock, untimed: Bools) -> Bools:
-    """The last few rows, if not even a digit stands where their time should be."""
+def _sorting_mends(ticks: Floats) -> bool:
+    """Whether parts were joined in the wrong order: sorted, they neither overlap nor add a gap."""
+    steps, mended = np.diff(ticks), np.diff(np.sort(ticks))
+    usual = np.median(mended)
+    gaps = np.count_nonzero(steps * np.sign(np.median(steps)) > _GAP * usual)
+    return bool(mended.min() > usual / 2 and np.count_nonzero(mended > _GAP * usual) <= gaps)
+
+
+def _footer(written: Column, untimed: Bools, values: Floats) -> Bools:
+    """The last few rows, if a word stands for their time, or nothing does and they hold sums."""
     footer = np.zeros(len(untimed), bool)
-    written = table.cells[clock.columns[0]]
     for position in range(len(untimed) - 1, -1, -1):
         if not untimed[position] or re.search(r"\d", str(written.iloc[position])):
             break
-        footer[position] = True
+        footer[position] = pd.notna(written.iloc[position]) or _holds_sums(values, position)
         if len(untimed) - position > _FOOTER_ROWS:
             return np.zeros(len(untimed), bool)
     return footer
+
+
+def _holds_sums(values: Floats, position: int) -> bool:
+    sums = np.nansum(values[:position], axis=0)
+    return bool((np.abs(values[position] - sums) < 0.01 * np.abs(sums)).any())
 
 
 def _unevenness(steps: Floats, rows: Ints, dated: bool) -> list[str]:
@@ -69,7 +87,7 @@ def _unevenness(steps: Floats, rows: Ints, dated: bool) -> list[str]:
         more = f" and {counted(others, 'more time')}" if others else ""
         notes.append(f"the clock steps back{size} at row {rows[first]}{more} (every row kept)")
     forward = steps[steps > 0]
-    if len(forward) and (gaps := steps > 1.9 * np.median(forward)).any():
+    if len(forward) and (gaps := steps > _GAP * np.median(forward)).any():
         size = f", the longest {_duration(steps.max())}" if dated else ""
         notes.append(f"{tally(rows[gaps], 'unfilled gap')}{size}")
     return notes

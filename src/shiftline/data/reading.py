@@ -10,6 +10,8 @@ from shiftline.core.checks import one_of
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.core.types import Floats
+from shiftline.data.annotations import is_annotation
+from shiftline.data.cells import Kind, kind_of
 from shiftline.data.clock import Clock, find_clock, is_counter, named_clock
 from shiftline.data.dates import ORDERS
 from shiftline.data.formats import load_table
@@ -50,7 +52,8 @@ def read_recording(
         path: The file, or "-" for standard input.
         time: The time column, or a date and a time column as "date,time", or "none" to
             take the rows as they stand. Found if None.
-        columns: The signals. If None, every column of numbers that is not a clock or a counter.
+        columns: The signals. If None, every column of numbers that is not a clock, a counter
+            or a label of zeros and ones.
         ignore: Columns that are neither signal nor clock, such as labels.
         hints: Answers to what the file leaves open.
     """
@@ -63,11 +66,21 @@ def read_recording(
     free = [name for name in names if name not in ignored and name not in chosen]
     clock = choose_clock(table.cells, time, free, hints)
     signals = chosen or find_signals(table, free, clock)
+    if not (clock or time or chosen):
+        _refuse_sideways(signals)
     recording = recording_of(table, clock, signals, values_of(table, signals))
     # The caller finds each ignored column under the spelling that it gave.
     as_asked = {name: w for name, w in ignored.items() if matching(w, names) == [name]}
     note = "; ".join([summary(len(recording.values), signals, clock), *table.notes])
     return replace(recording, table=recording.table.rename(columns=as_asked), note=note)
+
+
+def _refuse_sideways(signals: list[str]) -> None:
+    if sum(kind_of(name) is Kind.TIME for name in signals[:20]) >= 10:
+        raise InputError(
+            f"the columns are times ({listing(signals, 2)}), so each series lies along a row; "
+            "transpose the table, or pass --time none to take the rows as samples"
+        )
 
 
 def choose_clock(
@@ -124,15 +137,18 @@ def find_signals(
     cells = table.cells
     free = [name for name in free if clock is None or name not in clock.columns]
     numeric = [n for n in free if cells[n].dtype.kind in "iuf" and cells[n].notna().any()]
-    signals = [n for n in numeric if n not in counters and not is_counter(n, cells[n])]
-    signals = signals or numeric[-1:]
+    measured = [n for n in numeric if n not in counters and not is_counter(n, cells[n])]
+    labels = [name for name in measured if is_annotation(name, cells[name])]
+    signals = [name for name in measured if name not in labels] or measured or numeric[-1:]
     signals = signals or [name for name in free if cells[name].dtype.kind == "b"]
     if not signals:
         raise InputError(
             f"found no column of numbers to use among {listing(list(cells.columns))}; "
             "name one with --columns, or the header's row with --header"
         )
-    if unused := [name for name in free if name not in signals]:
+    if labels := [name for name in labels if name not in signals]:
+        table.notes.append(f"left out as labels: {listing(labels, 4)} (--columns)")
+    if unused := [name for name in free if name not in signals and name not in labels]:
         table.notes.append(f"not used: {listing(unused, 4)}")
     return signals
 

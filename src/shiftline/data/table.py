@@ -54,6 +54,7 @@ class Table:
         """Drop the rows with these numbers, and note it."""
         if len(rows):
             self.cells = self.cells[~self.cells.index.isin(rows)]
+            self.strays = {name: c[~c.index.isin(rows)] for name, c in self.strays.items()}
             self.notes.append(f"left out {tally(rows, kind)}")
 
 

@@ -9,7 +9,11 @@ from shiftline.data.cells import Kind, usual_kind
 from shiftline.data.numerals import proven_mark, refuse_open_mark, to_numbers, written_cells
 from shiftline.data.table import Column, Hints, Table, sample, tidy_text
 
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|avg|mean|min|max|count):?", re.I)
+SUMMARY = re.compile(
+    r"(?:grand |sub[- ]?|daily |weekly |monthly )?"
+    r"(?:totals?|sum|summe|gesamt|average|avg|mean|min|max|count):?",
+    re.I,
+)
 _SUMMARY_ROWS = 6
 
 
@@ -65,7 +69,7 @@ def _drop_totals(table: Table) -> None:
     for name in _worded(table.cells):
         column = table.cells[name]
         tail = column.iloc[-_SUMMARY_ROWS:]
-        words = tail[[bool(_SUMMARY.fullmatch(str(cell).strip())) for cell in tail]]
+        words = tail[[bool(SUMMARY.fullmatch(str(cell).strip())) for cell in tail]]
         rows = words.index
         # A word that the column uses elsewhere is a label, and rows of data may not follow.
         if 0 < len(rows) < len(column) and column.isin(words).sum() == len(rows):
