@@ -152,7 +152,8 @@ def _or_coarser(
 
 
 def _block_means(y: Floats, count: int, size: int) -> Floats:
-    return y[: count * size].reshape(count, size).sum(axis=1) / size
+    means: Floats = y[: count * size].reshape(count, size).sum(axis=1) / size
+    return means
 
 
 def described(y: Floats, t: Floats, trio: tuple[int, int, int]) -> tuple[float, int, int, int]:
