@@ -73,7 +73,7 @@ def test_each_column_may_have_its_own_mark(tmp_path):
     assert_array_equal(recording.values[1], [2.125, 7.125])
 
 
-@pytest.mark.parametrize("cell", ["", "NA", "-", "#N/A", "n/a", "inf", "#DIV/0!", "about 3", "1,5"])
+@pytest.mark.parametrize("cell", ["", "NA", "-", "#N/A", "n/a", "inf", "#DIV/0!", "about 3"])
 def test_missing_cell_keeps_its_row(tmp_path, cell):
     recording = read_text(tmp_path, column([0.5, 2.5, cell, 1.5], ","))
     assert_array_equal(recording.values[:, 0], [0.5, 2.5, np.nan, 1.5])
@@ -106,3 +106,8 @@ def test_true_and_false_can_be_a_signal(tmp_path):
 def test_text_column_cannot_be_a_signal(tmp_path):
     with pytest.raises(InputError, match="'name' holds cells like 'a'"):
         read_text(tmp_path, column([1, 5, 2]), columns=["name"])
+
+
+def test_one_decimal_comma_among_points_keeps_its_value(tmp_path):
+    recording = read_text(tmp_path, 'v,w\n0.5,1\n2.5,7\n"3,5",2\n1.5,9\n')
+    assert_array_equal(recording.values[:, 0], [0.5, 2.5, 3.5, 1.5])

@@ -1,5 +1,7 @@
 """Files that were joined, typed or exported in ways that could be misread without a word."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -136,3 +138,31 @@ def test_a_long_table_is_not_tuned_or_evaluated_as_one_series(tmp_path, capsys, 
     long = FRAME.melt("timestamp", var_name="sensor").assign(change=0)
     assert main([command, str(save(tmp_path, as_text(long)))]) == 2
     assert "once for each 'sensor'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("typed", [slice(1, None), slice(0, None, 2), slice(5, 6)])
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_sheets_numbers_do_not_depend_on_commas_typed_among_them(tmp_path, typed, decimal):
+    values = (VALUES[:, 0] + 0.001).round(3)
+    values[typed] = VALUES[typed, 0]
+    cells = values.astype(object)
+    cells[typed] = [str(value).replace(".", ",") for value in values[typed]]
+    pd.DataFrame({"time": TIMES, "v": cells}).to_excel(book := io.BytesIO(), index=False)
+    assert_array_equal(read_text(tmp_path, book.getvalue(), decimal=decimal).values[:, 0], values)
+
+
+def test_a_date_an_hour_and_a_minute(tmp_path):
+    times = pd.date_range("2024-03-01", periods=120, freq="15min")
+    clock = pd.DataFrame({"date": times.date, "hour": times.hour, "minute": times.minute})
+    assert_clean(read_text(tmp_path, as_text(clock.join(FRAME[list(NAMES)]))), times=times)
+
+
+def test_an_hour_beside_daily_dates_is_a_signal(tmp_path):
+    daily = pd.DataFrame({"date": pd.date_range("2024-03-01", periods=40), "hr": [3, 9, 0, 5] * 10})
+    assert read_text(tmp_path, as_text(daily)).columns == ("hr",)
+
+
+def test_words_in_a_clock_of_numbers_mark_subtotals_and_footers(tmp_path):
+    frame = FRAME.assign(timestamp=np.arange(120) / 2)
+    text = as_text(frame[:60]) + "Subtotal,1200,66000\n" + as_text(frame[60:], header=False)
+    assert_array_equal(read_text(tmp_path, text + "Mittelwert,20,1100\n").values, VALUES)

@@ -102,9 +102,11 @@ def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Ite
     timed = [name for name in timed if _holds_times(cells[name])]
     of_day = [name for name in timed if _is_time_of_day(cells[name])]
     dated = [name for name in timed if name not in of_day]
-    within = of_day or [name for name in numeric if _HOUR.fullmatch(name) and _is_hour(cells[name])]
-    dated += [name for name in numeric if within and is_packed_date(floats_of(cells[name]))]
+    hours = [name for name in numeric if _HOUR.fullmatch(name) and _is_hour(cells[name])]
+    dated += [n for n in numeric if (of_day or hours) and is_packed_date(floats_of(cells[n]))]
     for name in sorted(dated, key=lambda name: not mentions_time(name)):
+        # Beside dates that never repeat, an hour is a measurement.
+        within = of_day or [hour for hour in hours if not cells[name].is_unique]
         if within and not any(
             re.search(r":(?!00\b)|[1-9]0?:", str(c)) for c in sample(cells[name], 50)
         ):
@@ -199,10 +201,22 @@ def _from_pair(cells: pd.DataFrame, date: str, time: str, order: str | None) -> 
     written = pd.array(
         [re.sub(r"[ T]00:00.*", "", str(day)).strip() + " " for day in distinct], "str"
     )
-    hours = cells[time]
-    hours = hours.map("{:02.0f}:00".format, "ignore") if hours.dtype.kind in "iuf" else hours
-    joined = pd.Series(written.take(codes, allow_fill=True), days.index) + hours.astype("str")
-    return _dated([date, time], *parse_dates(date, joined, order)) if joined.notna().any() else None
+    of_day, used = _times_of_day(cells, time)
+    joined = pd.Series(written.take(codes, allow_fill=True), days.index) + of_day
+    if joined.isna().all():
+        return None
+    return _dated([date, *used], *parse_dates(date, joined, order))
+
+
+def _times_of_day(cells: pd.DataFrame, name: str) -> tuple[Column, list[str]]:
+    """Such as "14:30", and the columns that say so. An hour may have its minute beside it."""
+    if cells[name].dtype.kind not in "iuf":
+        return cells[name].astype("str"), [name]
+    beside = matching("minute", list(cells.select_dtypes("number").columns))[:1]
+    hours, *minutes = (
+        cells[part].map("{:02.0f}".format, "ignore").astype("str") for part in (name, *beside)
+    )
+    return hours + ":" + (minutes[0] if minutes else "00"), [name, *beside]
 
 
 def _parts_in(cells: pd.DataFrame) -> dict[str, str]:

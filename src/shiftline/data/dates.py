@@ -123,9 +123,10 @@ def _parse(column: Column, order: str) -> pd.DatetimeIndex:
         pending = pending[times.isna()].dropna().str.strip()
     if clock is None:
         return pd.DatetimeIndex([pd.NaT] * len(column), tz="UTC")
-    if len(late := pending[pending.str.contains(_END_OF_DAY)]):
-        midnights = _parse(late.str.replace(_END_OF_DAY, "00", regex=True), order)
-        clock = clock.combine_first(pd.Series(midnights + pd.Timedelta(days=1), late.index))
+    ends: Column = pending[pending.str.contains(_END_OF_DAY)]
+    if len(ends):
+        midnights = _parse(ends.str.replace(_END_OF_DAY, "00", regex=True), order)
+        clock = clock.combine_first(pd.Series(midnights + pd.Timedelta(days=1), ends.index))
     return pd.DatetimeIndex(clock if clock.index.equals(column.index) else clock[column.index])
 
 

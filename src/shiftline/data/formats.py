@@ -7,6 +7,7 @@ import json
 import re
 import sys
 import zlib
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -104,15 +105,21 @@ def _workbook(content: bytes, hints: Hints) -> Table:
     except CalamineError as error:
         raise InputError(f"cannot open the workbook ({error}); save it as {_FORMATS}") from None
     sheet = max(sheets, key=lambda sheet: sheet.height)
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    )
+    rows, text = sheet.to_python(skip_empty_area=False), io.StringIO()
+    commas = hints.decimal == "," or any(isinstance(c, str) and "," in c for c in chain(*rows))
+    csv.writer(text).writerows([_written(cell, commas) for cell in row] for row in rows)
     table = read_delimited(text.getvalue().encode(), hints, ",")
     if len(sheets) > 1:
         table.notes.insert(0, f"took {sheet.name!r}, the longest of {len(sheets)} sheets (--sheet)")
     return table
+
+
+def _written(cell: object, commas: bool) -> object:
+    """Among typed `commas`, the number 20.251 gets a further 0, lest it be read as 20251."""
+    if not isinstance(cell, float):
+        return cell
+    text = str(int(cell) if cell.is_integer() else cell)
+    return text + "0" if commas and text[-4:-3] == "." and "e" not in text else text
 
 
 def _parquet(content: bytes) -> pd.DataFrame:

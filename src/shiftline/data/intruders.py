@@ -25,7 +25,8 @@ def refuse_swallowed_rows(cells: pd.DataFrame, separator: str, kinds: list[Kind]
 
 def drop_further_headers(table: Table) -> None:
     """Files that were joined keep their headers, and may not agree on the order of columns."""
-    names, rows = list(table.cells.columns), set()
+    names = list(table.cells.columns)
+    rows: set[int] = set()
     for name, strays in table.strays.items():
         words = strays[strays.isin(names)]
         beside = table.cells.loc[words.index]

@@ -69,10 +69,10 @@ def to_numbers(column: Column, written: Column, mark: str) -> tuple[Column, Colu
     # A logger's language can change halfway through a file.
     other = "," if mark == "." else "."
     foreign = _parsed(written[parsed.isna()], other).dropna()
-    if len(foreign) > _MOST_SLIPS:
-        if doubt := _first_doubt(column.name, written, other):
-            raise InputError(f"{doubt}, since the column has both decimal marks; write only one")
+    if len(foreign) and not (doubt := _first_doubt(column.name, written, other)):
         parsed = parsed.fillna(foreign)
+    elif len(foreign) > _MOST_SLIPS:
+        raise InputError(f"{doubt}, since the column has both decimal marks; write only one")
     failed = written[parsed.isna()]
     strays = failed[~failed.str.strip().isin(MISSING)]
     return parsed if len(parsed) == len(column) else numbers.fillna(parsed), strays

@@ -24,6 +24,8 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
     untimed = ~np.isfinite(ticks)
     if untimed.any():
         written = table.cells[clock.columns[0]]
+        if (words := table.strays.get(clock.columns[0])) is not None:
+            written = written.astype(object).fillna(words)
         other = untimed & (np.isnan(values).all(axis=1) | _footer(written, untimed, values))
         other[untimed] |= written[untimed].astype("str").str.fullmatch(SUMMARY).to_numpy(bool)
         if other.any():

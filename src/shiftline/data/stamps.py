@@ -69,4 +69,4 @@ def _packed_times(values: Floats) -> pd.DatetimeIndex:
     hours, minutes, seconds = time // 1e4, time // 100 % 100, time % 100
     fits = (time <= 24e4) & (minutes < 60) & (seconds < 60)
     elapsed = pd.to_timedelta((3600 * hours + 60 * minutes + seconds).astype(np.int64), unit="s")
-    return _packed_dates(np.where(fits, days, 0), "%Y%m%d") + elapsed
+    return pd.DatetimeIndex(_packed_dates(np.where(fits, days, 0), "%Y%m%d") + elapsed)
