@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from offline_definitions import COSTS, example, least_by_number, segment_cost, total
 
-from shiftline.offline import Autoregressive, Mean, Pelt, SeededBinseg
+from shiftline.offline import Autoregressive, Mean, Pelt, SeededBinseg, by_number
 from shiftline.offline.partition import partition
 
 
@@ -64,6 +64,13 @@ def test_pruning_respects_the_minimum_length():
     assert min(allowed, key=lambda points: total(cost, points, 12) + len(points)) == ()
     for data, scale in (x, 1), (np.c_[x, x], 2**0.5):
         assert Pelt(Mean(scale), penalty=1, min_size=3).detect(data).change_points == ()
+
+
+def test_a_huge_value_does_not_derail_the_search_by_number(monkeypatch):
+    monkeypatch.setattr(by_number, "_MOST_UPDATES", 1)  # Only tuning the penalty can succeed.
+    x = np.random.default_rng(0).normal(size=400) + np.repeat([0, 20, 24, 21], 100)
+    x[50] = 1e12
+    assert Pelt(n_changes=3).detect(x).change_points == (50, 51, 100)
 
 
 def unpruned(problem, penalty, min_size):

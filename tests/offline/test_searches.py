@@ -98,6 +98,43 @@ def test_a_fill_value_is_a_segment_of_its_own(search):
     assert search().detect(x).change_points == (100, 101, 300)
 
 
+def test_outliers_do_not_pass_for_noise(search):
+    short = normal(40) + np.repeat([0, 8], 20)
+    short[8] = 1e12
+    assert search().detect(short).change_points == (8, 9, 20)
+    x = normal(600) + np.repeat([0, 5], 300)
+    x[7::30] = 9999
+    expected = sorted([*range(7, 600, 30), *range(8, 600, 30), 300])
+    assert list(search().detect(x).change_points) == expected
+
+
+@pytest.mark.parametrize("name", ["mean", "linear", "kernel"])
+def test_a_flat_stretch_does_not_lower_the_noise_level(search, name):
+    x = np.r_[np.full(4000, 8.0), normal(300)]
+    assert search(name).detect(x).change_points == (4000,)
+    x = np.r_[x[:4100], x[:4000]]
+    assert search(name).detect(x).change_points == (4000, 4100)
+
+
+def test_counts_that_are_huge_and_steady(search):
+    x = 10**9 + np.repeat([0, 3], 100)
+    for data in x, x + normal(200).round() / 2:
+        assert search("count").detect(data).change_points == (100,)
+
+
+@pytest.mark.parametrize("cost", [Mean, Kernel])
+def test_settings_for_each_column_allow_for_an_empty_one(search, cost):
+    x = normal(200, 3) + np.repeat([0, 5], 100)[:, None]
+    x[:, 1] = np.nan
+    found, plain = search(cost([1, 50, 2])).detect(x), search(cost([1, 2])).detect(x[:, ::2])
+    assert (found.change_points, found.statistic) == ((100,), plain.statistic)
+
+
+def test_a_number_of_changes_uses_the_room_that_is_left(search):
+    x = np.repeat([0.0, 9, 3, 4, 20], [15, 10, 10, 10, 15])
+    assert search(n_changes=4, min_size=10).detect(x).change_points == (15, 25, 35, 45)
+
+
 def test_lines(search):
     (point,) = search("linear").detect(abs(np.arange(200.0) - 120) + normal(200)).change_points
     assert abs(point - 120) <= 3
@@ -202,6 +239,7 @@ def test_limits_name_a_route_that_works(search, monkeypatch):
         ({"min_size": 0}, [1, 2], "min_size"),
         ({"n_changes": 2, "min_size": 2}, [1, 2, 3, 4, 5], "at most 1"),
         ({}, [1, np.inf], "sample 1 is infinite"),
+        ({}, np.r_[normal(99), 1e300], "set them to NaN"),
         ({}, [np.nan] * 5, "every value is missing"),
         ({}, [], "not empty"),
         ({"cost": "count"}, [1, -1], "negative"),

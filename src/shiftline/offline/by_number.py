@@ -6,6 +6,7 @@ the few places through which a nearly best penalised segmentation runs.
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -57,11 +58,19 @@ def _tune(problem: Problem, changes: int, min_size: int) -> tuple[Solution, floa
         elif count:
             fewer = found
         if more:  # Where the two nearest solutions cost the same.
-            penalty = max(more.gain - fewer.gain, 0) / (len(more.points) - len(fewer.points))
+            saved = more.gain - fewer.gain
+            if saved < 1e-10 * more.gain:  # Both cut out a huge value, which rounds the rest away.
+                saved = _loss(problem, fewer.points) - _loss(problem, more.points)
+            penalty = max(saved, 0) / (len(more.points) - len(fewer.points))
         elif penalty < 1e-6 * problem.penalty:
             return found, penalty
         else:  # Low penalties are slow to search, so go down gently at first.
             penalty *= max(0.8 * math.sqrt(penalty / problem.penalty), 0.01)
+
+
+def _loss(problem: Problem, points: list[int]) -> float:
+    segments = pairwise([0, *points, len(problem)])
+    return math.fsum(problem.running_loss(start, stop - start)[0, -1] for start, stop in segments)
 
 
 def _in_layers(

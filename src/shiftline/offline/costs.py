@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,7 +12,7 @@ from shiftline.core.checks import one_of, positive, whole
 from shiftline.core.containers import as_floats
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
-from shiftline.core.types import Floats, Ints
+from shiftline.core.types import Bools, Floats, Ints
 from shiftline.offline.fits import LogVariance, Poisson, SquaredError
 from shiftline.offline.noise import dispersion, noise_level, observed, variance_floor
 from shiftline.offline.problem import Problem
@@ -169,7 +169,7 @@ class Kernel(Cost):
         def build(points: Floats) -> Problem:
             rows = np.ascontiguousarray(features.gaussian_features(points, self.rank))
             loss = SquaredError((0,), rows.shape[1])
-            return Problem(rows, loss, features.chance_gain(rows), complete)
+            return Problem(rows, loss, features.chance_gain(rows, points), complete)
 
         # A task has one BLAS thread, so its rounding is the same on any number of cores.
         return parallel_map(build, [_centred(points, widths)])[0]
@@ -183,6 +183,20 @@ _NAMED: dict[str, Cost] = {
 
 def as_cost(cost: Cost | str) -> Cost:
     return cost if isinstance(cost, Cost) else _NAMED[one_of("cost", cost, _NAMED)]
+
+
+def for_columns(cost: Cost, kept: Bools) -> Cost:
+    """`cost` with its settings for each column cut down to the `kept` columns."""
+    if isinstance(cost, Mean | Linear) and cost.scale is not None:
+        return replace(cost, scale=_of_columns("scale", cost.scale, kept))
+    if isinstance(cost, Kernel) and cost.bandwidth is not None:
+        return replace(cost, bandwidth=_of_columns("bandwidth", cost.bandwidth, kept))
+    return cost
+
+
+def _of_columns(name: str, given: object, kept: Bools) -> list[float]:
+    values = np.broadcast_to(_per_column(name, given, np.ones(len(kept))), kept.shape)
+    return list(values[kept])
 
 
 def _schwarz(series: Floats, parameters: int) -> float:

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist, pdist
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import stop_if_cancelled
 from shiftline.core.types import Floats
+from shiftline.offline.noise import unstuck
 
 _TOLERANCE = 1e-8  # The largest error in any value of the kernel.
 _BLOCK = 64
@@ -91,9 +92,10 @@ def _kernel(left: Floats, right: Floats) -> Floats:
     return values
 
 
-def chance_gain(features: Floats) -> float:
+def chance_gain(features: Floats, points: Floats) -> float:
     """What the best needless split rarely saves: a tail bound for a weighted sum of χ²."""
-    starts = np.arange(0, len(features) - 1, len(features) // 1000 + 1)
+    starts = np.flatnonzero(unstuck(np.count_nonzero(np.diff(points, axis=0), axis=1) > 0))
+    starts = starts[:: len(starts) // 1000 + 1]
     steps = features[starts + 1] - features[starts]
     products = steps.T @ steps if len(steps) > steps.shape[1] else steps @ steps.T
     products /= 2 * max(len(steps), 1)

@@ -60,7 +60,12 @@ def _poisson(loss: Any, column: Any, count: Any, mean: Any, error: Any) -> Any:
     # Measured from the overall rate, so that large counts leave small numbers.
     rate = splat(loss.rates[column])
     ratio = if_above(mean, splat(_TINY), mean / rate, splat(1.0))
-    return splat(2.0) * count * (mean - rate - mean * log(ratio))
+    excess = (mean - rate) / rate
+    # Close to that rate the direct form cancels down to its rounding error. Its series does not.
+    series = splat(1 / 3) - excess * (splat(1 / 6) - excess * splat(1 / 10))
+    close = (mean - rate) * excess * (excess * series - splat(1.0))
+    direct = splat(2.0) * (mean - rate - mean * log(ratio))
+    return count * if_above(excess * excess, splat(1e-6), direct, close)
 
 
 def _column_loss(loss: Any, column: Any, count: Any, mean: Any, error: Any) -> Any:

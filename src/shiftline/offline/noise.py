@@ -4,10 +4,18 @@ import math
 
 import numpy as np
 
-from shiftline.core.types import Floats, Ints
+from shiftline.core.errors import InputError
+from shiftline.core.types import Bools, Floats, Ints
 
 _CLIP = 5.0  # Differences beyond this many standard deviations are changes or outliers.
 _ROUNDING = 64 * np.finfo(np.float64).eps
+_WILD = 200.0  # Times the upper quartile of the squares: about 16 standard deviations.
+_BLOCK = 16
+
+TOO_FAR_APART = (
+    "some values are so far from their neighbours that rounding would hide other changes; "
+    "if they stand for missing readings, set them to NaN"
+)
 
 
 def observed(column: Floats) -> Floats:
@@ -26,6 +34,8 @@ def noise_level(values: Floats, times: Ints | None = None) -> float:
         return size * level
     steps = np.abs(_surprises(values, times, size))
     steps[steps <= _ROUNDING * np.abs(values[-len(steps) :]) / size] = 0
+    if np.mean((steps > 0) & (steps < 1e-140)) > 0.5:  # Their squares would underflow.
+        raise InputError(TOO_FAR_APART)
     if level := _clipped_deviation(steps**2):  # Real noise, dwarfed by a few huge values.
         return size * level
     # Most samples are exactly as expected. What returns at once is noise; what stays is a change.
@@ -49,12 +59,28 @@ def _surprises(values: Floats, times: Ints | None, unit: float) -> Floats:
     return bends / (unit * np.sqrt(1 + share**2 + (1 - share) ** 2))
 
 
+def unstuck(moved: Bools) -> Bools:
+    """Which steps lie outside the flat stretches of a signal that otherwise keeps moving.
+
+    Such stretches say nothing about the noise. Between rare events or clean steps, they do.
+    """
+    moves = np.add.reduceat(moved, np.arange(0, len(moved), _BLOCK), dtype=np.int64)
+    if 2 * np.count_nonzero(moves > _BLOCK // 2) <= np.count_nonzero(moves):
+        return np.ones_like(moved)
+    return np.repeat(moves > 0, _BLOCK)[: len(moved)]
+
+
 def _clipped_deviation(squares: Floats) -> float:
     """Overwrites `squares`."""
+    few = np.sort(squares[:: len(squares) // 256 + 1])
+    if not few[0]:
+        squares, few = squares[unstuck(squares > 0)], few[few > 0]
+    # Outliers that are over 1 in 25 of the steps would hide in the variance that they inflate.
+    ceiling = _WILD * few[3 * len(few) // 4] if len(few) else math.inf
     count = len(squares)
     while True:
         variance = float(squares.sum()) / count
-        wild = np.flatnonzero(squares > _CLIP**2 * variance)
+        wild = np.flatnonzero(squares > min(_CLIP**2 * variance, ceiling))
         if squares[wild].sum() <= 1e-3 * variance * count:
             return math.sqrt(variance)
         squares[wild] = 0
@@ -64,7 +90,7 @@ def _clipped_deviation(squares: Floats) -> float:
 def dispersion(counts: Floats) -> float:
     """Variance over mean, from neighbouring pairs. Above zero."""
     sums = counts[1:] + counts[:-1]
-    squares = np.diff(counts)[sums > 0] ** 2 / sums[sums > 0]
+    squares = (np.diff(counts)[sums > 0] / np.sqrt(sums[sums > 0])) ** 2
     if not squares.any():
         return float(counts.max()) or 1.0
     return _clipped_deviation(squares.copy()) ** 2 or float(squares.mean())

@@ -8,6 +8,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Floats, Ints
 from shiftline.offline.bundles import search_bundles
 from shiftline.offline.envelope import search_envelope
+from shiftline.offline.noise import TOO_FAR_APART
 from shiftline.offline.problem import Problem
 from shiftline.offline.screen import possible_changes
 
@@ -83,10 +84,7 @@ def _tie(problem: Problem, penalty: float) -> float:
 
 def _check_precision(total: float, problem: Problem, penalty: float) -> None:
     if not abs(total) < _LARGEST_TOTAL * max(penalty, problem.penalty):
-        raise InputError(
-            "some values are so far from their neighbours that rounding would hide other changes; "
-            "if they stand for missing readings, set them to NaN"
-        )
+        raise InputError(TOO_FAR_APART)
 
 
 def _trace_back(starts: Ints) -> list[int]:

@@ -10,8 +10,8 @@ from shiftline.core.checks import finite, whole
 from shiftline.core.containers import as_series
 from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
-from shiftline.core.types import Floats, Ints
-from shiftline.offline.costs import Cost, as_cost
+from shiftline.core.types import Bools, Floats, Ints
+from shiftline.offline.costs import Cost, as_cost, for_columns
 from shiftline.offline.problem import Problem
 
 
@@ -38,8 +38,8 @@ class Search(ABC):
 
     def detect(self, data: Any) -> Detection:
         """The changes in `data`, `(T,)` or `(T, d)`, with NaN for missing values."""
-        cost = as_cost(self.cost)
-        series, positions = _present(as_series(data))
+        series, positions, columns = _present(as_series(data))
+        cost = for_columns(as_cost(self.cost), columns)
         min_size = int(self.min_size or _usual_min_size(cost, series))
         if not self._has_room(len(series), min_size):
             return Detection((), 0.0).on(data)
@@ -82,15 +82,15 @@ def _usual_min_size(cost: Cost, series: Floats) -> int:
     return round(cost.min_size * len(series) / int(counts[len(counts) // 2]))
 
 
-def _present(series: Floats) -> tuple[Floats, Ints]:
-    """`series` without its empty rows and columns, and the index of each row that is left."""
+def _present(series: Floats) -> tuple[Floats, Ints, Bools]:
+    """`series` without its empty rows and columns, then the rows and columns that are left."""
     known = np.isfinite(series)
     if known.all():
-        return series, np.arange(len(series))
+        return series, np.arange(len(series)), known[0]
     if np.isinf(series).any():
         row = np.isinf(series).any(axis=1).argmax()
         raise InputError(f"sample {row} is infinite; set it to NaN to leave it out")
     if not known.any():
         raise InputError("every value is missing; pass a signal with numbers in it")
-    positions = np.flatnonzero(known.any(axis=1))
-    return series[positions][:, known.any(axis=0)], positions
+    positions, columns = np.flatnonzero(known.any(axis=1)), np.asarray(known.any(axis=0))
+    return series[positions][:, columns], positions, columns

@@ -1,7 +1,7 @@
 """Seeded binary segmentation (Kovács, Li, Bühlmann and Munk)."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -39,11 +39,15 @@ class SeededBinseg(Search):
     def _by_number(self, problem: Problem, changes: int, size: int) -> tuple[list[int], float]:
         cuts, gains = _proposals(problem, -np.inf, size)
         points = sorted(islice(_strongest_first(cuts, gains, len(problem)), changes))
-        if len(points) < changes:
-            raise InputError(
-                f"after {len(points)} changes, SeededBinseg has no room for another; "
-                "lower n_changes or min_size, or use Pelt"
-            )
+        while len(points) < changes:  # A segment with room for a cut may hold no whole interval.
+            roomy = [(a, b) for a, b in pairwise([0, *points, len(problem)]) if b - a >= 2 * size]
+            if not roomy:
+                raise InputError(
+                    f"after {len(points)} changes, SeededBinseg has no room for another; "
+                    "lower n_changes or min_size, or use Pelt"
+                )
+            splits = sorted((problem.best_split(size, *s) for s in roomy), key=lambda s: -s[1])
+            points = sorted(points + [point for point, _ in splits[: changes - len(points)]])
         return _refined(problem, points, -np.inf, size), gains.max()
 
 
