@@ -253,3 +253,8 @@ def test_limits_name_a_route_that_works(search, monkeypatch):
 def test_bad_input(search, settings, data, message):
     with pytest.raises(InputError, match=message):
         search(**settings).detect(data)
+
+
+def test_a_signal_lying_on_its_side_is_refused():
+    with pytest.raises(InputError, match=r"signal\.T"):
+        Pelt().detect(np.ones((1, 50)))

@@ -8,13 +8,13 @@ every threshold.
 """
 
 import argparse
-import math
 from pathlib import Path
 from typing import Any
 
 from shiftline.cli import algorithms, picture, reporting, scenario, source
 from shiftline.cli.terminal import note, print_table
 from shiftline.core.errors import InputError
+from shiftline.core.intervals import with_interval
 
 _ALGORITHMS = ("shewhart", "ewma", "page", "variance", "autoregressive", "focus")
 
@@ -121,14 +121,7 @@ def _print_best(table: Any, keys: list[str], has_changes: bool) -> None:
         [*keys, "threshold", *digits],
         (
             [*(row[key] for key in keys), f"{row['threshold']:.4g}"]
-            + [_with_interval(row, name, places) for name, places in digits.items()]
+            + [with_interval(row, name, places) for name, places in digits.items()]
             for row in table.to_dict("records")
         ),
     )
-
-
-def _with_interval(row: dict[str, float], name: str, places: int) -> str:
-    value, low, high = (row[name + end] for end in ("", "_low", "_high"))
-    if not math.isfinite(value):
-        return "-" if math.isnan(value) else f"over {low:.0f}"
-    return f"{value:.{places}f} ({low:.{places}f}-{high:.{places}f})"

@@ -38,7 +38,13 @@ class Search(ABC):
 
     def detect(self, data: Any) -> Detection:
         """The changes in `data`, `(T,)` or `(T, d)`, with NaN for missing values."""
-        series, positions, columns = _present(as_series(data))
+        values = as_series(data)
+        if len(values) == 1 < values.shape[1]:
+            raise InputError(
+                f"the signal is one row of {values.shape[1]} columns; time must run down the "
+                "rows, so pass signal.T"
+            )
+        series, positions, columns = _present(values)
         cost = for_columns(as_cost(self.cost), columns)
         min_size = int(self.min_size or _usual_min_size(cost, series))
         if not self._has_room(len(series), min_size):

@@ -1,12 +1,12 @@
 """The story of a comparison of detectors."""
 
-import math
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from shiftline.core.intervals import with_interval
 from shiftline.data.table import counted
 from shiftline.metrics.comparison import labelled_series, named_detectors, threshold_builder
 from shiftline.report.alarms import with_example
@@ -68,7 +68,7 @@ def _section(table: pd.DataFrame, best: pd.DataFrame, most: int) -> Section:
     rows = [
         Row(
             [clipped(row["curve"]), "-" if np.isnan(limit := row["threshold"]) else f"{limit:.4g}"]
-            + [_with_interval(row, name, places) for name, (_, places) in _MEASURES.items()],
+            + [with_interval(row, name, places) for name, (_, places) in _MEASURES.items()],
             row["curve"] if row["curve"] in drawn else None,
         )
         for row in best.head(most).to_dict("records")
@@ -151,10 +151,3 @@ def _points(curve: pd.DataFrame, x: str, y: str) -> dict[str, Any]:
         "error_y": {name: bar.fillna(0).tolist() for name, bar in bars.items()}
         | {"width": 0, "thickness": 0.5},
     }
-
-
-def _with_interval(row: Any, name: str, places: int) -> str:
-    value, low, high = (row[name + end] for end in ("", "_low", "_high"))
-    if not math.isfinite(value):
-        return "-" if math.isnan(value) else f"over {low:,.0f}"
-    return f"{value:,.{places}f} ({low:,.{places}f}–{high:,.{places}f})"
