@@ -12,7 +12,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Bools, Floats, Ints
 from shiftline.data.cells import names_a_clock
 from shiftline.data.recording import Recording
-from shiftline.data.series import TimeSeries, _as_frame, _as_times
+from shiftline.data.series import TimeSeries, as_frame, as_times
 from shiftline.data.table import find_name
 
 FEWEST_SAMPLES = 10
@@ -96,7 +96,7 @@ def _parts(data: Any, time: Any) -> tuple[Floats, tuple[str, ...], Any]:
     clock = (
         None
         if time is None or named
-        else _as_times(pd.Index(np.asarray(time) if is_a(time, "polars", "Series") else time))
+        else as_times(pd.Index(np.asarray(time) if is_a(time, "polars", "Series") else time))
     )
     if isinstance(data, Recording | TimeSeries):
         if named:
@@ -107,13 +107,13 @@ def _parts(data: Any, time: Any) -> tuple[Floats, tuple[str, ...], Any]:
             raise InputError(f"an array has no column {time!r}; pass the times themselves as time")
         values = as_series(data).copy()
         return values, tuple(map(str, range(values.shape[1]))), clock
-    frame = _as_frame(data).infer_objects()
+    frame = as_frame(data).infer_objects()
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
     if frame.columns.has_duplicates:
         raise InputError("two columns have the same name; rename one")
     if named and (time != frame.index.name or str(time) in frame):
         name = find_name(str(time), list(frame.columns))
-        clock, frame = _as_times(pd.Index(frame[name])), frame.drop(columns=name)
+        clock, frame = as_times(pd.Index(frame[name])), frame.drop(columns=name)
     elif clock is None:
         clock, frame = _found_clock(frame)
     numbers = frame.select_dtypes(["number", "bool"], exclude="timedelta")
@@ -135,12 +135,12 @@ def _found_clock(frame: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
     """An index of times, else a column of them, else an ascending index of numbers."""
     index = frame.index
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex):
-        return _as_times(index), frame
+        return as_times(index), frame
     for name in frame.columns if frame.shape[1] > 1 else ():
         column = frame[name]
         if column.dtype.kind == "M" or names_a_clock(name) or name == "t":
             try:
-                times = _as_times(pd.Index(column))
+                times = as_times(pd.Index(column))
             except InputError:
                 continue
             if times.dtype.kind == "M" or times.is_monotonic_increasing:

@@ -79,7 +79,7 @@ def timeseries(data: Any, time: Hashable | None = None) -> TimeSeries:
         return data
     if isinstance(data, Recording):
         return _from_recording(data)
-    frame = _as_frame(data)
+    frame = as_frame(data)
     names = [str(name) for name in frame.columns]
     if len(set(names)) < len(names):
         raise InputError("two columns have the same name; rename one")
@@ -98,7 +98,7 @@ def timeseries(data: Any, time: Hashable | None = None) -> TimeSeries:
     return _on_clock(as_series(signals), tuple(signals.columns), times)
 
 
-def _as_frame(data: Any) -> pd.DataFrame:
+def as_frame(data: Any) -> pd.DataFrame:
     if is_a(data, "polars", "Series"):
         data = data.to_frame()
     if is_a(data, "polars", "DataFrame"):
@@ -119,7 +119,7 @@ def _from_recording(recording: Recording) -> TimeSeries:
 def _on_clock(values: Floats, names: tuple[str, ...], times: Any, rows: Any = None) -> TimeSeries:
     if times is None:
         return TimeSeries(values.copy(), names, pd.RangeIndex(len(values)), np.arange(len(values)))
-    times = _as_times(times)
+    times = as_times(times)
     rows = np.arange(len(times)) if rows is None else np.asarray(rows)
     if times.hasnans:
         row = rows[np.argmax(times.isna())]
@@ -136,7 +136,7 @@ def _on_clock(values: Floats, names: tuple[str, ...], times: Any, rows: Any = No
     return TimeSeries(grid, names, clock, ticks)
 
 
-def _as_times(times: Any) -> Any:
+def as_times(times: Any) -> Any:
     if isinstance(times, pd.PeriodIndex):
         return times.to_timestamp()
     if times.dtype.kind in "iufmM":

@@ -43,7 +43,7 @@ def plot_changes(
         title += f"\nfirst {MOST_PANELS} of {len(signals)} signals"
     if scores is not None:
         panels.append(("change score", scores, "#444444"))
-    x = np.arange(len(values)) if times is None else _without_holes(times)
+    x = np.arange(len(values)) if times is None else without_holes(times)
 
     figure = new_figure(11, max(5, 0.8 + 1.2 * len(panels)))
     axes: list[Axes] = list(figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0])
@@ -64,7 +64,7 @@ def plot_changes(
     return figure
 
 
-def _without_holes(times: NDArray[Any]) -> NDArray[Any]:
+def without_holes(times: NDArray[Any]) -> NDArray[Any]:
     """A sample without a time stands at the last known one."""
     known = ~np.isnan(times)
     return times[np.maximum.accumulate(np.where(known, np.arange(len(times)), known.argmax()))]

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
-from shiftline.plot.changes import MOST_PANELS, _without_holes, plot_changes
+from shiftline.plot.changes import MOST_PANELS, plot_changes, without_holes
 
 _CHANGE, _DRIFT, _EVENT = "#d55e00", "#666666", "#7b3294"
 _MOST_LABELS = 20
@@ -55,7 +55,7 @@ def plot_findings(
         order = order[:MOST_PANELS]
     shown = [names[k] for k in order]
     figure = plot_changes(values[:, order], [], None, shown, times, time_label, title)
-    x = np.arange(len(values)) if times is None else _without_holes(times)
+    x = np.arange(len(values)) if times is None else without_holes(times)
     for axis, name in zip(figure.axes, shown, strict=True):
         _draw(figure, axis, x, [mark for mark in marks if name in mark.columns])
     if 1 < len(regimes) <= 3 * _MOST_LABELS:
