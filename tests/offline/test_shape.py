@@ -56,7 +56,7 @@ def test_it_is_quiet_on_noise_level_shifts_and_constants():
     series = [r.normal(size=800) + np.repeat([0, 1], 400) for _ in range(50)]
     series += [r.normal(size=800).cumsum() for _ in range(50)]
     assert sum(bool(ShapeSplitter().detect(x).change_points) for x in series) <= 3
-    for x in (np.ones(500), np.arange(20.0)):
+    for x in (np.ones(500), np.arange(200.0)):
         assert ShapeSplitter().detect(x).change_points == ()
 
 
@@ -72,5 +72,8 @@ def test_bad_input_is_refused():
     for options in ({"alpha": 1}, {"min_size": 2}, {"n_changes": -1}):
         with pytest.raises(InputError, match=next(iter(options))):
             ShapeSplitter(**options)
+    for x, min_size in ((waves("up")[:99], 40), (waves("up")[None], 40), (waves("up"), 300)):
+        with pytest.raises(InputError, match="down the rows"):
+            ShapeSplitter(min_size=min_size).detect(x)
     with pytest.raises(InputError, match="missing"):
         ShapeSplitter().detect(np.r_[waves("up"), np.nan])

@@ -40,6 +40,7 @@ class ShapeSearch:
 
     def __init__(self, series: Floats, min_size: int = _SHORTEST) -> None:
         self.n, self.min_size = len(series), max(min_size, 16)
+        self.fewest = max(2 * self.min_size + 1, 100)  # A shorter stretch is never split.
         self._sums = [_running_sum(column) for column in series.T]
         self._scans: dict[tuple[int, int], tuple[Floats, Floats]] = {}
 
@@ -76,7 +77,7 @@ class ShapeSearch:
     def best(self, start: int, stop: int) -> Split:
         """The strongest split of one stretch. Its p-value allows for the whole series."""
         n = stop - start
-        if n < max(2 * self.min_size + 1, 100):
+        if n < self.fewest:
             return Split(start + n // 2, 0.0, 0.0, start, stop)
         scores = self.scan(start, stop)
         peak, pace = int(scores.argmax()), n / len(scores)
@@ -199,6 +200,12 @@ class ShapeSplitter:
                 "the signal has missing or infinite values; fill them, or use shiftline.detect"
             )
         n, search = len(series), ShapeSearch(series, self.min_size)
+        if n < search.fewest:
+            raise InputError(
+                f"the signal has {n} samples, and comparing shapes with min_size {self.min_size} "
+                f"needs {search.fewest}; time must run down the rows, and shiftline.detect takes "
+                "shorter series"
+            )
         found = (
             search.splits(math.log(self.alpha))
             if self.n_changes is None
@@ -206,16 +213,12 @@ class ShapeSplitter:
         )
         first = search.best(0, n)
         scores = search.scan(0, n) if first.z else np.zeros(1)
-        return (
-            Detection(
-                tuple(split.index for split in found),
-                first.z,
-                scores[np.arange(n) * len(scores) // n],
-                tuple(math.exp(split.log_p) for split in found),
-            )
-            .on(data)
-            .on(data)
-        )
+        return Detection(
+            tuple(split.index for split in found),
+            first.z,
+            scores[np.arange(n) * len(scores) // n],
+            tuple(math.exp(split.log_p) for split in found),
+        ).on(data)
 
     def _strongest(self, search: ShapeSearch) -> list[Split]:
         found: list[Split] = []

@@ -73,7 +73,7 @@ def nearest(pool: Singles, every: int, overlap: int) -> Ints:
                 least = np.int32(0x7FFFFFFF)
                 for i in range(size):
                     least = min(least, keys[i])
-                place, reach = np.int64(least & 0xFFF), max(overlap // 2, 1)
+                place, reach = int(least & 0xFFF), max(overlap // 2, 1)
                 found[q + k, rank] = place
     return found
 
