@@ -191,3 +191,27 @@ def test_rare_counts_are_not_outliers():
 def test_an_even_staircase_is_no_season(n, steps, size):
     found = detect(size * np.arange(steps).repeat(100) + n(size=100 * steps))
     assert found.change_points == approx(range(100, 100 * steps, 100), abs=2)
+
+
+@pytest.mark.parametrize("seed", [5, 26, 37, 59, 85, 138, 196, 197, 210, 217])
+def test_louder_noise_is_no_change_of_level(seed):
+    x = np.random.default_rng(seed).normal(size=600) * np.repeat([1, 4], 300)
+    assert [(c.index, c.kind) for c in detect(x).changes] == [(approx(300, abs=5), "spread")]
+
+
+def test_a_step_in_a_loud_stretch_is_kept(n):
+    x = n(size=900) * np.repeat([1, 4, 4], 300) + np.repeat([0, 0, 6], 300)
+    assert [change.kind for change in detect(x).changes] == ["spread", "level"]
+
+
+def test_a_change_in_a_gap_may_lie_anywhere_in_it(n):
+    x = n(size=400) + np.repeat([0, 8], 200)
+    x[180:230] = np.nan
+    (change,) = detect(x).changes
+    assert (change.index, change.interval) == (230, (180, 230))
+
+
+def test_noise_has_no_season_of_two_samples_but_an_alternation_has(n):
+    periods = [p for _ in range(200) for p in detect(n(size=300)).seasons.get("0", ())]
+    assert not [period for period in periods if period < 2.2]
+    assert detect(n(size=300) + np.arange(300) % 2 * 2).seasons == {"0": (2,)}

@@ -50,6 +50,7 @@ def test_every_container_gives_the_change_its_time(data, time, clock):
         (VALUES.reshape(2, 200), {}, "down the rows"),
         (np.r_[VALUES, np.inf], {}, "infinite at index 400"),
         (np.full(50, np.nan), {}, "known values"),
+        ("pump.csv", {}, "read_recording"),
         (["a"] * 20, {}, "real numbers"),
         (pd.DataFrame({"a": ["x"] * 20}), {}, "no column of numbers"),
         (pd.Series(VALUES, CLOCK[::-1]), {}, "sort the rows"),
@@ -64,9 +65,44 @@ def test_bad_input_names_its_cause(data, options, cause):
         detect(data, **options)
 
 
-def test_slope_is_per_day_on_a_dated_clock():
-    (change,) = detect(pd.Series(VALUES % 1 + np.maximum(np.arange(400) - 250, 0), CLOCK)).changes
-    assert (change.measure, change.after) == ("slope per day", approx(24, rel=0.01))
+@pytest.mark.parametrize(
+    ("step", "unit", "slope"),
+    [
+        ("100ms", "second", 10),
+        ("3s", "minute", 20),
+        ("2min", "hour", 30),
+        ("h", "day", 24),
+        ("7D", "year", 365.25 / 7),
+    ],
+)
+def test_slope_is_per_a_time_that_suits_the_recording(step, unit, slope):
+    clock = pd.date_range("2024", periods=400, freq=step)
+    (change,) = detect(pd.Series(VALUES % 1 + np.maximum(np.arange(400) - 250, 0), clock)).changes
+    assert (change.measure, change.after) == (f"slope per {unit}", approx(slope, rel=0.01))
+
+
+def test_summary_lists_changes_in_order_of_time_and_the_largest_event_first():
+    x = np.random.default_rng(0).normal(size=1200) + np.repeat([0, 5, 25], 400)
+    x[[100, 1000]] += 15, 400
+    places = [line.split(":")[0] for line in str(detect(x)).splitlines() if "index" in line]
+    assert places == [f"  index {index}" for index in (400, 800, 1000, 100)]
+
+
+def test_summary_of_many_gaps_shows_the_longest():
+    x = VALUES.copy()
+    x[5:100:5] = x[300:330] = np.nan
+    assert "index 300: 30 values missing\n  and 5 more" in str(detect(x))
+
+
+def test_summary_names_numbered_columns_and_keeps_fractions_of_a_second():
+    text = str(detect(np.c_[np.ones(400), VALUES], time=1.7e9 + 0.125 + np.arange(400)))
+    assert "1700000200.125 (index 200): column 1: level rose" in text
+
+
+def test_columns_of_text_are_not_left_out_in_silence():
+    found = detect(pd.DataFrame({"time": CLOCK, "on": 1, "flow": [*VALUES[:-1], "ERR"]}))
+    assert found.to_dict()["left_out"] == ["flow"]
+    assert str(found).endswith("Left out, as not numbers: flow")
 
 
 def test_tables_hold_every_part():

@@ -32,13 +32,16 @@ def effect_of(
     # Another column's change may lie right beside this one, or this column may have a gap.
     cut = min(max(cut, _FEWEST), len(column.y) - _FEWEST)
     sides = slice(min(first, cut - _FEWEST), cut), slice(cut, max(last, cut + _FEWEST))
-    strongest = min(clue.log_p for clue in clues)
-    for clue in clues:
-        if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
-            return _level(signals, column, clue.verdict, *sides)
     before, after = (_detrended(column, side) for side in sides)
     spreads = (float(before.std()) * column.scale, float(after.std()) * column.scale)
     ratio = abs(math.log((before.std() + 1e-12) / (after.std() + 1e-12)))
+    strongest = min(clue.log_p for clue in clues)
+    for clue in clues:
+        if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
+            effect, size = _level(signals, column, clue.verdict, *sides)
+            # Louder noise shifts the mean a little by chance.
+            if "spread" not in tests or size > ratio / 2:
+                return effect, size
     periods = _period(before), _period(after)
     if all(periods) and abs(math.log(periods[0] / periods[1])) > 0.03:
         return Effect(name, "rhythm", "period in samples", *periods), 1.0 + ratio
@@ -71,7 +74,8 @@ def _level(
     noise = max((first + second) / 2, 1e-3)
     swing = abs(new_slope - slope) * min(t[cut] - t[0], t[-1] - t[cut])
     if form == BEND or (form != STEP and swing > 3 * abs(start - end)):
-        unit, measure = column.scale / signals.step, f"slope per {signals.time_unit}"
+        per, step = signals.slope_unit()
+        unit, measure = column.scale / step, f"slope per {per}"
         slopes = (0.0 if abs(s) * (t[-1] - t[0]) < 1e-9 else s * unit for s in (slope, new_slope))
         return Effect(name, "slope", measure, *slopes), swing / noise / 2
     if wander or degree > 1:  # Only the nearest samples tell the level.

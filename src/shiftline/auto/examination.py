@@ -1,6 +1,7 @@
 """Every test, on one column."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -25,6 +26,7 @@ from shiftline.offline.shape import ShapeSearch, dither
 # How alpha is shared out. A test with several signals divides its part among them.
 SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
 _THREADED = 20_000
+_LOUDER = 1.2  # A variance this many times that of the whole stretch is loud.
 _STEADIEST_PULSE = 0.02  # No cycle is taken to repeat its size and phase more exactly.
 
 
@@ -62,14 +64,14 @@ class _Examination:
         column.grain = quantum if 2 * floor * n >= 8 * quantum**2 else 0.0
         levels = column.levels = find_levels(y, t, self._level(SHARES["level"]), floor)
         outcome = _sorted_out("level", SHARES["level"], levels.search, levels.breaks)
-        self._record(outcome)
         edges = np.array([0, *(item.index for item in outcome.lasting), n])
         column.smooth = baseline(levels.search.y, t, edges, 8, 60)
         smooth = (
-            baseline(levels.search.y, t, levels.edges, 8, 60) if column.passing else column.smooth
+            baseline(levels.search.y, t, levels.edges, 8, 60) if outcome.passing else column.smooth
         )
         noise = y - levels.seasons.curve - smooth
         if n < 30 or dot(noise, noise) < 1e-8 * n or _noiseless(noise, quantum):
+            self._record(outcome)
             return
         if quantum:  # Else the size of a rounding error would show where the baseline lies.
             blur = 0.4 * quantum * dither(n)
@@ -84,6 +86,8 @@ class _Examination:
             shapes, *others = (search() for search in searches)
         else:
             shapes, *others = parallel_map(lambda search: search(), searches)
+        spread = next(other for other in others if other.test == "spread")
+        self._record(self._despite_spread(outcome, levels, spread.lasting, noise))
         self._record_patterns(shapes, others, noise if levels.seasons.frequencies else None)
 
     def _level(self, share: float) -> float:
@@ -155,6 +159,32 @@ class _Examination:
         ]
         log_p = min([trust * search.best(0, n).log_p, *(item.log_p for item in found)])
         return _Outcome("shape", share, log_p, found, [])
+
+    def _despite_spread(
+        self, outcome: _Outcome, levels: Levels, spreads: list[Break], noise: Floats
+    ) -> _Outcome:
+        """Keep the level breaks that also stand out of the loud stretch that they lie in.
+
+        The level search assumes one spread, so a quiet stretch makes it too sure in a loud one.
+        """
+        edges, cuts = levels.edges.tolist(), [0, *(item.index for item in spreads), len(noise)]
+
+        def stands(item: Break) -> bool:
+            at, k = edges.index(item.index), bisect(cuts, item.index)
+            first, last = edges[at - 1], edges[at + 1]
+            start, stop = max(first, cuts[k - 1]), min(last, cuts[k])
+            loud = moments(noise[start:stop])[1] > _LOUDER * moments(noise[first:last])[1]
+            if not loud or min(item.index - start, stop - item.index) < levels.search.shortest:
+                return True
+            if any(other.reach[0] <= item.index <= other.reach[1] for other in spreads):
+                return True
+            verdict = levels.search.judge(start, item.index, stop)
+            return verdict.log_p <= math.log(self._level(outcome.share))
+
+        kept = list(filter(stands, outcome.lasting))
+        if len(kept) == len(outcome.lasting):
+            return outcome
+        return outcome._replace(lasting=kept, log_p=min((b.log_p for b in kept), default=0.0))
 
     def _record_patterns(
         self, shapes: _Outcome, others: list[_Outcome], noise: Floats | None

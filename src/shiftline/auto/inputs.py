@@ -1,6 +1,7 @@
 """Whatever the user passed, as columns of numbers with a clock."""
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,15 @@ from shiftline.data.table import find_name
 
 FEWEST_SAMPLES = 10
 _SKIP = 5  # A clock has skipped if a step is this many times those around it.
+_DAYS = {"year": 365.25, "day": 1.0, "hour": 1 / 24, "minute": 1 / 1440, "second": 1 / 86400}
 
 
 @dataclass(frozen=True, eq=False)
 class Signals:
     """`(T, d)` values with their names and clock. `steps` is the time in usual steps from 0.
 
-    One step lasts `step` days, or units of a numeric clock.
+    One step lasts `step` days, or units of a numeric clock. `left_out` names the columns that
+    hold no numbers.
     """
 
     values: Floats
@@ -31,6 +34,7 @@ class Signals:
     clock: Any
     steps: Floats
     step: float
+    left_out: tuple[str, ...]
 
     def time_at(self, index: int) -> Any:
         if self.clock is None:
@@ -38,11 +42,16 @@ class Signals:
         time = self.clock[index]
         return None if pd.isna(time) else time.item() if isinstance(time, np.number) else time
 
-    @property
-    def time_unit(self) -> str:
-        if self.clock is None:
-            return "sample"
-        return "unit of time" if self.clock.dtype.kind in "iuf" else "day"
+    def slope_unit(self) -> tuple[str, float]:
+        """The time that slopes are given per, and how much of it one step lasts.
+
+        On a dated clock it is the longest unit that fits five times into the recording.
+        """
+        if self.clock is None or self.clock.dtype.kind in "iuf":
+            return "sample" if self.clock is None else "unit of time", self.step
+        span = self.step * self.steps[-1]
+        unit = next((unit for unit, days in _DAYS.items() if span >= 5 * days), "second")
+        return unit, self.step / _DAYS[unit]
 
     def gaps(self) -> tuple[Gap, ...]:
         missing: dict[tuple[int, int], list[str]] = {}
@@ -70,7 +79,11 @@ def runs(flags: Bools) -> Ints:
 
 def as_signals(data: Any, time: Any = None) -> Signals:
     """See `detect` for what is accepted."""
-    values, columns, clock = _parts(data, time)
+    if isinstance(data, str | PathLike):
+        raise InputError(
+            "detect takes data, not a file name; read it with shiftline.data.reading.read_recording"
+        )
+    values, columns, clock, left_out = _parts(data, time)
     if len(values) < FEWEST_SAMPLES:
         raise InputError(
             f"the signal has {len(values)} samples, and at least {FEWEST_SAMPLES} are needed; "
@@ -85,13 +98,14 @@ def as_signals(data: Any, time: Any = None) -> Signals:
         if (np.isfinite(values).sum(axis=0) < FEWEST_SAMPLES).all():
             raise InputError(f"no column has {FEWEST_SAMPLES} known values; pass more data")
     if clock is None:
-        return Signals(values, columns, None, np.arange(len(values), dtype=np.float64), 1.0)
+        steps = np.arange(len(values), dtype=np.float64)
+        return Signals(values, columns, None, steps, 1.0, left_out)
     if len(clock) != len(values):
         raise InputError(f"time has {len(clock)} entries for {len(values)} samples; give one each")
-    return Signals(values, columns, clock, *_steps(clock))
+    return Signals(values, columns, clock, *_steps(clock), left_out)
 
 
-def _parts(data: Any, time: Any) -> tuple[Floats, tuple[str, ...], Any]:
+def _parts(data: Any, time: Any) -> tuple[Floats, tuple[str, ...], Any, tuple[str, ...]]:
     named = time is not None and np.ndim(time) == 0
     clock = (
         None
@@ -101,12 +115,12 @@ def _parts(data: Any, time: Any) -> tuple[Floats, tuple[str, ...], Any]:
     if isinstance(data, Recording | TimeSeries):
         if named:
             raise InputError("this data has its clock already; leave out time")
-        return data.values, data.columns, _own_clock(data) if clock is None else clock
+        return data.values, data.columns, _own_clock(data) if clock is None else clock, ()
     if not any(is_a(data, library, "Series", "DataFrame") for library in ("pandas", "polars")):
         if named:
             raise InputError(f"an array has no column {time!r}; pass the times themselves as time")
         values = as_series(data).copy()
-        return values, tuple(map(str, range(values.shape[1]))), clock
+        return values, tuple(map(str, range(values.shape[1]))), clock, ()
     frame = as_frame(data).infer_objects()
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
     if frame.columns.has_duplicates:
@@ -118,8 +132,12 @@ def _parts(data: Any, time: Any) -> tuple[Floats, tuple[str, ...], Any]:
         clock, frame = _found_clock(frame)
     numbers = frame.select_dtypes(["number", "bool"], exclude="timedelta")
     if numbers.columns.empty:
-        raise InputError("the table has no column of numbers besides its clock; add a signal")
-    return as_series(numbers), tuple(numbers.columns), clock
+        raise InputError(
+            "the table has no column of numbers besides its clock; add a signal, or convert text "
+            "with pandas.to_numeric"
+        )
+    left_out = tuple(name for name in frame.columns if name not in numbers)
+    return as_series(numbers), tuple(numbers.columns), clock, left_out
 
 
 def _own_clock(data: Recording | TimeSeries) -> Any:

@@ -78,6 +78,7 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
         gaps=signals.gaps(),
         seasons={signals.columns[c.number]: c.periods for c in columns if c.periods},
         columns=signals.columns,
+        left_out=signals.left_out,
         values=signals.values,
         clock=signals.clock,
     )
@@ -109,7 +110,11 @@ def _change(
         effect, size = effect_of(signals, columns[number], clues, *edges[at - 1 : at + 2])
         effects.append(effect)
         sizes.append(size)
-    main, interval = effects[0], (min(lead.low, lead.index), max(lead.high, lead.index))
+    low = min(lead.low, lead.index)
+    # A change that shows right after a gap may lie anywhere in it.
+    while low > edges[at - 1] + 1 and math.isnan(signals.values[low - 1, lead.column]):
+        low -= 1
+    main, interval = effects[0], (low, max(lead.high, lead.index))
     change = Change(
         index=lead.index,
         time=signals.time_at(lead.index),

@@ -14,8 +14,9 @@ class Effect:
     Attributes:
         column: Its name.
         kind: "level", "slope", "spread", "rhythm", "shape" or "stuck sensor".
-        measure: What `before` and `after` are: "level", "slope per sample" (or per day, or per
-            unit of time), "standard deviation", "period in samples" or "autocorrelation".
+        measure: What `before` and `after` are: "level", "slope per sample" (or per second, minute,
+            hour, day, year or unit of time), "standard deviation", "period in samples" or
+            "autocorrelation".
         before: The measure before the change, in the column's own unit.
         after: The same after it.
     """

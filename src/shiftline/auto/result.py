@@ -31,6 +31,7 @@ class Findings(Detection):
         gaps: Where values are missing or the clock skips.
         seasons: For each column that has any, the periods allowed for, in samples.
         columns: The name of each column.
+        left_out: The table's columns that hold no numbers, and so were not examined.
         values: The `(T, d)` data.
     """
 
@@ -43,6 +44,7 @@ class Findings(Detection):
     gaps: tuple[Gap, ...]
     seasons: dict[str, tuple[float, ...]]
     columns: tuple[str, ...]
+    left_out: tuple[str, ...]
     values: Floats = field(repr=False)
 
     @property
@@ -58,7 +60,7 @@ class Findings(Detection):
     def to_dict(self) -> dict[str, Any]:
         """Everything but the data, ready for `json.dumps`. Dates are ISO 8601 text."""
         names = ("alpha", "p_value", "columns", "changes", "drift", "events", "segments", "gaps")
-        parts = {name: plain(getattr(self, name)) for name in (*names, "seasons")}
+        parts = {name: plain(getattr(self, name)) for name in (*names, "seasons", "left_out")}
         return {"format": FORMAT, "samples": len(self.values), **parts}
 
     def to_frame(self, part: str = "changes") -> "pd.DataFrame":

@@ -50,6 +50,8 @@ def _line(power: Floats, per_cycle: float, first: float, taken: Floats) -> int:
         low, high = max(i - lobe - width, 1), min(i + lobe + width, size)
         left = (above[low] - above[max(i - lobe, low)]) / max(i - lobe - low, 1)
         right = (above[min(i + lobe, high)] - above[high]) / max(high - i - lobe, 1)
+        if 2 * (size - i - lobe) < width:  # The spectrum's last few places may be low by chance.
+            right = max(right, left)
         around = math.sqrt(left * right) if left > 0 and right > 0 else left + right
         neighbours = (high - low - 2 * lobe) / per_cycle
         if neighbours > 2 and power[i] > around * neighbours * math.expm1(need / neighbours):

@@ -27,35 +27,37 @@ def text(findings: "Findings", rows: Any = None) -> str:
     """The whole summary. `rows` are the samples' rows in their file, if they came from one."""
     writer = Writer(findings, rows)
     lines = [headline(findings) + "."]
-    lines += _section("Changes", findings.changes, writer.change)
+    lines += _section("Changes", _chief_first(findings.changes, lambda c: c.rank), writer.change)
     if len(findings.changes) > 1:
         more = " ..." * (len(findings.regimes) > 40)
         lines += ["", f"Regimes: {' '.join(findings.regimes[:40])}{more}"]
-    lines += _section("Passing events and outliers", findings.events, writer.event)
+    events = sorted(findings.events, key=lambda event: event.rank)
+    lines += _section("Passing events and outliers", events, writer.event)
     title = f"Possible drift, not significant at {findings.alpha:g}"
-    lines += _section(title, findings.drift, writer.change)
-    lines += _section("Gaps", findings.gaps, writer.gap)
-    if findings.seasons:
-        lines += ["", "Seasons allowed for, in samples:"]
-        for name, periods in findings.seasons.items():
-            lines.append(f"  {writer.named([name])}{', '.join(f'{p:.4g}' for p in periods)}")
+    lines += _section(title, _chief_first(findings.drift, lambda c: c.p_value), writer.change)
+    lines += _section("Gaps", _chief_first(findings.gaps, lambda g: g.start - g.stop), writer.gap)
+    seasons = list(findings.seasons.items())
+    lines += _section("Seasons allowed for, in samples", seasons, writer.season)
+    if findings.left_out:
+        lines += ["", f"Left out, as not numbers: {', '.join(findings.left_out)}"]
     return "\n".join(
         "".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines
     )
 
 
 def _section(title: str, items: Sequence[Any], write: Any) -> list[str]:
-    """The highest ranks first."""
     if not items:
         return []
-    shown = sorted(items, key=lambda item: getattr(item, "rank", 0))[:_LISTED]
-    lines = ["", f"{title}:"]
-    for item in shown:
-        rank = getattr(item, "rank", 0)
-        lines.append(f"{rank:3d}. {write(item)}" if rank else f"  {write(item)}")
+    lines = ["", f"{title}:", *(f"  {write(item)}" for item in items[:_LISTED])]
     if len(items) > _LISTED:
         lines.append(f"  and {len(items) - _LISTED:,} more, which the table and the JSON hold")
     return lines
+
+
+def _chief_first(items: Sequence[Any], key: Any) -> list[Any]:
+    """Those with the least `key`, as many as are listed, in their own order; then the others."""
+    order = sorted(range(len(items)), key=lambda k: key(items[k]))
+    return [items[k] for k in (*sorted(order[:_LISTED]), *order[_LISTED:])]
 
 
 class Writer:
@@ -97,10 +99,14 @@ class Writer:
         length = _count(gap.stop - gap.start, "value")
         return f"{self._place(gap.start, gap.time)}: {self.named(gap.columns)}{length} missing"
 
+    def season(self, entry: tuple[str, Sequence[float]]) -> str:
+        return self.named(entry[:1]) + ", ".join(f"{period:.4g}" for period in entry[1])
+
     def named(self, columns: Sequence[str]) -> str:
         """The columns as the start of a phrase; nothing, if the data has only one."""
         more = f" and {len(columns) - 3} more" * (len(columns) > 3)
-        return f"{', '.join(columns[:3])}{more}: " if len(self._findings.columns) > 1 else ""
+        names = ", ".join(f"column {name}" if name.isdigit() else name for name in columns[:3])
+        return f"{names}{more}: " if len(self._findings.columns) > 1 else ""
 
     def _place(self, index: int, time: Any) -> str:
         place = f"index {index}" + (f", row {self._rows[index]}" if self._rows is not None else "")
@@ -113,7 +119,9 @@ class Writer:
     def _time(self, time: Any) -> str:
         if self._daily and time is not None:
             return str(time.date())
-        return f"{time:.10g}" if isinstance(time, float) else str(time)
+        if isinstance(time, float):  # Seconds since 1970 must keep their fractions.
+            return f"{time:.{10 if abs(time) < 1e7 else 14}g}"
+        return str(time)
 
 
 def effect_text(effect: Effect) -> str:
