@@ -215,3 +215,15 @@ def test_noise_has_no_season_of_two_samples_but_an_alternation_has(n):
     periods = [p for _ in range(200) for p in detect(n(size=300)).seasons.get("0", ())]
     assert not [period for period in periods if period < 2.2]
     assert detect(n(size=300) + np.arange(300) % 2 * 2).seasons == {"0": (2,)}
+
+
+def test_a_short_loud_ending_is_a_change_of_spread(n):
+    series = [n(size=300) * np.repeat([1, 4], [260, 40]) for _ in range(60)]
+    kinds = [change.kind for x in series for change in detect(x).changes]
+    assert kinds.count("spread") >= 55
+    assert kinds.count("level") <= 2
+
+
+def test_a_step_that_comes_with_louder_noise_is_a_change_of_level(n):
+    (change,) = detect(n(size=600) * np.repeat([1, 3], 300) + np.repeat([0, 4], 300)).changes
+    assert (change.kind, change.after) == ("level", approx(4, abs=0.6))

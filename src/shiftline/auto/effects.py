@@ -35,17 +35,17 @@ def effect_of(
     before, after = (_detrended(column, side) for side in sides)
     spreads = (float(before.std()) * column.scale, float(after.std()) * column.scale)
     ratio = abs(math.log((before.std() + 1e-12) / (after.std() + 1e-12)))
+    memories = _memory(before), _memory(after)
     strongest = min(clue.log_p for clue in clues)
     for clue in clues:
         if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
             effect, size = _level(signals, column, clue.verdict, *sides)
-            # Louder noise shifts the mean a little by chance.
-            if "spread" not in tests or size > ratio / 2:
+            # Louder noise shifts the mean a little by chance, and the end of a fitted line more.
+            if "spread" not in tests or size > ratio * (0.5 if _means_differ(column, sides) else 2):
                 return effect, size
     periods = _period(before), _period(after)
     if all(periods) and abs(math.log(periods[0] / periods[1])) > 0.03:
         return Effect(name, "rhythm", "period in samples", *periods), 1.0 + ratio
-    memories = _memory(before), _memory(after)
     moved = abs(math.atanh(memories[0]) - math.atanh(memories[1]))
     error = math.sqrt(1 / len(before) + 1 / len(after))
     noisy = ratio > 0.2 or tests == {"spread"}
@@ -89,6 +89,13 @@ def _level(
     # Rounding error would else show a level of zero as 1e-15.
     before, after = (0.0 if abs(v) < 1e-12 * column.scale else v for v in (before, after))
     return Effect(name, "level", "level", before, after), abs(start - end) / noise
+
+
+def _means_differ(column: Column, sides: tuple[slice, slice]) -> bool:
+    """By four standard errors, with each side's own variance."""
+    left, right = (column.y[side] for side in sides)
+    error = math.sqrt(left.var() / len(left) + right.var() / len(right))
+    return bool(abs(left.mean() - right.mean()) > 4 * error)
 
 
 def _detrended(column: Column, side: slice) -> Floats:
