@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from latent_cases import SWITCH, planted, red
@@ -46,6 +47,31 @@ def test_noise_has_no_modes(regimes):
     out = regimes({"x": red()}, "--model", "Spectral")[1]
     assert "No sign of one." in out
     assert "State 1" not in out
+
+
+def test_a_clock_that_goes_back_an_hour_gets_an_answer(regimes, tmp_path):
+    clock = CLOCK.where(np.arange(len(CLOCK)) < 840, CLOCK - pd.Timedelta(hours=1))
+    options = "--model", "spectral", "--output", str(tmp_path / "a.csv")
+    _, out, err = regimes({"x": red() + 30 * SWITCH}, *options, clock=clock)
+    assert "Yes." in out
+    assert "passed over 60 more" in err
+    assert pd.read_csv(tmp_path / "a.csv")["state"].tolist() == SWITCH.tolist()
+
+
+def test_too_few_readings_for_frames_go_to_the_tick_model(regimes):
+    x = red() + 30 * SWITCH
+    x[300:-50] = np.nan
+    assert json.loads(regimes({"x": x}, "--json")[1])["likelihood"] == "ar"
+
+
+def test_many_columns_get_fewer_worlds(tmp_path, capsys):
+    noise = np.random.default_rng(0).normal(size=(1440, 4))
+    pd.DataFrame(noise + 3 * SWITCH[:, None], columns=list("abcd")).to_csv(
+        tmp_path / "wide.csv", index=False
+    )
+    main(["regimes", str(tmp_path / "wide.csv"), "--model", "spectral", "--json"])
+    found = json.loads(capsys.readouterr().out)
+    assert (found["answer"], found["n_null"], found["false_alarms"]) == ("yes", 19, None)
 
 
 def test_a_short_series_on_a_numeric_clock(regimes):

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from shiftline import InputError, timeseries
+from shiftline.latent.likelihoods import spectral_whittle
 
 
 def timed(times):
@@ -52,6 +53,27 @@ def test_even_clocks(times):
 def test_uneven_clocks_are_named(times, cause):
     with pytest.raises(InputError, match=cause):
         timed(times)
+
+
+def test_a_repeated_hour_keeps_its_first_readings():
+    series = timed([*range(30), 28, 29, *range(31, 40)])
+    assert list(series.ticks) == [*range(30), 28, 29, *range(31, 40)]
+    assert list(series.clock) == list(range(40))
+    assert_array_equal(series.values[27:33, 0], [27, 28, 29, np.nan, 32, 33])
+
+
+@pytest.mark.parametrize("slip", [-0.9, 0.45])
+def test_a_logger_may_lose_its_beat_once(slip):
+    times = np.arange(300) + slip * (np.arange(300) >= 100)
+    series = timed(times)
+    assert (list(series.ticks), list(series.clock)) == (list(range(300)), list(times))
+
+
+def test_a_target_of_the_wrong_kind_is_named():
+    with pytest.raises(InputError, match="'note' is not numeric"):
+        timed([0, 1]).select("note")
+    with pytest.raises(InputError, match="model="):
+        timed([0, 1]).select(spectral_whittle())
 
 
 def test_other_containers():

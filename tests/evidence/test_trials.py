@@ -110,7 +110,7 @@ def test_results_plot_themselves():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: certify(red()), "no detector"),
+        (lambda: certify(red()), "needs model="),
         (lambda: certify(red(), model=WidestGap), "no detector"),
         (lambda: certify(red(), model=WidestGap(), n_null=0), "n_null"),
         (lambda: certify(red(), model=WidestGap(), states=3), "no setting 'states'"),

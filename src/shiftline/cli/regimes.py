@@ -27,7 +27,10 @@ if TYPE_CHECKING:
     from shiftline.evidence import CalibrationReport, CertifyResult
     from shiftline.latent import LatentResult
 
-_LONG = 50_000
+# Ticks times columns squared, which a search's time follows. Above it, fewer worlds are drawn.
+_LARGE = 20_000
+# A control world needs only a verdict, and wandering noise sends most of them to the sampler.
+_CONTROL_BUDGET = {"chains": 2, "draws": 400, "warmup": 400}
 _FEWEST_NULLS = 19  # Fewer could never give p = 0.05.
 
 
@@ -60,12 +63,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--lags", type=int, default=3, metavar="P", help="the lags of ar (default: 3)")
     add("--season", type=float, metavar="ROWS", help="the period of a cycle (default: found)")
-    add("--nulls", type=int, metavar="N", help="worlds for the p-value (default: 99, 19 if long)")
+    add("--nulls", type=int, metavar="N", help="worlds for the p-value (default: 99, 19 if large)")
     add(
         "--controls",
         type=int,
         metavar="N",
-        help="worlds for the false-alarm rate (default: 20, none if long)",
+        help="worlds for the false-alarm rate (default: 20, none if large)",
     )
     add("--seed", type=int, default=0, help="seeds the sampler and the worlds (default: 0)")
     add("--json", action="store_true", help="print JSON")
@@ -118,14 +121,15 @@ def _answer(recording: "Recording", args: argparse.Namespace) -> _Answer:
     frames = latent_model(spectral_whittle(args.window, season=season), **settings)
     ticks = latent_model(switching_ar(args.lags, season=season), **settings)
     series = _series(recording, named=bool(args.columns))
-    nulls, controls = (_FEWEST_NULLS, 0) if len(series) > _LONG else (99, 20)
+    large = len(series) * len(series.columns) ** 2 > _LARGE
+    nulls, controls = (_FEWEST_NULLS, 0) if large else (99, 20)
     nulls = nulls if args.nulls is None else whole("--nulls", args.nulls, _FEWEST_NULLS)
     controls = controls if args.controls is None else whole("--controls", args.controls, 0)
 
     named = {"spectral": frames, "ar": ticks}.get(args.model)
-    either = EitherModel(frames, ticks)
-    result = (named or either.choose(series)).run(series)
-    search = named or either
+    result = (named or EitherModel(frames, ticks).choose(series)).run(series)
+    frames, ticks = (model.with_options(**_CONTROL_BUDGET) for model in (frames, ticks))
+    search = {"spectral": frames, "ar": ticks}.get(args.model, EitherModel(frames, ticks))
     certificate = certify(series, model=search, n_null=nulls, seed=args.seed, stop_after=10)
     report = (
         calibrate(search, series, n_controls=controls, seed=args.seed + 1) if controls else None
@@ -133,6 +137,8 @@ def _answer(recording: "Recording", args: argparse.Namespace) -> _Answer:
 
     constant = [name for name in recording.columns if name not in series.columns]
     remarks = [f"left out as constant: {', '.join(constant)}"] if constant else []
+    if repeats := len(series.ticks) - len(set(series.ticks.tolist())):
+        remarks.append(f"fitted the first reading at each time, and passed over {repeats:,} more")
     return _Answer(result, certificate, report, answers(result, certificate, report), remarks)
 
 

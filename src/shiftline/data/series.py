@@ -1,7 +1,7 @@
 """Signals on an even clock."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,9 @@ Target = Hashable | Sequence[Hashable] | None
 
 # A reading may be early or late by this share of a step and still count as on time.
 _JITTER = 0.4
+# Loggers repeat an hour when the clock goes back, and lose their beat at a restart. More repeats
+# than this are several series in one table, and more odd steps are no regular clock.
+_MOST_REPEATS, _MOST_ODD_STEPS = 0.1, 0.01
 _MOST_TICKS_PER_ROW = 10
 _NO_CLOCK = "or leave out the time column to take the rows as they stand"
 
@@ -29,13 +32,15 @@ class TimeSeries:
         values: `(ticks, d)`, NaN where a value is missing or the clock skipped a tick.
         columns: The `d` names.
         clock: The time of each tick.
-        ticks: The tick of each input row.
+        ticks: The tick of each input row. Rows with the same time share one.
+        left_out: The table's columns that are not numbers.
     """
 
     values: Floats
     columns: tuple[str, ...]
     clock: "pd.Index[Any]"
     ticks: Ints
+    left_out: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.values)
@@ -53,6 +58,10 @@ class TimeSeries:
         if target is None:
             return self
         wanted = list(target) if isinstance(target, list | tuple | pd.Index) else [target]
+        if hasattr(target, "detect") or hasattr(target, "null_model"):
+            raise InputError("a model stands where the column's name goes; pass it as model=...")
+        if text := [name for name in map(str, wanted) if name in self.left_out]:
+            raise InputError(f"column {text[0]!r} is not numeric; convert it with pd.to_numeric")
         names = tuple(dict.fromkeys(find_name(str(name), self.columns) for name in wanted))
         if not names:
             raise InputError("no column was named; name one, or pass None for all")
@@ -67,8 +76,8 @@ class TimeSeries:
 def timeseries(data: Any, time: Hashable | None = None) -> TimeSeries:
     """Put a table's numeric columns on an even clock.
 
-    Rows are sorted by time, and a skipped tick becomes a missing value. A clock that repeats
-    or has no regular step is refused.
+    Rows are sorted by time, and a skipped tick becomes a missing value. Where a time repeats,
+    the first reading stands for it. A clock that often repeats or has no regular step is refused.
 
     Args:
         data: A pandas or polars table or column, a `Recording`, or a `(T,)` or `(T, d)` array.
@@ -95,7 +104,8 @@ def timeseries(data: Any, time: Hashable | None = None) -> TimeSeries:
     signals = frame.infer_objects().select_dtypes(["number", "bool"], exclude="timedelta")
     if signals.columns.empty and len(frame):
         raise InputError("the table has no column of numbers besides its clock; add a signal")
-    return _on_clock(as_series(signals), tuple(signals.columns), times)
+    series = _on_clock(as_series(signals), tuple(signals.columns), times)
+    return replace(series, left_out=tuple(frame.columns.difference(signals.columns)))
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -125,13 +135,24 @@ def _on_clock(values: Floats, names: tuple[str, ...], times: Any, rows: Any = No
         row = rows[np.argmax(times.isna())]
         raise InputError(f"row {row} has no time; fill it in or drop the row, {_NO_CLOCK}")
     order = times.argsort(kind="stable")
+    repeats = times[order].duplicated()
+    if repeats.sum() > _MOST_REPEATS * len(times):
+        before, row = order[np.argmax(repeats) - 1], order[np.argmax(repeats)]
+        raise InputError(
+            f"the clock is uneven: rows {rows[before]} and {rows[row]} are both at {times[row]}, "
+            f"and {repeats.mean():.0%} of the rows repeat a time; keep one reading for each "
+            f"time, {_NO_CLOCK}"
+        )
+    # A mean of the repeats would be quieter than the other readings, and pass for a regime.
+    firsts = order[~repeats]
+    clock = times[firsts]
+    places = _ticks(clock, rows[firsts])
     ticks = np.empty(len(times), np.int64)
-    ticks[order] = _ticks(times[order], rows[order])
+    ticks[order] = places[np.cumsum(~repeats) - 1]
     grid = np.full((ticks.max() + 1, len(names)), np.nan)
-    grid[ticks] = values
-    clock = times[order]
-    if len(grid) > len(times):
-        filled = pd.Series(clock, ticks[order]).reindex(range(len(grid))).interpolate()
+    grid[places] = values[firsts]
+    if len(grid) > len(clock):
+        filled = pd.Series(clock, places).reindex(range(len(grid))).interpolate()
         clock = pd.Index(filled.round().astype(clock.dtype) if clock.dtype.kind in "iu" else filled)
     return TimeSeries(grid, names, clock, ticks)
 
@@ -151,22 +172,16 @@ def as_times(times: Any) -> Any:
 
 
 def _ticks(times: Any, rows: Ints) -> Ints:
-    """The tick of each of the sorted `times`."""
+    """The tick of each of the sorted, distinct `times`."""
     if len(times) < 2:
         return np.arange(len(times))
-    if times.has_duplicates:
-        second = int(np.argmax(times.duplicated()))
-        raise InputError(
-            f"the clock is uneven: rows {rows[second - 1]} and {rows[second]} are both at "
-            f"{times[second]}; keep one reading for each time, {_NO_CLOCK}"
-        )
     gaps = np.diff(_elapsed(times))
     usual = np.quantile(gaps, 0.25, method="lower")
     # Averaging the single steps gets the step right even when every reading is a little late.
     steps = gaps / gaps[gaps < 1.6 * usual].mean()
     whole = np.round(steps)
     off = (np.abs(steps - whole) > _JITTER) & (whole < 3) | (whole == 0)
-    if off.any():
+    if off.mean() > _MOST_ODD_STEPS:
         after = int(np.argmax(off))
         raise InputError(
             f"the clock is uneven: from row {rows[after]} ({times[after]}) to the next is "
@@ -178,7 +193,7 @@ def _ticks(times: Any, rows: Ints) -> Ints:
             f"the clock is uneven: it is mostly gaps, the longest after row {rows[after]} "
             f"({times[after]}); take one stretch at a time, {_NO_CLOCK}"
         )
-    return np.concatenate(([0], np.cumsum(whole))).astype(np.int64)
+    return np.concatenate(([0], np.cumsum(whole.clip(1)))).astype(np.int64)
 
 
 def _elapsed(times: Any) -> Floats:

@@ -16,6 +16,8 @@ from shiftline.evidence.trials import Trial
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_SAMPLER_SETTINGS = {"chains", "draws", "warmup", "decode_draws", "refit_draws", "refit_warmup"}
+
 
 @dataclass(frozen=True, eq=False)
 class CertifyResult:
@@ -75,10 +77,14 @@ def certify(
         null: The null model. By default a likelihood's own, or else `AutoregressiveNull()`.
         stop_after: Stop once this many worlds have matched the series, which saves most of
             the work on a quiet one. The p-value stays valid (Besag and Clifford's rule).
-        options: For a likelihood, settings of `latent_model` such as `chain` and `states`.
+        options: For a likelihood, `chain` and `states` as in `recover`.
     """
     n_null = whole("n_null", n_null)
     enough = n_null + 1 if stop_after is None else whole("stop_after", stop_after)
+    if model is None:
+        raise InputError("certify needs model=..., a likelihood or a detector")
+    if budget := options.keys() & _SAMPLER_SETTINGS:
+        raise InputError(f"certify runs no sampler, so it has no {min(budget)!r}; leave it out")
     if options and not hasattr(model, "with_options"):
         raise InputError(f"certify has no setting {next(iter(options))!r} for this detector")
     trial = Trial(model.with_options(**options) if options else model, data, target, null, seed)

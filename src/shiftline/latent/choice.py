@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from shiftline.core.protocols import NullModel
 from shiftline.data.series import timeseries
 from shiftline.latent.detector import LatentModel
@@ -27,10 +29,11 @@ class EitherModel:
         return rivals[0] if len(rivals) == 1 else self._best(data)[1]
 
     def _rivals(self, data: Any) -> list[LatentModel]:
-        n = len(timeseries(data))
-        if n < _FEWEST_FRAMES * self.frames.model.tick_multiplier:
+        values = timeseries(data).values
+        known = (~np.isnan(values)).sum(axis=0).min()
+        if known < _FEWEST_FRAMES * self.frames.model.tick_multiplier:
             return [self.ticks]
-        return [self.frames, self.ticks] if n <= _MOST_TICKS else [self.frames]
+        return [self.frames, self.ticks] if len(values) <= _MOST_TICKS else [self.frames]
 
     def _best(self, data: Any) -> tuple[float, LatentModel]:
         scored = [(model.statistic(data), model) for model in self._rivals(data)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import median_filter
 
 from shiftline.core.checks import finite, one_of
 from shiftline.core.errors import InputError
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 DRIFT_PRIOR = (0.0, 3.0, 1.0)
 _MOST_COLUMNS = 16
 _FINEST_STEP = 1e-4
+_FLAT_RUN = 16
+# A glitch is this many times further from its neighbours than 99% of the readings are.
+_GLITCH = 12
 # In more ticks than this, steps and a single slow wave are not mistaken for each other.
 _LONGEST_AMBIGUOUS = 20_000
 
@@ -181,7 +185,7 @@ def drifting_columns(
     A switch that keeps good time looks like a season to one state, and steps can hide a slow
     season, so in those cases the search also gets the other story.
     """
-    plain, n = plain_columns(raw), len(raw)
+    plain, n = plain_columns(_without_glitches(raw)), len(raw)
     found = [fit_baseline(x, trend, season, True, shortest_period) for x in plain.values]
     curves = np.array([baseline.curve() for baseline in found])
     unit = np.maximum(np.nanstd(plain.values - curves, axis=1), 1e-9)
@@ -208,6 +212,17 @@ def drifting_columns(
     return rivals
 
 
+def _without_glitches(raw: Floats) -> Floats:
+    """Lone wild readings, such as a logger's 9999, as missing. They would set scale and lags."""
+    clean = raw.copy()
+    for column in clean.T:
+        known = np.flatnonzero(~np.isnan(column))
+        away = np.abs(column[known] - median_filter(column[known], 9, mode="mirror"))
+        if usual := np.quantile(away, 0.99, method="lower"):
+            column[known[away > _GLITCH * usual]] = np.nan
+    return clean
+
+
 def _price(drift: Drift) -> float:
     """A switch pays for each turn and a wave does not, so a wave that repeats costs extra."""
     repeats = max(drift.frequencies, default=0) * drift.n
@@ -224,8 +239,15 @@ def _union(drifts: list[Drift]) -> Drift:
 
 def _resolution(x: Floats) -> float:
     """The step to which values were rounded. Two or three levels are a signal, not rounding."""
-    gaps = np.diff(np.unique(x[~np.isnan(x)]))
-    return float(gaps.min()) if len(gaps) > 2 else float(gaps.min()) / 4
+    known = x[~np.isnan(x)]
+    gaps, moves = np.diff(np.unique(known)), np.diff(known)
+    step = float(gaps.min()) if len(gaps) > 2 else float(gaps.min()) / 4
+    moved = np.flatnonzero(moves)
+    if np.diff(moved, prepend=-1, append=len(moves)).max() < _FLAT_RUN:
+        return step
+    # A machine that is off reads exactly the same for long. Unblurred, that state is too
+    # narrow for the search and the sampler to move in.
+    return max(step, float(np.median(np.abs(moves[moved]))) / 4)
 
 
 def check_usable(usable: Floats, fewest: int, order: int) -> None:
