@@ -16,6 +16,7 @@ def leading_eigenpairs(matrices: Array, count: int) -> tuple[Array, Array]:
     side, wanted = (max(triton.next_power_of_2(size), 8) for size in (n, count))
     _solve[(total,)](
         matrices.contiguous(),
+        matrices.new_empty(total, 2, side),
         values,
         vectors,
         n,
@@ -33,7 +34,9 @@ def _entry(tile: tl.tensor, index: tl.tensor, at: tl.tensor, axis: tl.constexpr)
 
 
 @triton.jit(do_not_specialize=["n", "count"])
-def _solve(matrices, values, vectors, n, count, SIDE: tl.constexpr, WANTED: tl.constexpr) -> None:
+def _solve(
+    matrices, bands, values, vectors, n, count, SIDE: tl.constexpr, WANTED: tl.constexpr
+) -> None:
     which, tiny = tl.program_id(0).to(tl.int64), tl.full((), 1e-100, tl.float64)
     i, k = tl.arange(0, SIDE), tl.arange(0, WANTED)
     row, column = i[:, None], i[None, :]
@@ -54,25 +57,30 @@ def _solve(matrices, values, vectors, n, count, SIDE: tl.constexpr, WANTED: tl.c
         a -= v[:, None] * w[None, :] + w[:, None] * v[None, :]
         reflections = tl.where(row == s, v[None, :], reflections)
     diagonal, beside = _entry(a, row, column, 0), _entry(a, row, column + 1, 0)
+    # Single entries come cheaper from memory than from other threads' registers.
+    bands += which * 2 * SIDE
+    tl.store(bands + i, diagonal)
+    tl.store(bands + SIDE + i, beside * beside + tiny)
+    tl.debug_barrier()
 
-    # Each round cuts the bracket, from 1e-15 to just over 1 on a log scale, into sixteen.
+    # Each round cuts the bracket, from 1e-15 to just over 1 on a log scale, into four.
     low, ratio = tl.full((WANTED,), 1e-15, tl.float64), tl.full((), 34.6, tl.float64)
-    for _ in range(12):
-        ratio /= 16
-        shifts = low[:, None] * tl.exp(ratio * (tl.arange(0, 16) + 1))[None, :]
-        pivots, tally, coupling = shifts, tl.zeros((WANTED, 16), tl.int32), 0 * tiny
+    for _ in range(24):
+        ratio /= 4
+        shifts = low[:, None] * tl.exp(ratio * (tl.arange(0, 4) + 1))[None, :]
+        pivots, tally, coupling = shifts, tl.zeros((WANTED, 4), tl.int32), 0 * tiny
         for s in range(n):
-            pivots = _entry(diagonal, i, s, 0) - shifts - coupling / pivots
+            pivots = tl.load(bands + s) - shifts - coupling / pivots
             tally += (pivots >= 0).to(tl.int32)
-            coupling = _entry(beside * beside, i, s, 0) + tiny
+            coupling = tl.load(bands + SIDE + s)
         low = tl.max(tl.where(tally > k[:, None], shifts, low[:, None]), 1)
 
     inverses, carried = tl.zeros((WANTED, SIDE), tl.float64), tl.zeros_like(low)
     for s in range(n):
-        pivot = _entry(diagonal, i, s, 0) - low - carried
+        pivot = tl.load(bands + s) - low - carried
         inverse = 1 / tl.where(tl.abs(pivot) > 1e-15 * low, pivot, 1e-15 * low)
         inverses = tl.where(column == s, inverse[:, None], inverses)
-        carried = _entry(beside * beside, i, s, 0) * inverse
+        carried = tl.load(bands + SIDE + s) * inverse
     multipliers = inverses * beside[None, :]
     start = ((column + 3) * (column + 7) * (k[:, None] + 5) * 40503 & 1023).to(tl.float64)
     z = tl.where(column < n, start - 511.5, 0.0)
