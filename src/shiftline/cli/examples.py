@@ -117,7 +117,7 @@ def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Exam
     # Shorter series end in empty cells.
     lengths = values.shape[1] - np.isnan(values)[:, ::-1].argmin(axis=1)
     names = _texts(table, by).tolist() if by else list(range(len(table)))
-    layout = {"rows": True, "label": label, "by": by, "cells": table.shape[1]}
+    layout: dict[str, Any] = {"rows": True, "label": label, "by": by, "cells": table.shape[1]}
     layout |= {"width": len(used), "samples": used, "unused": list(table.columns.drop(used))}
     return Examples(
         Batch(batch.values, batch.starts, lengths), names, _labels(table, label), layout

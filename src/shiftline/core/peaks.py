@@ -108,7 +108,7 @@ def _find_peaks(scores: Floats, distance: int, floor: float) -> tuple[Ints, Floa
     around = sliding_window_view(np.pad(np.nan_to_num(level), reach), reach)
     before, after = around[: len(level)].max(1), around[reach + 1 :].max(1)
     (peaks,) = np.nonzero((level > before) & (level >= after))
-    bases = np.array([_surroundings(level, peak, reach) for peak in peaks])
+    bases = np.array([_surroundings(level, int(peak), reach) for peak in peaks])
     points = peaks * cell
     for i, half_height in enumerate((bases + level[peaks]) / 2):
         start = max(points[i] - distance // 2, 0)
