@@ -255,6 +255,6 @@ def test_bad_input(search, settings, data, message):
         search(**settings).detect(data)
 
 
-def test_a_signal_lying_on_its_side_is_refused():
+def test_a_signal_lying_on_its_side_is_refused(search):
     with pytest.raises(InputError, match=r"signal\.T"):
-        Pelt().detect(np.ones((1, 50)))
+        search().detect(np.ones((1, 50)))
