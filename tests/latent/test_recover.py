@@ -266,3 +266,9 @@ def test_certify_and_calibrate_take_a_likelihood(model):
 def test_bad_input_is_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_a_long_series_converges_on_fewer_draws():
+    on = np.random.default_rng(0).integers(2, size=200).repeat(600)
+    result = recover(3 * on + np.random.default_rng(1).normal(size=120_000))
+    assert (result.n_draws, result.converged, result.fired()) == (800, True, ("level",))

@@ -30,8 +30,8 @@ class LatentModel:
     model: Likelihood
     states: int | str = 2
     chain: MarkovChain | None = None
-    draws: int = 1000
-    warmup: int = 1000
+    draws: int | None = None
+    warmup: int | None = None
     chains: int = 4
     seed: int = 0
     decode_draws: int = 150
@@ -48,8 +48,9 @@ class LatentModel:
             raise InputError(f"chain must be a MarkovChain or None, not {self.chain!r}")
         lowest = {"draws": 8, "warmup": 0, "chains": 1, "seed": 0, "decode_draws": 1}
         for name, minimum in lowest.items():
-            whole(name, getattr(self, name), minimum)
-        if self.chains * (self.draws + self.warmup) > _MOST_DRAWS:
+            if getattr(self, name) is not None or name not in ("draws", "warmup"):
+                whole(name, getattr(self, name), minimum)
+        if self.chains * sum(self._lengths(rows=0)) > _MOST_DRAWS:
             raise InputError(f"more than {_MOST_DRAWS:,} draws in all were asked for; use fewer")
 
     @property
@@ -107,11 +108,16 @@ class LatentModel:
             replace(self, seed=seed)._sample(series, finding).fired() if finding.could_fire else ()
         )
 
+    def _lengths(self, rows: int) -> tuple[int, int]:
+        """Draws and warm-up. A long series makes each dear, and its posterior easy to sample."""
+        usual = 1000 if rows <= 100_000 else 200
+        return self.draws or usual, usual if self.warmup is None else self.warmup
+
     def _find(self, series: TimeSeries) -> Finding:
         return find_modes(self.model.designs(series), self.chain or self.model.chain, self.states)
 
     def _sample(self, series: TimeSeries, finding: Finding) -> LatentResult:
-        budget = self.chains, self.draws, self.warmup, self.seed
+        budget = self.chains, *self._lengths(len(series.ticks)), self.seed
         drawn = sample(finding.mode, *budget, insist=finding.could_fire)
         return LatentResult(series, self.model, finding, drawn, self.decode_draws)
 
@@ -128,8 +134,8 @@ def recover(
     *,
     states: int | str = 2,
     chain: MarkovChain | None = None,
-    draws: int = 1000,
-    warmup: int = 1000,
+    draws: int | None = None,
+    warmup: int | None = None,
     chains: int = 4,
     seed: int = 0,
     decode_draws: int = 150,
@@ -142,8 +148,9 @@ def recover(
         model: The likelihood; `spectral_whittle()` by default.
         states: 2 to 6, or "auto" to add states for as long as they pay their way.
         chain: The prior on how long states last; by default the likelihood's own.
-        draws: Draws to keep from each chain. A fit that has not converged takes more.
-        warmup: Draws of each chain that only tune the sampler.
+        draws: Draws to keep from each chain; by default 1,000, or 200 past 100,000 rows. A fit
+            that has not converged takes more.
+        warmup: Draws of each chain that only tune the sampler, with the same default.
         chains: How many chains to run.
         seed: Seeds the sampler. The search for the best mode has no randomness.
         decode_draws: How many draws to average for the state probabilities.
