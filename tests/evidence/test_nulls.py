@@ -5,8 +5,8 @@ from scipy.signal import lfilter
 from scipy.stats import kurtosis
 
 from shiftline import InputError
+from shiftline.core.autoregression import burg, colour, shocks_of
 from shiftline.evidence import AutoregressiveNull, BlockBootstrap, PhaseRandomisation
-from shiftline.evidence.autoregression import burg, colour, shocks_of
 
 every_null = pytest.mark.parametrize(
     "null", [AutoregressiveNull(), BlockBootstrap(), PhaseRandomisation()], ids=repr

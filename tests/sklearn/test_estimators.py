@@ -148,4 +148,4 @@ def test_a_saved_classifier_predicts_alike(tmp_path):
 def test_without_scikit_learn_the_error_names_the_install():
     script = "import sys; sys.modules['sklearn'] = None; import shiftline.sklearn"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install '.[sklearn]'" in result.stderr.splitlines()[-1]
+    assert "pip install 'shiftline[sklearn]'" in result.stderr.splitlines()[-1]

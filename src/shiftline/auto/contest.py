@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from shiftline.auto.smoothing import back_substitute, combine, dot, eliminate, legendre
+from shiftline.core.autoregression import burg
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
-from shiftline.evidence.autoregression import burg
 
 SMOOTH, STEP, BEND, BOTH = range(4)
 LAGS = 4

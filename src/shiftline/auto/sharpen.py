@@ -7,7 +7,7 @@ import numpy as np
 from shiftline.auto.column import Clue, Column
 from shiftline.auto.placing import marks
 from shiftline.auto.texture import shocks_of
-from shiftline.evidence.autoregression import burg
+from shiftline.core.autoregression import burg
 
 _FITTED = 5000
 _CONVINCING = 8.0  # In log likelihood, over the place that the shape test gave.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from shiftline.auto.records import Change, Effect, Event, Gap
+from shiftline.core.wording import chance, counted
 
 if TYPE_CHECKING:
     from shiftline.auto.result import Findings
@@ -149,9 +150,5 @@ def apart(first: float, second: float) -> tuple[str, str]:
     return f"{first:.{digits}g}", f"{second:.{digits}g}"
 
 
-def chance(p_value: float) -> str:
-    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"
-
-
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}" if number else f"no {noun}"
+    return counted(number, noun) if number else f"no {noun}"

@@ -6,9 +6,9 @@ import numpy as np
 
 from shiftline.auto.seasons import season_at, wave
 from shiftline.auto.smoothing import dot, moments, quantiles, running_mean
+from shiftline.core.autoregression import burg
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
-from shiftline.evidence.autoregression import burg
 
 _LOCAL = 24
 

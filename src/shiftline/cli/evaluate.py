@@ -14,7 +14,7 @@ from typing import Any
 from shiftline.cli import algorithms, picture, reporting, scenario, source
 from shiftline.cli.terminal import note, print_table
 from shiftline.core.errors import InputError
-from shiftline.core.intervals import with_interval
+from shiftline.core.wording import with_interval
 
 _ALGORITHMS = ("shewhart", "ewma", "page", "variance", "autoregressive", "focus")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from shiftline.core.containers import clock_of
-from shiftline.core.notebook import notebook_view
+from shiftline.core.results import Result
 from shiftline.core.types import Floats
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Detection:
+class Detection(Result):
     """Where a series changed.
 
     Attributes:
@@ -52,6 +52,3 @@ class Detection:
             "p_value": self.p_values,
         }
         return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
-
-    def _repr_html_(self) -> str:
-        return notebook_view(repr(self), self.to_frame())

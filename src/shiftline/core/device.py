@@ -4,18 +4,11 @@ from types import ModuleType
 from typing import Any
 
 from shiftline.core.errors import InputError
+from shiftline.core.extras import load_extra
 
 
 def load_torch() -> ModuleType:
-    try:
-        import torch
-    except ImportError:
-        raise InputError(
-            "a GPU needs torch; install it with pip install '.[gpu]' in shiftline's folder, "
-            "or use device 'cpu'"
-        ) from None
-    module: ModuleType = torch
-    return module
+    return load_extra("torch", "gpu", "a GPU")
 
 
 def gpu_device(device: Any) -> Any | None:

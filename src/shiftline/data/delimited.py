@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.errors import InputError
+from shiftline.core.wording import counted
 from shiftline.data.cells import MISSING, Kind, kind_of, usual_kind
 from shiftline.data.header import Layout, Row, column_of, find_layout, is_blank
 from shiftline.data.intruders import drop_further_headers, refuse_swallowed_rows
 from shiftline.data.numerals import proven_mark
-from shiftline.data.table import Hints, Table, counted, distinct_names
+from shiftline.data.table import Hints, Table, distinct_names
 from shiftline.data.tidying import tidy
 
 _HEAD_ROWS = 2000

@@ -12,6 +12,7 @@ import pandas as pd
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.core.types import Floats, Ints
+from shiftline.core.wording import counted
 from shiftline.data.cells import mentions_time, names_a_clock
 from shiftline.data.clock import Clock, is_counter
 from shiftline.data.formats import load_table
@@ -24,7 +25,7 @@ from shiftline.data.reading import (
     values_of,
 )
 from shiftline.data.recording import Recording
-from shiftline.data.table import Hints, Table, counted, find_columns, listing, tally
+from shiftline.data.table import Hints, Table, find_columns, listing, tally
 
 MOST_GROUPS = 200_000
 _NAMES_A_SERIES = re.compile(

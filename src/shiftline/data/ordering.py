@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.types import Bools, Floats, Ints
+from shiftline.core.wording import counted
 from shiftline.data.clock import Clock
-from shiftline.data.table import Column, Table, counted, tally
+from shiftline.data.table import Column, Table, tally
 from shiftline.data.tidying import SUMMARY
 
 _FOOTER_ROWS = 5

@@ -10,6 +10,7 @@ from shiftline.core.checks import one_of
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.core.types import Floats
+from shiftline.core.wording import counted
 from shiftline.data.annotations import is_annotation
 from shiftline.data.cells import Kind, kind_of
 from shiftline.data.clock import Clock, find_clock, is_counter, named_clock
@@ -17,7 +18,7 @@ from shiftline.data.dates import ORDERS
 from shiftline.data.formats import load_table
 from shiftline.data.ordering import order_rows
 from shiftline.data.recording import Recording
-from shiftline.data.table import Hints, Table, counted, find_columns, listing, matching, tally
+from shiftline.data.table import Hints, Table, find_columns, listing, matching, tally
 
 _BLOCK_ROWS = 8192  # Columns are interleaved in blocks that stay in the cache.
 

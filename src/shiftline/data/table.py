@@ -10,6 +10,7 @@ import pandas as pd
 
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
+from shiftline.core.wording import counted
 
 Column: TypeAlias = "pd.Series[Any]"
 
@@ -56,10 +57,6 @@ class Table:
             self.cells = self.cells[~self.cells.index.isin(rows)]
             self.strays = {name: c[~c.index.isin(rows)] for name, c in self.strays.items()}
             self.notes.append(f"left out {tally(rows, kind)}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def tally(rows: Any, noun: str) -> str:

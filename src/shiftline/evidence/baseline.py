@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 
+from shiftline.core.autoregression import burg, noise_cost, shocks_of
 from shiftline.core.types import Floats, Ints
-from shiftline.evidence.autoregression import burg, noise_cost, shocks_of
 from shiftline.evidence.steps import find_steps, step_penalty, without_steps
 
 # Prices in units of -2 log likelihood. The trend and the first cycle are cheap, because

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from shiftline.core.autoregression import burg, colour, shocks_of
 from shiftline.core.checks import finite, whole
+from shiftline.core.columns import bridged, centre_and_scale, refuse_infinity
 from shiftline.core.containers import as_floats, as_series
 from shiftline.core.errors import InputError
 from shiftline.core.types import Bools, Floats
-from shiftline.evidence.autoregression import burg, colour, shocks_of
 from shiftline.evidence.baseline import Baseline, fit_baseline
 
 _FEWEST_VALUES = 16
@@ -76,8 +77,7 @@ class _AroundBaseline(ABC):
         values = as_floats(x)
         series = as_series(values)
         missing = np.isnan(series)
-        if np.isinf(series).any():
-            raise InputError("the signal holds infinite values; replace them with NaN")
+        refuse_infinity(series)
         if (count := int((~missing).sum(axis=0).min())) < _FEWEST_VALUES:
             raise InputError(
                 f"a null model needs at least {_FEWEST_VALUES} values in each column, "
@@ -202,14 +202,6 @@ class PhaseRandomisation(_AroundBaseline):
         return noise
 
 
-def centre_and_scale(series: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and deviation, without overflow, and exactly 0 for a constant."""
-    low = np.nanmin(series, axis=0)
-    span = np.nanmax(series, axis=0) - low
-    unit = (series - low) / np.where(span > 0, span, 1)
-    return low + span * np.nanmean(unit, axis=0), span * np.nanstd(unit, axis=0)
-
-
 def _lags(column: Floats, max_order: int) -> Floats:
     return burg(column, min(max_order, len(column) // 10), 2.0)
 
@@ -233,12 +225,3 @@ def _filled(rows: Floats) -> Floats:
         gaps = np.isnan(column)
         column[gaps] = np.resize(column[~gaps], gaps.sum())
     return rows
-
-
-def bridged(columns: list[Floats]) -> Floats:
-    """The columns side by side, with straight lines across their gaps."""
-    time = np.arange(len(columns[0]))
-    known = [~np.isnan(column) for column in columns]
-    return np.column_stack(
-        [np.interp(time, time[k], column[k]) for column, k in zip(columns, known, strict=True)]
-    )

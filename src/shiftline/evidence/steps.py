@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from shiftline.core.autoregression import noise_cost
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats, Ints
-from shiftline.evidence.autoregression import noise_cost
 
 _FIRST_BLOCK = 16
 _SHORTEST = 4

@@ -6,9 +6,9 @@ import numpy as np
 
 from shiftline.core.kernel import kernel, vector_kernel
 from shiftline.core.types import Floats
+from shiftline.core.vectors import add_scaled, assign, dot, product
 from shiftline.latent.density import Model, evaluate
 from shiftline.latent.recursions import WEIGHT
-from shiftline.latent.vectors import add_scaled, assign, dot, product
 
 
 @vector_kernel

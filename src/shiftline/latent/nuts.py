@@ -9,8 +9,8 @@ import numpy as np
 
 from shiftline.core.kernel import kernel, vector_kernel
 from shiftline.core.types import Floats
+from shiftline.core.vectors import assign, dot
 from shiftline.latent.density import Model, evaluate
-from shiftline.latent.vectors import assign, dot
 
 MAX_DEPTH = 7
 # The slots of the step size's state: dual averaging after Hoffman and Gelman.

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from dataclasses import replace
 from typing import Any
 
+from shiftline.core.wording import counted
 from shiftline.data.labeled import LabeledData
-from shiftline.data.table import counted
 from shiftline.report.parts import Mark, Row, Section, Timeline
 from shiftline.report.peaks import tell_changes
 from shiftline.report.source import Source

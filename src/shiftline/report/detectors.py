@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftline.core.intervals import with_interval
-from shiftline.data.table import counted
+from shiftline.core.wording import counted, with_interval
 from shiftline.metrics.comparison import labelled_series, named_detectors, threshold_builder
 from shiftline.report.alarms import with_example
 from shiftline.report.parts import Figure, Row, Section, Story, Table

@@ -3,8 +3,8 @@
 from typing import Any
 
 from shiftline.auto import Change, Event, Findings, Gap
-from shiftline.auto.summary import apart, chance, effect_text
-from shiftline.data.table import counted
+from shiftline.auto.summary import apart, effect_text
+from shiftline.core.wording import chance, counted
 from shiftline.report.comparisons import REACH, compare_sides
 from shiftline.report.parts import Comparison, Mark, Row, Section, Story, Table, Timeline
 from shiftline.report.source import Source

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from shiftline.data.table import counted
+from shiftline.core.wording import counted
 from shiftline.report.charts import Charts
 from shiftline.report.parts import Story
 from shiftline.report.thinning import BYTES_PER_POINT

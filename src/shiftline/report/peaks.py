@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftline.core.detection import Detection
 from shiftline.core.types import Floats
-from shiftline.data.table import counted
+from shiftline.core.wording import counted
 from shiftline.report.comparisons import compare_sides
 from shiftline.report.parts import Comparison, Mark, Row, Section, Story, Table, Timeline
 from shiftline.report.source import Source

@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftline.auto.summary import apart
 from shiftline.core.types import Floats, Ints
-from shiftline.data.table import counted
+from shiftline.core.wording import counted
 from shiftline.evidence import CalibrationReport, CertifyResult
 from shiftline.latent.answers import answers
 from shiftline.latent.result import LatentResult

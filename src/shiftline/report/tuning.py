@@ -1,6 +1,6 @@
 """The story of a search for a subspace detector's settings."""
 
-from shiftline.data.table import counted
+from shiftline.core.wording import counted
 from shiftline.report.parts import Figure, Mark, Row, Section, Story, Table, Timeline
 from shiftline.report.peaks import tell_changes, where
 from shiftline.report.source import Source

@@ -2,10 +2,11 @@
 
 from importlib.util import find_spec
 
+from shiftline.core.extras import missing_extra
+
 if find_spec("sklearn") is None:
     raise ModuleNotFoundError(
-        "shiftline.sklearn needs scikit-learn; run pip install '.[sklearn]' in shiftline's folder",
-        name="sklearn",
+        missing_extra("shiftline.sklearn", "scikit-learn", "sklearn"), name="sklearn"
     )
 
 from shiftline.sklearn.classifier import LawClassifier

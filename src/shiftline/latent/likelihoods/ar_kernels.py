@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shiftline.core.elementary import vector_log
 from shiftline.core.kernel import kernel, vector_kernel
 from shiftline.core.types import Floats
-from shiftline.latent.vectors import add_scaled, assign, dot
+from shiftline.core.vectors import add_scaled, assign, dot
 
 
 @kernel

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from shiftline.core.autoregression import least_squares
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.protocols import NullModel
@@ -105,8 +106,7 @@ class TickDesign(Design):
         guesses, self._shocks = [], []
         for block, usable, grain in zip(rows, self.usable, columns.grain, strict=True):
             block = np.where(usable > 0, block, 0)
-            gram = block @ block.T
-            lags = np.linalg.solve(gram[1:, 1:] + 1e-6 * np.eye(order), gram[0, 1:])
+            lags = least_squares(block @ block.T)
             shocks = block[0] - lags @ block[1:]
             guesses += [0.0, math.log(shocks @ shocks / usable.sum() + grain) / 2, *lags]
             self._shocks.append(shocks)

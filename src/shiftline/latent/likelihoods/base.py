@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import median_filter
 
 from shiftline.core.checks import finite, one_of
+from shiftline.core.columns import centre_and_scale
 from shiftline.core.errors import InputError
 from shiftline.core.protocols import NullModel
 from shiftline.core.types import Floats, Ints
 from shiftline.data.series import Target, TimeSeries, timeseries
 from shiftline.evidence.baseline import Baseline, Drift, fit_baseline, refit
-from shiftline.evidence.nulls import centre_and_scale
 from shiftline.latent.chain import MarkovChain, logits_of
 from shiftline.latent.design import Design
 from shiftline.latent.posterior import Posterior

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
+from shiftline.core.vectors import add_scaled, assign, dot
 from shiftline.latent.likelihoods.tone import (
     bessel,
     energies,
@@ -17,7 +18,6 @@ from shiftline.latent.likelihoods.tone import (
     filter_response,
     solve_wave,
 )
-from shiftline.latent.vectors import add_scaled, assign, dot
 
 
 @vector_kernel

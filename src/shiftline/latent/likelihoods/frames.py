@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from shiftline.core.autoregression import burg, least_squares, shocks_of
 from shiftline.core.types import Floats, Ints
-from shiftline.evidence.autoregression import burg, shocks_of
 from shiftline.latent.design import LEAST_SPREAD, Design, Gate, Reading, prior_rows
 from shiftline.latent.likelihoods.base import (
     DRIFT_PRIOR,
@@ -64,7 +64,7 @@ class FrameDesign(Design):
     def _least_squares(self) -> Floats:
         own, shared = self.own_priors[:, 0].reshape(-1, self.width).copy(), []
         for c, gram in enumerate(self.grams.sum(axis=3)):
-            fit = np.linalg.solve(gram[1:, 1:] + 1e-6 * np.eye(len(gram) - 1), gram[0, 1:])
+            fit = least_squares(gram)
             variance = max(gram[0, 0] - fit @ gram[0, 1:], 0) / self.counts[c].sum()
             if self.pilot.toned[c]:
                 tones = self.pilot.tones[c]

@@ -9,8 +9,8 @@ from scipy.fft import rfft
 from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.special import gammainccinv
 
+from shiftline.core.autoregression import burg, shocks_of
 from shiftline.core.types import Floats, Ints
-from shiftline.evidence.autoregression import burg, shocks_of
 from shiftline.latent.likelihoods.base import Columns
 
 _MOST_LAGS, _MOST_LAGS_BESIDE_TONE = 10, 3

@@ -12,12 +12,12 @@ import numpy as np
 from scipy.fft import rfft
 from scipy.special import expit
 
+from shiftline.core.autoregression import shocks_of
+from shiftline.core.columns import bridged
 from shiftline.core.elementary import vector_exp, vector_log
 from shiftline.core.errors import InputError
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
-from shiftline.evidence.autoregression import shocks_of
-from shiftline.evidence.nulls import bridged
 from shiftline.latent.design import Design, Gate, Reading, prior_rows
 from shiftline.latent.likelihoods.base import Columns
 from shiftline.latent.likelihoods.frames import AMP_SCALE, FREQ_SCALE

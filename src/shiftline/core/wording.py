@@ -1,7 +1,15 @@
-"""An estimate and its interval, as a table shows them."""
+"""Counts, p-values and estimates, as every message and table writes them."""
 
 import math
 from typing import Any
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def chance(p_value: float) -> str:
+    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"
 
 
 def with_interval(row: Any, name: str, places: int) -> str:

@@ -1,4 +1,4 @@
-"""Burg's autoregression: always stationary, and gaps cost only the rows they touch."""
+"""Autoregressions: fitting them, taking them out of a series, and drawing from them."""
 
 import math
 
@@ -14,8 +14,9 @@ _FEWEST_ROWS = 8
 
 @vector_kernel
 def burg(x: Floats, max_order: int, penalty: float) -> Floats:
-    """The lag coefficients of a centred `x`, in which NaN marks a gap.
+    """The lag coefficients of a centred `x`, in which NaN marks a gap, by Burg's method.
 
+    They are always stationary, and a gap costs only the rows that it touches.
     Their number minimises `rows * log(shock variance) + penalty * order`.
     """
     n = len(x)
@@ -78,6 +79,12 @@ def noise_cost(x: Floats) -> float:
     for t in range(len(shocks)):
         capped += min(shocks[t], 9 * energy / count)
     return rows * math.log(capped / count + _TINY_VARIANCE) + price * order
+
+
+def least_squares(gram: Floats) -> Floats:
+    """The weights that best predict the first variable of a Gram matrix from the others."""
+    ridge = 1e-6 * np.eye(len(gram) - 1)
+    return np.asarray(np.linalg.solve(gram[1:, 1:] + ridge, gram[0, 1:]), dtype=np.float64)
 
 
 def shocks_of(x: Floats, lags: Floats) -> Floats:

@@ -6,6 +6,7 @@ from shiftline.core.types import Floats
 
 @vector_kernel
 def dot(a: Floats, b: Floats) -> float:
+    """Unlike BLAS, the same at any thread count."""
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
