@@ -1,51 +1,41 @@
 """Detectors side by side, as their thresholds vary."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from shiftline.plot.figure import literal, new_figure
+from shiftline.plot.figure import CURVES, FAINT, add_legend, literal, name_panel, new_figure
 
 
 def comparison_figure(curves: Mapping[str, Mapping[str, Any]]) -> Figure:
     """`curves` holds each detector's columns, in order of threshold. Bars are the intervals."""
-    figure = new_figure(11, 5)
-    finding, waiting = figure.subplots(1, 2)
-    lines, labels = [], []
-    for name, c in curves.items():
-        (line,) = finding.plot(c["recall"], c["precision"], "o-", markersize=3, clip_on=False)
-        colour = line.get_color()
-        finding.vlines(
-            c["recall"], c["precision_low"], c["precision_high"], color=colour, alpha=0.25
-        )
-        finding.hlines(c["precision"], c["recall_low"], c["recall_high"], color=colour, alpha=0.25)
+    figure, (finding, waiting) = new_figure(11, 5, "Detectors, as their thresholds vary", ncols=2)
+    entries = {}
+    for (name, columns), colour in zip(curves.items(), cycle(CURVES)):
+        area = "" if np.isnan(columns["auc"][0]) else f" (area {columns['auc'][0]:.2f})"
+        entries[literal(name) + area] = _curve(finding, columns, "recall", "precision", colour)
         # With no false alarm, only the run length's lower bound is known.
-        seen = np.isfinite(c["run_length"])
-        length, low, high = (c[key][seen] for key in ("run_length", "delay_low", "delay_high"))
-        waiting.plot(length, c["delay"][seen], "o-", color=colour, markersize=3)
-        waiting.vlines(length, low, high, color=colour, alpha=0.25)
-        waiting.hlines(
-            c["delay"][seen],
-            c["run_length_low"][seen],
-            c["run_length_high"][seen],
-            colour,
-            alpha=0.25,
-        )
-        waiting.plot(c["run_length_low"][~seen][:1], c["delay"][~seen][:1], ">", color=colour)
-        lines.append(line)
-        labels.append(
-            literal(name) + ("" if np.isnan(c["auc"][0]) else f" (area {c['auc'][0]:.2f})")
-        )
+        seen = np.isfinite(columns["run_length"])
+        _curve(waiting, {k: c[seen] for k, c in columns.items()}, "run_length", "delay", colour)
+        bound = (columns[key][~seen][:1] for key in ("run_length_low", "delay"))
+        waiting.plot(*bound, ">", color=colour)
+    name_panel(finding, "Finding changes: the upper right is best")
+    name_panel(waiting, "Waiting for alarms: the lower right is best")
     finding.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1))
     waiting.set(xlabel="samples between false alarms (▶ at least)", ylabel="mean delay, in samples")
     waiting.set_xscale("log")
     waiting.set_ylim(bottom=0)
-    for axes in (finding, waiting):
-        axes.grid(alpha=0.3)
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(
-        lines, labels, loc="outside lower center", ncols=min(len(lines), 3), frameon=False
-    )
+    add_legend(figure, entries)
     return figure
+
+
+def _curve(panel: Axes, columns: Mapping[str, Any], x: str, y: str, colour: str) -> Any:
+    (line,) = panel.plot(columns[x], columns[y], "o-", color=colour, markersize=3, clip_on=False)
+    panel.vlines(columns[x], columns[f"{y}_low"], columns[f"{y}_high"], colour, alpha=0.2)
+    panel.hlines(columns[y], columns[f"{x}_low"], columns[f"{x}_high"], colour, alpha=0.2)
+    panel.grid(axis="x", color=FAINT, linewidth=0.6)
+    return line

@@ -1,6 +1,7 @@
 """Signals with their changes, intervals, regimes and events."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +10,28 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
-from shiftline.plot.changes import MOST_PANELS, plot_changes, without_holes
+from shiftline.plot.figure import (
+    CHANGE,
+    EVENT,
+    FAINT,
+    INK,
+    MUTED,
+    SMALL,
+    STATES,
+    add_legend,
+    literal,
+)
+from shiftline.plot.timeline import MOST_PANELS, Timeline
 
-_CHANGE, _DRIFT, _EVENT = "#d55e00", "#666666", "#7b3294"
-_MOST_LABELS = 20
+_LETTER = 0.068  # The width of a small letter, in inches.
+_HEADROOM = 0.24
 
 
 class Mark(NamedTuple):
-    """A "change", "drift" or "event" of some `kind` at `index`, spanning `low` to `high`."""
+    """A "change", "drift", "event" or "gap" at `index`, spanning `low` to `high`.
+
+    A change is labelled with its `text` where that fits, or else with its `kind`.
+    """
 
     style: str
     index: int  # type: ignore[assignment]
@@ -24,6 +39,7 @@ class Mark(NamedTuple):
     high: int
     columns: tuple[str, ...]
     kind: str
+    text: str = ""
 
 
 def plot_findings(
@@ -31,20 +47,18 @@ def plot_findings(
     names: Sequence[str],
     marks: Sequence[Mark],
     regimes: Sequence[tuple[int, int, str]],
-    times: NDArray[Any] | None = None,
-    time_label: str = "index",
+    times: Any = None,
+    time_label: str | None = None,
     title: str = "",
 ) -> Figure:
-    """One panel for each signal; of very many, those that have marks come first.
+    """One panel for each signal, above a band of regimes. Of very many, marked ones come first.
 
     Args:
         values: `(T, d)`.
         names: One per signal.
         marks: Each is drawn on the panels of its columns.
         regimes: The start, stop and label of each segment.
-        times: One `datetime64` or number per sample. The index, if None.
-        time_label: The name of the horizontal axis.
-        title: Text above the panels.
+        times, time_label, title: As for `Timeline`.
     """
     order = list(range(len(names)))
     if len(names) > MOST_PANELS:
@@ -53,53 +67,71 @@ def plot_findings(
         order.sort(key=lambda k: (names[k] not in changed, names[k] not in marked))
         title += f"\n{MOST_PANELS} of {len(names)} signals, those with findings first"
         order = order[:MOST_PANELS]
-    shown = [names[k] for k in order]
-    figure = plot_changes(values[:, order], [], None, shown, times, time_label, title)
-    x = np.arange(len(values)) if times is None else without_holes(times)
-    for axis, name in zip(figure.axes, shown, strict=True):
-        _draw(figure, axis, x, [mark for mark in marks if name in mark.columns])
-    if 1 < len(regimes) <= 3 * _MOST_LABELS:
-        strip = figure.axes[0].secondary_xaxis("top")
-        middles = [x[a] + (x[b - 1] - x[a]) / 2 for a, b, _ in regimes]
-        strip.set_xticks(np.array(middles), [label for _, _, label in regimes], fontweight="bold")
-        strip.set_xticks(x[[a for a, _, _ in regimes[1:]]], minor=True)
-        strip.tick_params(length=0)
-        strip.tick_params(which="minor", length=10)
-    entries = {
-        label: handle
-        for axis in figure.axes
-        for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
-    }
-    if entries:
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=4, frameon=False)
-    return figure
+    shown, band = [names[k] for k in order], len(regimes) > 1
+    # A lone signal gets the height of two, which the band must not share in.
+    heights = [max(1, 2 / len(shown))] * len(shown) + [0.2] * band
+    timeline = Timeline(len(values), shown + ["regime"] * band, title, times, time_label, heights)
+    for panel, k in zip(timeline.panels, order, strict=False):
+        timeline.line(panel, values[:, k])
+        _draw_marks(timeline, panel, [mark for mark in marks if names[k] in mark.columns])
+    if band:
+        _draw_regimes(timeline, timeline.panels[-1], regimes)
+    add_legend(timeline.figure)
+    return timeline.figure
 
 
-def _draw(figure: Figure, axis: Axes, x: NDArray[Any], marks: list[Mark]) -> None:
-    height = axis.get_xaxis_transform()
-    changes, drift, events = (
-        [m for m in marks if m.style == s] for s in ("change", "drift", "event")
+def _draw_marks(timeline: Timeline, panel: Axes, marks: list[Mark]) -> None:
+    changes, drift, events, gaps = (
+        [m for m in marks if m.style == style] for style in ("change", "drift", "event", "gap")
     )
-    for group, colour in ((changes, _CHANGE), (events, _EVENT)):
-        if spans := [(x[m.low], x[m.high] - x[m.low]) for m in group if m.high > m.low]:
-            label = "90% interval" if group is changes else None
-            axis.broken_barh(
-                spans, (0, 1), transform=height, color=colour, alpha=0.18, lw=0, label=label
-            )
-    if changes:
-        at = x[[mark.index for mark in changes]]
-        axis.vlines(at, 0, 1, _CHANGE, transform=height, linewidth=1.4, label="change")
-    if drift:
-        at = x[[mark.index for mark in drift]]
-        axis.vlines(at, 0, 1, _DRIFT, ":", transform=height, linewidth=1.2, label="possible drift")
+    timeline.rules(panel, [m.index for m in changes], CHANGE, label="change")
+    timeline.spans(panel, _ends(changes), CHANGE, alpha=0.2, label="90% interval")
+    timeline.rules(panel, [m.index for m in drift], MUTED, linestyles=":", label="possible drift")
+    timeline.spans(panel, _ends(events), EVENT, alpha=0.2)
+    timeline.spans(panel, _ends(gaps), FAINT, label="missing")
     if events:
-        at = x[[(mark.low + mark.high) // 2 for mark in events]]
-        tops = np.full(len(at), 0.98)
-        axis.plot(at, tops, "v", color=_EVENT, transform=height, label="passing event or outlier")
-    beside = offset_copy(height, figure, x=3, units="points")
-    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-    for mark in changes if len(changes) <= _MOST_LABELS else ():
-        at = x[mark.index]
-        axis.text(
-            at, 0.03, mark.kind, transform=beside, fontsize=8, rotation=90, va="bottom", bbox=box
-        )
+        at = timeline.x[[(mark.low + mark.high) // 2 for mark in events]]
+        style: Any = {"color": EVENT, "markersize": 5, "transform": panel.get_xaxis_transform()}
+        panel.plot(at, np.full(len(at), 0.96), "v", label="passing event or outlier", **style)
+    if changes or events:
+        low, high = panel.get_ylim()
+        panel.set_ylim(low, high + _HEADROOM * (high - low))
+    _label_changes(timeline, panel, sorted(changes, key=lambda mark: mark.index))
+
+
+def _ends(marks: list[Mark]) -> list[tuple[int, int]]:
+    return [(mark.low, mark.high) for mark in marks if mark.high > mark.low]
+
+
+def _label_changes(timeline: Timeline, panel: Axes, changes: list[Mark]) -> None:
+    """Each label stands right of its line, or left of it, where it hides no other."""
+    edges = [0, *(mark.index for mark in changes), len(timeline.x) - 1]
+    room = [timeline.inches(*pair) for pair in pairwise(edges)]
+    for k, mark in enumerate(changes):
+        choices = [(text, side) for text in (mark.text, mark.kind) if text for side in (1, 0)]
+        for text, side in choices:
+            if (width := _LETTER * (len(text) + 1)) <= room[k + side]:
+                room[k + side] -= width
+                beside = offset_copy(
+                    panel.get_xaxis_transform(), timeline.figure, 8 * side - 4, units="points"
+                )
+                style: Any = {"ha": ("right", "left")[side], "va": "top", "fontsize": SMALL}
+                at = timeline.x[mark.index]
+                label = panel.text(at, 0.98, literal(text), transform=beside, color=CHANGE, **style)
+                label.set_in_layout(False)
+                break
+
+
+def _draw_regimes(timeline: Timeline, panel: Axes, regimes: Sequence[tuple[int, int, str]]) -> None:
+    labels = list(dict.fromkeys(label for _, _, label in regimes))
+    for k, label in enumerate(labels):
+        ends = [(start, stop) for start, stop, other in regimes if other == label]
+        timeline.spans(panel, ends, STATES[k % len(STATES)], alpha=0.6)
+    for start, stop, label in regimes:
+        if timeline.inches(start, stop - 1) > 2 * _LETTER * len(label):
+            middle = timeline.x[[start, stop - 1]].mean()
+            style: Any = {"ha": "center", "va": "center_baseline", "fontsize": SMALL}
+            panel.text(middle, 0.5, label, color=INK, weight="bold", **style)
+    timeline.rules(panel, [start for start, _, _ in regimes[1:]], "white", linewidth=0.8)
+    panel.set(yticks=[], ylim=(0, 1))
+    panel.spines["left"].set_visible(False)

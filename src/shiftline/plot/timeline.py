@@ -1,0 +1,100 @@
+"""Panels above one another, on one time axis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from numpy.typing import NDArray
+
+from shiftline.plot.figure import MUTED, SIGNAL, SMALL, literal, name_panel, new_figure
+from shiftline.plot.thinning import extremes
+
+MOST_PANELS = 12
+WIDTH = 11
+_BINS = 4000
+
+
+class Timeline:
+    """A `figure` with one of the `panels` for each name. Its methods take samples' indices.
+
+    Args:
+        length: The number of samples.
+        names: One per panel.
+        title: Text above the panels.
+        times: A date, duration or number for each sample. The index, if None.
+        time_label: The name of the horizontal axis. By default it follows from `times`.
+        heights: Of the panels, as shares of the usual one.
+    """
+
+    def __init__(
+        self,
+        length: int,
+        names: Sequence[str],
+        title: str = "",
+        times: Any = None,
+        time_label: str | None = None,
+        heights: Sequence[float] | None = None,
+    ) -> None:
+        heights = heights or [1] * len(names)
+        inches = max(4, 1.2 + 1.2 * sum(heights))
+        self.figure, self.panels = new_figure(
+            WIDTH, inches, title, nrows=len(names), sharex=True, height_ratios=heights
+        )
+        self.x, dated, label = _positions(pd.Index(range(length) if times is None else times))
+        for panel, name in zip(self.panels, names, strict=True):
+            name_panel(panel, name)
+        bottom = self.panels[-1]
+        self._extent = float(np.ptp(self.x)) if length else 0.0
+        if self._extent > 0:
+            bottom.set_xlim(self.x.min(), self.x.max())
+        bottom.set_xlabel(literal(time_label or label), color=MUTED, fontsize=SMALL)
+        if dated:
+            locator = AutoDateLocator()  # type: ignore[no-untyped-call]
+            bottom.xaxis.set_major_locator(locator)
+            bottom.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+            bottom.xaxis.get_offset_text().set(color=MUTED, fontsize=SMALL)
+
+    def line(self, panel: Axes, y: NDArray[Any], colour: str = SIGNAL) -> None:
+        drawn = extremes(y, len(y) // _BINS)
+        panel.plot(self.x[drawn], y[drawn], color=colour, linewidth=0.7)
+
+    def rules(self, panel: Axes, indices: Sequence[int], colour: str, **style: Any) -> None:
+        """An upright line at each of the `indices`."""
+        if len(indices):
+            height, style = panel.get_xaxis_transform(), {"linewidth": 1.3} | style
+            panel.vlines(self.x[list(indices)], 0, 1, colour, transform=height, **style)
+
+    def spans(self, panel: Axes, ends: Any, colour: str, **style: Any) -> None:
+        """Shade from the first to the second index of each pair in `ends`."""
+        if len(ends):
+            left, right = self.x[np.minimum(ends, len(self.x) - 1)].T
+            bars: Any = np.column_stack([left, right - left])
+            height = panel.get_xaxis_transform()
+            panel.broken_barh(bars, (0, 1), transform=height, color=colour, linewidth=0, **style)
+
+    def inches(self, first: int, last: int) -> float:
+        """Roughly how far apart two samples are drawn."""
+        return float(0.92 * WIDTH * (self.x[last] - self.x[first]) / (self._extent or 1))
+
+
+def _positions(clock: "pd.Index[Any]") -> tuple[NDArray[np.float64], bool, str]:
+    """Where each sample stands, whether those are dates, and what to call them."""
+    if isinstance(clock, pd.PeriodIndex):
+        clock = clock.to_timestamp()
+    x: Any
+    if isinstance(clock, pd.DatetimeIndex):
+        x = date2num(clock.tz_localize(None).to_numpy())  # type: ignore[no-untyped-call]
+        label = "time" if clock.tz is None else f"time ({clock.tz})"
+    elif isinstance(clock, pd.TimedeltaIndex):
+        x, label = clock.total_seconds(), "seconds"
+    elif clock.dtype.kind in "iuf":
+        counts = clock.equals(pd.RangeIndex(len(clock)))
+        x, label = clock.to_numpy(float), str(clock.name or ("index" if counts else "time"))
+    else:
+        x, label = np.arange(len(clock)), "index"
+    # A sample without a time stands at the last known one.
+    filled = pd.Series(x, dtype=float).ffill().bfill().to_numpy()
+    return filled, isinstance(clock, pd.DatetimeIndex), label
