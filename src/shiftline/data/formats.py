@@ -9,17 +9,21 @@ import sys
 import zlib
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import charset_normalizer
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.data.delimited import read_delimited
 from shiftline.data.table import Hints, Table, distinct_names, find_name
 from shiftline.data.tidying import tidy
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MOST_BYTES = 4 * 2**30
 MOST_COLUMNS = 100_000
@@ -33,12 +37,12 @@ def load_table(path: FilePath, hints: Hints) -> Table:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(content, hints)
     if content.startswith(b"PAR1"):
-        return _typed(_parquet(content), hints)
+        return typed_table(_parquet(content), hints)
     if content.startswith(b"\x93NUMPY"):
-        return _typed(_array(content), hints)
+        return typed_table(_array(content), hints)
     content = _as_utf8(content)
     if _JSON.match(content):
-        return _typed(_records(content), hints)
+        return typed_table(_records(content), hints)
     return read_delimited(content, hints)
 
 
@@ -81,7 +85,7 @@ def _as_utf8(content: bytes) -> bytes:
     return content if match.encoding == "utf_8" and not match.bom else str(match).encode()
 
 
-def _typed(cells: pd.DataFrame, hints: Hints) -> Table:
+def typed_table(cells: pd.DataFrame, hints: Hints) -> Table:
     """A table from a format that knows its own columns."""
     if cells.empty:
         raise InputError("the file has no rows of data; pass one that has")
@@ -130,6 +134,11 @@ def _parquet(content: bytes) -> pd.DataFrame:
         frame = pl.read_parquet(io.BytesIO(content))
     except (pl.exceptions.PolarsError, OSError) as error:
         raise InputError(f"cannot open the Parquet file ({error}); save it again") from None
+    return cells_of(frame)
+
+
+def cells_of(frame: "pl.DataFrame") -> pd.DataFrame:
+    """The flat columns of a polars table, as pandas holds them."""
     columns = {}
     for column in frame:
         if not column.dtype.is_nested():
@@ -146,7 +155,6 @@ def _parquet(content: bytes) -> pd.DataFrame:
 def _array(content: bytes) -> pd.DataFrame:
     try:
         array = np.load(io.BytesIO(content), allow_pickle=False)
-        array = array.astype(array.dtype.newbyteorder("="), copy=False)
     except (ValueError, EOFError):
         raise InputError(
             "the .npy file is cut short or holds Python objects, which are never unpickled; "
@@ -156,7 +164,12 @@ def _array(content: bytes) -> pd.DataFrame:
         raise InputError(
             f"the array has shape {array.shape}; save (samples,) or (samples, channels)"
         )
-    cells = pd.DataFrame(array)
+    return array_cells(array)
+
+
+def array_cells(array: NDArray[Any]) -> pd.DataFrame:
+    """A `(T,)` or `(T, d)` array as columns, which only a structured array names."""
+    cells = pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False))
     return cells if array.dtype.names else cells.set_axis([""] * cells.shape[1], axis="columns")
 
 

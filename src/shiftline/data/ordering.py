@@ -12,7 +12,7 @@ from shiftline.data.table import Column, Table, tally
 from shiftline.data.tidying import SUMMARY
 
 _FOOTER_ROWS = 5
-_GAP = 1.9  # Times the usual step.
+GAP = 1.9  # Times the usual step.
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6))
 
 
@@ -58,8 +58,8 @@ def _sorting_mends(ticks: Floats) -> bool:
     """Whether parts were joined in the wrong order: sorted, they neither overlap nor add a gap."""
     steps, mended = np.diff(ticks), np.diff(np.sort(ticks))
     usual = np.median(mended)
-    gaps = np.count_nonzero(steps * np.sign(np.median(steps)) > _GAP * usual)
-    return bool(mended.min() > usual / 2 and np.count_nonzero(mended > _GAP * usual) <= gaps)
+    gaps = np.count_nonzero(steps * np.sign(np.median(steps)) > GAP * usual)
+    return bool(mended.min() > usual / 2 and np.count_nonzero(mended > GAP * usual) <= gaps)
 
 
 def _footer(written: Column, untimed: Bools, values: Floats) -> Bools:
@@ -86,16 +86,17 @@ def _unevenness(steps: Floats, rows: Ints, dated: bool) -> list[str]:
         notes.append(f"kept {tally(rows[repeated], 'repeated time')}")
     if (back := steps < 0).any():
         first, others = back.argmax(), back.sum() - 1
-        size = f" {_duration(-steps[first])}" if dated else ""
+        size = f" {duration(-steps[first])}" if dated else ""
         more = f" and {counted(others, 'more time')}" if others else ""
         notes.append(f"the clock steps back{size} at row {rows[first]}{more} (every row kept)")
     forward = steps[steps > 0]
-    if len(forward) and (gaps := steps > _GAP * np.median(forward)).any():
-        size = f", the longest {_duration(steps.max())}" if dated else ""
+    if len(forward) and (gaps := steps > GAP * np.median(forward)).any():
+        size = f", the longest {duration(steps.max())}" if dated else ""
         notes.append(f"{tally(rows[gaps], 'unfilled gap')}{size}")
     return notes
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
+    """Such as "1.5 h"."""
     unit, size = next((u for u in _UNITS if seconds >= u[1]), _UNITS[-1])
     return f"{round(seconds / size, 1):g} {unit}"
