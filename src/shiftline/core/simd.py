@@ -40,18 +40,23 @@ _lanes = _Lanes()
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any, width: int = 1) -> Any:
+    """Where `width` elements from `index` on lie. Checked when Numba checks its own indices."""
     if kind.layout != "C" or kind.dtype != types.float64:
         raise TypeError(f"lanes need a contiguous float64 array, not {kind}")
-    return context.make_array(kind)(context, builder, array).data
+    view = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        starts = builder.sub(view.nitems, index.type(width - 1))
+        cgutils.do_boundscheck(context, builder, index, starts)
+    return builder.gep(view.data, [index])
 
 
 def _memory_access(scale: int) -> tuple[Any, Any]:
-    """Unchecked loads and stores at element `scale * index` of a contiguous float64 array."""
+    """Loads and stores at element `scale * index` of a contiguous float64 array."""
 
     def address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-        data = _data(context, builder, kind, array)
-        first = builder.gep(data, [builder.mul(index, index.type(scale))])
+        start = builder.mul(index, index.type(scale))
+        first = _element(context, builder, kind, array, start, LANES)
         return builder.bitcast(first, _VECTOR.as_pointer())
 
     def read(_typing: Any, array: Any, _index: Any) -> Any:
@@ -71,11 +76,11 @@ def _memory_access(scale: int) -> tuple[Any, Any]:
 
 def _spread(context: Any, builder: Any, kind: Any, args: Any) -> list[Any]:
     array, start, stride, count = args[:4]
-    data, one = _data(context, builder, kind, array), count.type(1)
-    last = builder.sub(count, one)
+    last = builder.sub(count, count.type(1))
     lanes = [count.type(lane) for lane in range(LANES)]
     lanes = [builder.select(builder.icmp_signed("<", lane, last), lane, last) for lane in lanes]
-    return [builder.gep(data, [builder.add(start, builder.mul(lane, stride))]) for lane in lanes]
+    places = [builder.add(start, builder.mul(lane, stride)) for lane in lanes]
+    return [_element(context, builder, kind, array, place) for place in places]
 
 
 def _load_apart(_typing: Any, array: Any, _start: Any, _stride: Any, _count: Any) -> Any:
