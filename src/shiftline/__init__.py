@@ -12,6 +12,7 @@ _HOMES = {
     "calibrate": "shiftline.evidence",
     "certify": "shiftline.evidence",
     "detect": "shiftline.auto",
+    "open_recording": "shiftline.data.mapping",
     "timeseries": "shiftline.data.series",
 }
 

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from shiftline.cli.scoring import describe, scorer_for, settings_of, threshold_for, unscored
+from shiftline.cli.scoring import scorer_for, threshold_for
 from shiftline.cli.terminal import print_table
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class Peaks:
 
     def __init__(self, recording: "Recording", args: argparse.Namespace) -> None:
         from shiftline.subspace import PeakDetector
+        from shiftline.subspace.wording import describe, settings_of, unscored
 
         scorer, signal = scorer_for(recording, args)
         self.recording, self.settings = recording, settings_of(scorer)

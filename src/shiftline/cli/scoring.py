@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from shiftline.cli import source
+from shiftline.cli.terminal import note
 from shiftline.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +35,24 @@ def add_scoring_arguments(parser: argparse.ArgumentParser, automatic: bool = Fal
     parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
 
 
+def long_recording(args: argparse.Namespace) -> "Recording | None":
+    """The file as memory maps, if it is one long series in Parquet or `.npy`; else None."""
+    from shiftline.data.mapping import NeedsWhole, map_recording
+
+    if getattr(args, "by", None):
+        return None
+    options = args.time, source.columns_from(args), source.hints_from(args)
+    try:
+        with source.naming(args.file):
+            recording = map_recording(args.file, *options)
+    except NeedsWhole as reason:
+        note(f"reading all of {args.file} into memory, since {reason}")
+        return None
+    if recording is not None:
+        note(recording.note)
+    return recording
+
+
 def scorer_for(
     recording: "Recording", args: argparse.Namespace
 ) -> tuple["SingularSubspaceAlgorithm", Any]:
@@ -57,9 +77,13 @@ def scorer_for(
 
 def _tuned_columns(recording: "Recording", args: argparse.Namespace) -> "Floats":
     """The columns that `--config` was tuned on, or as many others."""
+    from shiftline.core.chunks import chunks, gathered, is_long
+
     names = json.loads(Path(args.config).read_bytes()).get("columns") or recording.columns
     if args.columns is None and set(names) <= set(recording.columns):
-        return recording.values[:, [recording.columns.index(name) for name in names]]
+        values, places = recording.values, [recording.columns.index(name) for name in names]
+        parts = (part[:, places] for part in chunks(values))
+        return gathered(parts, (len(values), len(places)), on_disk=is_long(values))
     if len(names) != len(recording.columns):
         raise InputError(
             f"{args.config} was tuned on {', '.join(names)}; choose as many with --columns"
@@ -86,29 +110,3 @@ def threshold_for(args: argparse.Namespace) -> float | None:
     if args.threshold is None and args.config is not None:
         return load_detector(args.config).threshold
     return cast("float | None", args.threshold)
-
-
-def unscored(scores: "Floats") -> list[str]:
-    """A remark on how much of the signal missing values hide, lest that be taken for calm."""
-    import numpy as np
-
-    hidden = np.count_nonzero(np.isnan(scores))
-    if hidden and not np.nan_to_num(scores).any():
-        raise InputError(
-            "missing values leave no row with a score; leave out patchy columns with --columns, "
-            "shorten --window, or fill the gaps"
-        )
-    remark = f"{hidden:,} of {len(scores):,} rows lie near missing values and have no score"
-    return [remark] if hidden else []
-
-
-def settings_of(scorer: "SingularSubspaceAlgorithm") -> dict[str, Any]:
-    """What repeats a run, under the names of the flags."""
-    method = "weighted" if scorer.method == "weighted" else type(scorer).__name__.lower()
-    return {"method": method, "window": scorer.window_length, "step": scorer.scoring_step}
-
-
-def describe(scorer: "SingularSubspaceAlgorithm") -> str:
-    step = f", step {scorer.scoring_step}" if scorer.scoring_step > 1 else ""
-    prefix = "weighted " if scorer.method == "weighted" else ""
-    return f"{prefix}{type(scorer).__name__}, window {scorer.window_length}{step}"

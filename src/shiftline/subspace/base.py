@@ -1,20 +1,26 @@
 """What the four subspace scorers share: settings, their checks, and the way to the engine."""
 
+import os
 import time
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from shiftline.core.checks import one_of, whole
+from shiftline.core.chunks import Pager, file_of, filled, gathered, is_long
 from shiftline.core.containers import as_series_view, is_tensor, per_row
 from shiftline.core.device import gpu_device
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map, thread_count
 from shiftline.core.types import Floats
+from shiftline.data.signals import signal_of
 from shiftline.subspace.backend import Array, Backend
 from shiftline.subspace.cpu import CPU
 from shiftline.subspace.engine import Signal, score_positions, score_rows, tasks
+from shiftline.subspace.pieces import score_pieces
 from shiftline.subspace.plan import USUAL_OVERSAMPLING, Plan, make_plan
 from shiftline.subspace.window import choose_window
 
@@ -118,18 +124,43 @@ class SingularSubspaceAlgorithm:
         window = choose_window(values, max(smallest, 2 * self.rank))
         return replace(self, window_length=window)
 
-    def transform(self, signal: Any) -> Any:
+    def transform(self, signal: Any, *, out: Any = None) -> Any:
         """One score per sample, in the signal's kind of container.
 
         The ends, which lack a past or a future, score 0. A comparison that touches a missing
-        value scores NaN.
+        value scores NaN. A long memory-mapped signal is read in chunks, and its scores are
+        memory-mapped too.
+
+        Args:
+            signal: `(T,)` or `(T, d)` samples, a `Recording`, or the path of a file.
+            out: Where to put the scores instead, and what is then returned: the path of a
+                `.npy`, `.parquet` or `.csv` file, or a float64 array of shape `(T,)`.
         """
+        if isinstance(out, str | os.PathLike):
+            _refuse_own_source(out, signal)
+        signal = signal_of(signal)
         scorer = self.resolve(signal)
         prepared, plan = scorer._prepare(signal)
-        scores = score_rows(prepared, plan, scorer.first_score_position)
-        return per_row(
-            scores if is_tensor(signal) else prepared.backend.to_host(scores), signal, "score"
-        )
+        length, first = len(prepared.values), scorer.first_score_position
+        if out is None and not isinstance(prepared.values, Pager):
+            scores = score_rows(prepared, plan, first)
+            scores = scores if is_tensor(signal) else prepared.backend.to_host(scores)
+            return per_row(scores, signal, "score")
+        pieces = score_pieces(prepared, plan, first)
+        if out is None:
+            return per_row(gathered(pieces, (length,), on_disk=True), signal, "score")
+        if not isinstance(out, str | os.PathLike):
+            return filled(_checked_out(out, signal, length), pieces)
+        from shiftline.data.writing import write_column
+
+        write_column(pieces, length, "score", out)
+        return out
+
+    def transform_chunks(self, signal: Any) -> Iterator[Floats]:
+        """The scores of `transform(signal)` as consecutive arrays, each computed when it is due."""
+        signal = signal_of(signal)
+        scorer = self.resolve(signal)
+        return score_pieces(*scorer._prepare(signal), scorer.first_score_position)
 
     def score_latest(self, signal: Any) -> float:
         """The score of the newest comparison in `signal`."""
@@ -158,7 +189,7 @@ class SingularSubspaceAlgorithm:
         Times up to `steps` pieces from all over the signal, but stops after about a second.
         Compiling is not counted.
         """
-        steps = whole("steps", steps)
+        steps, signal = whole("steps", steps), signal_of(signal)
         started = time.perf_counter()
         prepared, plan = self.resolve(signal)._prepare(signal)
         setup = time.perf_counter() - started
@@ -216,14 +247,14 @@ class SingularSubspaceAlgorithm:
 
     def _values(self, signal: Any) -> Array:
         """`signal` as `(T, d)`, neither copied nor moved where that can be helped."""
-        values = as_series_view(signal, keep_tensor=self.device != "cpu")
+        values = as_series_view(signal_of(signal), keep_tensor=self.device != "cpu")
         length, channels = values.shape
         if channels > 1 and not self._multichannel:
             problem = f"{type(self).__name__} takes one channel; use M{type(self).__name__}"
         elif channels > MAX_CHANNELS:
             problem = f"the limit is {MAX_CHANNELS} channels; choose fewer"
         else:
-            return values
+            return Pager(values) if is_long(values) else values
         hint = _TRANSPOSE if channels > length else ""
         raise InputError(f"the signal has shape ({length}, {channels}), but {problem}{hint}")
 
@@ -287,3 +318,20 @@ class SingularSubspaceAlgorithm:
             fft=self.use_fast_hankel,
         )
         return prepared, plan
+
+
+def _refuse_own_source(out: Any, signal: Any) -> None:
+    source = signal if isinstance(signal, str | os.PathLike) else file_of(signal_of(signal))
+    if source and all(map(os.path.isfile, (out, source))) and Path(out).samefile(source):
+        raise InputError(f"{out} is the file being read; write to another name")
+
+
+def _checked_out(out: Any, signal: Any, length: int) -> Floats:
+    is_array = isinstance(out, np.ndarray) and out.flags.writeable
+    if not is_array or (out.shape, out.dtype) != ((length,), np.float64):
+        raise InputError(f"out must be a path, or a writable float64 array of shape ({length},)")
+    shared = not is_tensor(signal) and np.may_share_memory(out, signal)
+    if shared or (file_of(out) and file_of(out) == file_of(signal)):
+        raise InputError("out would overwrite the signal while it is read; pass another array")
+    scores: Floats = out
+    return scores

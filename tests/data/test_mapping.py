@@ -1,0 +1,168 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from long_cases import LENGTH, changing, parquet, seconds, shrink_chunks
+from numpy.testing import assert_array_equal
+
+from shiftline import InputError, open_recording
+from shiftline.core.chunks import is_long
+from shiftline.data.reading import read_recording
+from shiftline.data.writing import write_column, write_table
+
+ROWS, X = np.arange(LENGTH), changing()
+HOUR = np.timedelta64(1, "h")
+
+
+def without(array, rows, blank=np.nan):
+    array = array.copy()
+    array[rows] = blank
+    return array
+
+
+IN_CHUNKS = {
+    "plain": {"x": X},
+    "types": {
+        "time": seconds(),
+        "a": X.astype("f4"),
+        "b": (100 * X).astype("i2"),
+        "note": ["ok"] * LENGTH,
+    },
+    "nulls": {"x": without(X, [5, 3000]), "n": pl.Series((9 * X).astype(int)).scatter(5000, None)},
+    "infinite": {"x": without(X, 4000, np.inf)},
+    "zone": {
+        "t": pl.Series(seconds()).dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Berlin"),
+        "x": X,
+    },
+    "newest first": {"time": (seconds() + HOUR * (ROWS > 99))[::-1], "x": without(X, 17)},
+    "gaps and repeats": {"time": seconds()[ROWS - (ROWS == 1000)] + HOUR * (ROWS // 3000), "x": X},
+    "set back": {"time": seconds() - np.timedelta64(5, "m") * (ROWS >= 4000), "x": X},
+    "untimed": {"time": without(seconds(), [0, 2000], "NaT"), "x": X},
+    "text dates": {"time": seconds().astype("M8[s]").astype(str), "x": X},
+    "epoch": {"timestamp": 1_700_000_000 + ROWS, "x": X},
+    "elapsed": {"elapsed": ROWS / 8, "x": X},
+    "durations": {"time": seconds() - seconds()[0], "x": X},
+    "count and label": {"id": ROWS, "x": X, "label": ROWS // 3600},
+    "late signal": {"x": X, "late": without(X, ROWS < 5000), "never": X * np.nan},
+    "only a late signal": {"id": ROWS, "late": without(X, ROWS < 5000)},
+    "label at first": {"x": X, "state": ROWS // 2500},
+    "nested": {"tags": [[1]] * LENGTH, "x": X},
+}
+WHOLE = {
+    "shuffled": {"time": np.random.default_rng(0).permutation(seconds()), "x": X},
+    "parts swapped": {"time": np.roll(seconds(), 3000), "x": X},
+    "empty row": {"time": without(seconds(), 4000, "NaT"), "x": without(X, 4000)},
+    "numbers as text": {"x": X.astype(str)},
+    "several series": {
+        "time": seconds()[ROWS // 2],
+        "sensor": np.array(["a", "b"])[ROWS % 2],
+        "x": X,
+    },
+}
+
+
+def assert_same(found, wanted):
+    assert_array_equal(found.values, wanted.values, strict=True)
+    assert (found.columns, found.time_column) == (wanted.columns, wanted.time_column)
+    assert list(found.table.index) == list(wanted.table.index)
+    assert (
+        found.written_times()
+        .reset_index(drop=True)
+        .equals(wanted.written_times().reset_index(drop=True))
+    )
+
+
+@pytest.mark.parametrize("case", IN_CHUNKS)
+def test_a_long_parquet_file_reads_as_a_short_one(tmp_path, monkeypatch, case):
+    path = parquet(tmp_path / "[a].parquet", **IN_CHUNKS[case])
+    wanted = read_recording(path)
+    shrink_chunks(monkeypatch)
+    found = open_recording(path)
+    assert is_long(found.values)
+    assert_same(found, wanted)
+    assert found.note == wanted.note
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_what_chunks_cannot_settle_is_read_whole(tmp_path, monkeypatch, case):
+    path = parquet(tmp_path / "a.parquet", **WHOLE[case])
+    shrink_chunks(monkeypatch)
+    found = open_recording(path)
+    assert_same(found, read_recording(path))
+    assert "read whole, since" in found.note
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        X,
+        without(X, 9, np.inf),
+        changing(3).astype(">f4"),
+        np.asfortranarray(changing(2)),
+        np.c_[ROWS / 4, X],
+        np.rec.fromarrays([seconds(), X], names="time,x"),
+    ],
+)
+def test_a_long_npy_file_reads_as_a_short_one(tmp_path, monkeypatch, array):
+    np.save(path := tmp_path / "a.npy", array)
+    wanted = read_recording(path)
+    shrink_chunks(monkeypatch)
+    found = open_recording(path)
+    assert is_long(found.values)
+    assert_same(found, wanted)
+    assert found.note == wanted.note
+
+
+def test_chosen_columns_and_mistakes(tmp_path, monkeypatch):
+    path = parquet(tmp_path / "a.parquet", time=seconds()[::-1], a=X, b=-X, never=X * np.nan)
+    shrink_chunks(monkeypatch)
+    found = open_recording(path, time="none", columns=["B", "a"])
+    assert_array_equal(found.values, np.c_[-X, X])
+    assert found.clock is None
+    for mistake, message in [({"columns": "c"}, "no column 'c'"), ({"time": "t"}, "no column")]:
+        with pytest.raises(InputError, match=message):
+            open_recording(path, **mistake)
+    with pytest.raises(InputError, match="holds nothing"):
+        open_recording(path, columns="never")
+
+
+def test_a_damaged_page_is_one_clear_error(tmp_path, monkeypatch):
+    path = parquet(tmp_path / "a.parquet", x=X)
+    path.write_bytes(b"PAR1" + b"\xff" * 200 + path.read_bytes()[204:])
+    shrink_chunks(monkeypatch)
+    with pytest.raises(InputError, match="cannot open the Parquet file"):
+        open_recording(path)
+
+
+def test_tables_keep_their_types_across_parts(tmp_path):
+    table = pd.DataFrame(
+        {
+            "=name": pd.array([None, None, "=1", "-2"], "str"),
+            "count": pd.array([None, None, 3, 4], "Int64"),
+            "flag": pd.array([True, None, False, True], "boolean"),
+            "time": pd.date_range("2024-01-01", periods=4, tz="Asia/Tokyo", unit="s"),
+            "x": [0.5, np.nan, 1e-9, 2],
+        }
+    )
+    write_table([table[:2], table[2:]], tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().splitlines()[::3] == [
+        "'=name,count,flag,time,x",
+        "'=1,3,False,2024-01-03 00:00:00+09:00,1e-9",
+    ]
+    write_table([table[:2], table[2:]], tmp_path / "a.parquet")
+    read = pl.read_parquet(tmp_path / "a.parquet")
+    assert read.row(2) == ("=1", 3, False, table["time"][2], 1e-9)
+    assert read["=name"].null_count() == 2
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.parquet", "a.csv"])
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, InputError])
+def test_an_interrupted_write_leaves_the_old_file(tmp_path, name, failure):
+    def parts():
+        yield X
+        raise failure
+
+    (tmp_path / name).write_text("old")
+    with pytest.raises(failure):
+        write_column(parts(), 2 * LENGTH, "x", tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
