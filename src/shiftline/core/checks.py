@@ -7,20 +7,29 @@ from numbers import Integral, Real
 from shiftline.core.errors import InputError
 
 
-def whole(name: str, value: object, minimum: int = 1) -> int:
-    """`value` as an int of at least `minimum`."""
+def whole(name: str, value: object, minimum: int = 1, maximum: float = math.inf) -> int:
+    """`value` as an int from `minimum` to `maximum`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+    if int(value) > maximum:
+        raise InputError(f"{name} must be at most {maximum:,}, not {value!r}")
     return int(value)
 
 
 def finite(name: str, value: object, minimum: float = -math.inf) -> float:
     """`value` as a finite float of at least `minimum`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not _fits_a_float(value):
         raise InputError(f"{name} must be a finite number, not {value!r}")
     if float(value) < minimum:
         raise InputError(f"{name} must be at least {minimum:g}, not {value!r}")
     return float(value)
+
+
+def _fits_a_float(value: Real) -> bool:
+    try:
+        return math.isfinite(value)
+    except OverflowError:  # A whole number can be larger than any float.
+        return False
 
 
 def positive(name: str, value: object) -> float:
