@@ -3,13 +3,19 @@ import pytest
 from latent_cases import BUDGET, planted, red
 from numpy.testing import assert_allclose, assert_array_equal
 
+from shiftline import timeseries
 from shiftline.latent import ConvergenceWarning, recover, sampling
 from shiftline.latent.diagnostics import diagnose
+from shiftline.latent.hamiltonian import STEP
 from shiftline.latent.likelihoods import switching_ar
+from shiftline.latent.search import find_modes
 
 
-def test_draws_match_importance_sampling_of_the_same_posterior():
-    result = recover(planted("spread")[:800], draws=2000, warmup=300)
+@pytest.mark.parametrize(("easy_step", "steps"), [(0, (2, 3)), (np.inf, (3, 8))])
+def test_arcs_and_trees_match_importance_sampling(easy_step, steps, monkeypatch):
+    monkeypatch.setattr(sampling, "_EASY_STEP", easy_step)
+    result = recover(planted("spread")[:800], draws=3000, warmup=300)
+    assert steps[0] < result._sample.gradients.mean() < steps[1]
     draws, posterior = result._theta, result._posterior
     size, rng = draws.shape[1], np.random.default_rng(0)
     steps = rng.standard_t(6, (30_000, size))
@@ -21,6 +27,20 @@ def test_draws_match_importance_sampling_of_the_same_posterior():
     deviation = np.sqrt(np.average((points - mean) ** 2, axis=0, weights=weights))
     assert_allclose((draws.mean(axis=0) - mean) / deviation, 0, atol=0.06)
     assert_allclose(draws.std(axis=0), deviation, rtol=0.05)
+
+
+@pytest.mark.parametrize("easy", [True, False])
+def test_overlaps_are_those_of_each_draw(easy):
+    model = switching_ar(1)
+    mode = find_modes(model.designs(timeseries(planted("rhythm"))), model.chain, 2).mode
+    posterior, guide = mode.posterior, mode.posterior.weights.copy()
+    walker = sampling._Walker(mode, posterior.root(mode.theta), np.random.SeedSequence(0))
+    walker.easy, walker.tuning[STEP] = easy, 1.5
+    draws, _, overlaps = walker.advance(60, guide)
+    assert 10 < len(np.unique(draws[:, 0])) < 60
+    for x, overlap in zip(draws, overlaps, strict=True):
+        posterior.survey((walker.centre + walker.root @ x)[None])
+        assert_allclose(overlap, posterior.weights @ guide.T, rtol=1e-9)
 
 
 def test_diagnostics_see_memory_and_disagreement():

@@ -7,8 +7,7 @@ import numpy as np
 from shiftline.core.kernel import kernel, vector_kernel
 from shiftline.core.types import Floats
 from shiftline.core.vectors import add_scaled, assign, dot, product
-from shiftline.latent.density import Model, evaluate
-from shiftline.latent.recursions import WEIGHT
+from shiftline.latent.density import Evaluate, Model
 
 
 @vector_kernel
@@ -25,7 +24,13 @@ def _learn(inverse: Floats, step: Floats, change: Floats, pushed: Floats) -> Non
 
 @kernel
 def climb(
-    model: Model, theta: Floats, inverse: Floats, known: bool, rounds: int, tolerance: float
+    evaluate: Evaluate,
+    model: Model,
+    theta: Floats,
+    inverse: Floats,
+    known: bool,
+    rounds: int,
+    tolerance: float,
 ) -> tuple[float, float]:
     """Move `theta` uphill, refining `inverse`, the guess at the posterior covariance.
 
@@ -63,11 +68,7 @@ def climb(
 
 
 @kernel
-def survey(
-    model: Model, thetas: Floats, known: bool, grads: Floats, guide: Floats, overlaps: Floats
-) -> None:
-    """At each of `thetas`, the gradient, and each state's weights times each row of `guide`."""
+def survey(evaluate: Evaluate, model: Model, thetas: Floats, known: bool, grads: Floats) -> None:
+    """The gradient at each of `thetas`."""
     for i in range(len(thetas)):
         evaluate(model, thetas[i], grads[i], known)
-        for k in range(len(model.start)):
-            product(guide, model.work[WEIGHT, k], overlaps[i, k])

@@ -5,9 +5,10 @@ ones. The same source runs compiled for the built-in likelihoods and as Python f
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
@@ -30,6 +31,9 @@ class Model(NamedTuple):
     moves: Floats
     flows: Floats
     start: Floats
+
+
+Evaluate = Callable[[Model, Floats, Floats, bool], tuple[float, float]]
 
 
 def emit(data: Any, own: Floats, shared: Floats, out: Floats) -> None:
@@ -92,7 +96,6 @@ def _weighted_sum(work: Floats, flows: Floats) -> float:
     return total
 
 
-@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
 def evaluate(model: Model, theta: Floats, grad: Floats, known: bool) -> tuple[float, float]:
     """The log posterior and log likelihood. Fills `grad` and the state weights.
 

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from shiftline.core.callbacks import callback
 from shiftline.core.types import Floats, Ints
 from shiftline.latent.chain import MarkovChain
 from shiftline.latent.climbing import climb, survey
-from shiftline.latent.density import Model
+from shiftline.latent.density import Model, evaluate
 from shiftline.latent.design import Design
 from shiftline.latent.recursions import LAYERS, WEIGHT
 
 _NUDGE = 1e-6
 _WIDEST_VARIANCE = 4.0
+_compiled: dict[type, Any] = {}  # `evaluate`, for each kind of data.
 
 
 class Posterior:
@@ -45,11 +47,14 @@ class Posterior:
         return theta[..., :first], own, theta[..., second:]
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Call a kernel that takes a `Model`, uncompiled if the likelihood is Python."""
-        if self.design.compiled:
-            return function(self.model, *arguments)
-        with np.errstate(all="ignore"):
-            return getattr(function, "py_func", function)(self.model, *arguments)
+        """Call a kernel that takes `evaluate` and a `Model`, uncompiled for a Python likelihood."""
+        model = self.model
+        if not self.design.compiled:
+            with np.errstate(all="ignore"):
+                return getattr(function, "py_func", function)(evaluate, model, *arguments)
+        if (kind := type(model.data)) not in _compiled:
+            _compiled[kind] = callback(evaluate, (0.0, 0.0), model, model.start, model.start, True)
+        return function(_compiled[kind], model, *arguments)
 
     def climb(
         self, theta: Floats, inverse: Floats, rounds: int, tolerance: float, known: bool = False
@@ -67,19 +72,16 @@ class Posterior:
         """Each state's probability at each step, as of the last evaluation."""
         return np.asarray(self.model.work[WEIGHT])
 
-    def survey(
-        self, thetas: Floats, guide: Floats | None = None, known: bool = False
-    ) -> tuple[Floats, Floats]:
-        """The gradient at each of `thetas`, and its `weights @ guide.T`."""
-        guide = np.empty((0, self.steps)) if guide is None else guide
-        grads, overlaps = np.zeros(thetas.shape), np.empty((len(thetas), self.states, len(guide)))
-        self.run(survey, np.ascontiguousarray(thetas), known, grads, guide, overlaps)
-        return grads, overlaps
+    def survey(self, thetas: Floats, known: bool = False) -> Floats:
+        """The gradient at each of `thetas`."""
+        grads = np.zeros(thetas.shape)
+        self.run(survey, np.ascontiguousarray(thetas), known, grads)
+        return grads
 
     def root(self, theta: Floats, known: bool = False) -> Floats:
         """A square root of the covariance that the curvature at `theta` implies."""
         size = len(theta)
-        grads = self.survey(theta + _NUDGE * np.eye(size + 1, size), known=known)[0]
+        grads = self.survey(theta + _NUDGE * np.eye(size + 1, size), known)
         hessian = np.nan_to_num(grads[-1] - grads[:-1], posinf=0, neginf=0) / _NUDGE
         curves, axes = np.linalg.eigh((hessian + hessian.T) / 2)
         return np.asarray(axes / np.sqrt(np.maximum(np.abs(curves), 1 / _WIDEST_VARIANCE)))

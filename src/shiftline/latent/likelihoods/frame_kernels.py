@@ -11,13 +11,11 @@ from typing import NamedTuple
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
 from shiftline.core.vectors import add_scaled, assign, dot
-from shiftline.latent.likelihoods.tone import (
-    bessel,
-    energies,
-    fill_wave,
-    filter_response,
-    solve_wave,
-)
+from shiftline.latent.likelihoods.spectra import Spectra, read_spectra
+from shiftline.latent.likelihoods.tone import bessel, energies, filter_response, solve_wave
+
+# The rows of a tone's fits, after the gain's slopes by four sums. The slopes are by logarithms.
+_BY_ENERGY, _BY_PRECISION, _GAIN, FIT_ROWS = range(4, 8)
 
 
 @vector_kernel
@@ -96,50 +94,68 @@ def pull_noise(
 
 
 @vector_kernel
+def _fit_frames(
+    sums: Floats, mass: Floats, square: float, precision: float, fits: Floats, temper: float
+) -> None:
+    """Each frame's gain from a tone of mean square `square / 2`, and its slopes.
+
+    `sums` holds the residual's products with a cosine and a sine, then the weights' products
+    with those of twice the frequency. `fits` gets the slopes by those four, then the rest.
+    """
+    frames = len(mass)
+    for f in range(frames):
+        xc, xs = sums[0, f], sums[1, f]
+        a, b = solve_wave(xc, xs, (mass[f] + sums[2, f]) / 2, sums[3, f] / 2, mass[f])
+        explained, energy = energies(a, b, xc, xs, square)
+        fits[0, f], fits[1, f], fits[2, f], fits[3, f] = a, b, explained, energy * precision
+        fits[_GAIN, f] = math.sqrt(explained * energy) * precision
+    logs, ratios, heights = fits[_BY_ENERGY], fits[_BY_PRECISION], fits[_GAIN]
+    for f in range(frames):
+        logs[f], ratios[f] = bessel(heights[f])
+    for f in range(frames):
+        a, b, explained, energy = fits[0, f], fits[1, f], fits[2, f], fits[3, f]
+        rise = ratios[f] * heights[f] * heights[f]
+        by_energy = (rise - energy) / 2
+        # The gain grows through the explained energy, and through the fitted amplitude.
+        scale = (rise + 2 * by_energy) / (explained + 1e-300)
+        shrink = -2 * by_energy / (a * a + b * b + 1e-300)
+        cc, cs = (mass[f] + sums[2, f]) / 2, sums[3, f] / 2
+        extra_a, extra_b = solve_wave(shrink * a, shrink * b, cc, cs, mass[f])
+        half_a, half_b = scale * a / 2 + extra_a, scale * b / 2 + extra_b
+        fits[0, f], fits[1, f] = scale * a + extra_a, scale * b + extra_b
+        fits[2, f], fits[3, f] = (half_b * b - half_a * a) / 2, -(half_a * b + half_b * a) / 2
+        fits[_GAIN, f] = temper * (logs[f] - energy / 2)
+        fits[_BY_ENERGY, f], fits[_BY_PRECISION, f] = by_energy, by_energy + rise / 2
+
+
+@vector_kernel
 def _emit_tone(data: "ToneFrames", own: Floats, shared: Floats, out: Floats) -> None:
     emit_noise(data, own, shared, out)
-    states, frames = out.shape
-    columns, last = len(data.rows), data.rows.shape[1] - 1
-    edges, fits = data.edges, data.fits
+    states, columns, last = len(out), len(data.grams), data.grams.shape[2] - 1
+    sums, waves = data.sums, data.waves
     for c in range(columns):
         if not data.toned[c]:
             continue
-        common, residual, root = shared[c * (last - 1) :], data.residual[c], data.rows[c, last]
-        assign(residual, data.rows[c, 0])
-        for j in range(1, last):
-            add_scaled(residual, -common[j - 1], data.rows[c, j])
+        common = shared[c * (last - 1) :]
         for k in range(states):
             at = (k * columns + c) * 4
-            cosines, sines = data.waves[c, k, 0], data.waves[c, k, 1]
-            fill_wave(2 * math.pi * math.exp(own[at + 2]), cosines, sines)
-            real, imaginary = filter_response(common[: data.order], cosines, sines)
+            cycles = math.exp(own[at + 2])
+            # All rows at the tone's frequency, and then the constant's row at twice that.
+            for twice in range(2):
+                first = last if twice else 0
+                found = waves[c, k, first + twice : last + 1 + twice]
+                read_spectra(data.spectra, c, first, cycles * (1 + twice), found)
+            for part in range(2):
+                assign(sums[part], waves[c, k, 0, part])
+                assign(sums[2 + part], waves[c, k, last + 1, part])
+                for j in range(1, last + 1):
+                    weight = common[j - 1] if j < last else own[at]
+                    add_scaled(sums[part], -weight, waves[c, k, j, part])
+            real, imaginary = filter_response(common[: data.order], 2 * math.pi * cycles)
             square = math.exp(2 * own[at + 3]) * (real * real + imaginary * imaginary)
-            level, precision = own[at], math.exp(-2 * own[at + 1])
-            for f in range(frames):
-                u, h = residual[edges[f] : edges[f + 1]], root[edges[f] : edges[f + 1]]
-                xc = xs = cc = cs = 0.0
-                for t in range(len(u)):
-                    left, cosine, sine = u[t] - level * h[t], h[t] * cosines[t], h[t] * sines[t]
-                    xc += left * cosine
-                    xs += left * sine
-                    cc += cosine * cosine
-                    cs += cosine * sine
-                mass = data.grams[c, last, last, f]
-                a, b = solve_wave(xc, xs, cc, cs, mass)
-                explained, energy = energies(a, b, xc, xs, square)
-                z = math.sqrt(explained * energy) * precision
-                gain, ratio = bessel(z)
-                out[k, f] += data.temper[c] * (gain - energy * precision / 2)
-                # The gain's slopes by log energy and log precision, and the waves along which
-                # it grows through the explained energy and through the fitted amplitude.
-                by_energy = (ratio * z * z - energy * precision) / 2
-                scale = (ratio * z * z + 2 * by_energy) / (explained + 1e-300)
-                shrink = -2 * by_energy / (a * a + b * b + 1e-300)
-                fits[c, k, f, 0], fits[c, k, f, 1] = by_energy, by_energy + ratio * z * z / 2
-                fits[c, k, f, 2], fits[c, k, f, 3], fits[c, k, f, 4] = a, b, scale
-                fits[c, k, f, 5], fits[c, k, f, 6] = solve_wave(
-                    shrink * a, shrink * b, cc, cs, mass
-                )
+            mass, precision = data.grams[c, last, last], math.exp(-2 * own[at + 1])
+            _fit_frames(sums, mass, square, precision, data.fits[c, k], data.temper[c])
+            add_scaled(out[k], 1.0, data.fits[c, k, _GAIN])
 
 
 @vector_kernel
@@ -153,54 +169,41 @@ def _pull_tone(
 ) -> None:
     pull_noise(data, own, shared, weights, own_grad, shared_grad)
     states, frames = weights.shape
-    columns, last = len(data.rows), data.rows.shape[1] - 1
-    edges, fits, back, clock = data.edges, data.fits, data.residual[len(data.rows)], data.clock
+    columns, last, waves = len(data.grams), data.grams.shape[2] - 1, data.waves
     for c in range(columns):
         if not data.toned[c]:
             continue
-        first, residual, root = c * (last - 1), data.residual[c], data.rows[c, last]
-        lags = shared[first : first + data.order]
-        for t in range(len(back)):
-            back[t] = 0.0
+        first, temper = c * (last - 1), data.temper[c]
         for k in range(states):
-            at = (k * columns + c) * 4
-            cosines, sines = data.waves[c, k, 0], data.waves[c, k, 1]
-            real, imaginary = filter_response(lags, cosines, sines)
-            response = real * real + imaginary * imaginary
-            level = own[at]
-            by_level = by_spread = by_angle = by_power = 0.0
-            for f in range(frames):
-                share = data.temper[c] * weights[k, f]
-                if share < 1e-10:
-                    continue
-                a, b, scale = fits[c, k, f, 2], fits[c, k, f, 3], share * fits[c, k, f, 4]
-                extra_a, extra_b = share * fits[c, k, f, 5], share * fits[c, k, f, 6]
-                by_power += share * fits[c, k, f, 0]
-                by_spread -= 2 * share * fits[c, k, f, 1]
-                u, h = residual[edges[f] : edges[f + 1]], root[edges[f] : edges[f + 1]]
-                target = back[edges[f] : edges[f + 1]]
-                along = turn = 0.0
-                for t in range(len(u)):
-                    cosine, sine = h[t] * cosines[t], h[t] * sines[t]
-                    tone, slope = a * cosine + b * sine, b * cosine - a * sine
-                    extra = extra_a * cosine + extra_b * sine
-                    both_slopes = scale * slope + extra_b * cosine - extra_a * sine
-                    turn += clock[t] * ((u[t] - level * h[t] - tone) * both_slopes - extra * slope)
-                    along += (scale * tone + extra) * h[t]
-                    target[t] += scale * tone + extra
-                by_level -= along
-                by_angle += turn
+            at, fits = (k * columns + c) * 4, data.fits[c, k]
+            by_cycles = 0.0
+            for j in range(last + 2):
+                by_weight = by_frequency = 0.0
+                for part in range(2):
+                    slope = part + 2 * (j > last)
+                    for f in range(frames):
+                        force = weights[k, f] * fits[slope, f]
+                        by_weight += force * waves[c, k, j, part, f]
+                        by_frequency += force * waves[c, k, j, 2 + part, f]
+                if 0 < j < last:
+                    shared_grad[first + j - 1] -= temper * by_weight
+                    by_frequency *= -shared[first + j - 1]
+                elif j == last:
+                    own_grad[at] -= temper * by_weight
+                    by_frequency *= -own[at]
+                by_cycles += temper * by_frequency * (1 + (j > last))
+            by_power = temper * dot(weights[k], fits[_BY_ENERGY])
+            cycles, lags = math.exp(own[at + 2]), shared[first : first + data.order]
+            real, imaginary = filter_response(lags, 2 * math.pi * cycles)
+            pull = 2 * by_power / (real * real + imaginary * imaginary)
             for j in range(len(lags)):
-                cosine, sine = cosines[j + 1], sines[j + 1]
-                pull = 2 * by_power / response
+                turn = 2 * math.pi * (j + 1)
+                cosine, sine = math.cos(turn * cycles), math.sin(turn * cycles)
                 shared_grad[first + j] += pull * (imaginary * sine - real * cosine)
-                by_angle += pull * lags[j] * (j + 1) * (real * sine + imaginary * cosine)
-            own_grad[at] += by_level
-            own_grad[at + 1] += by_spread
-            own_grad[at + 2] += by_angle * 2 * math.pi * math.exp(own[at + 2])
+                by_cycles += pull * lags[j] * turn * (real * sine + imaginary * cosine)
+            own_grad[at + 1] -= 2 * temper * dot(weights[k], fits[_BY_PRECISION])
+            own_grad[at + 2] += by_cycles * cycles
             own_grad[at + 3] += 2 * by_power
-        for j in range(1, last):
-            shared_grad[first + j - 1] -= dot(back, data.rows[c, j])
 
 
 class Frames(NamedTuple):
@@ -223,13 +226,11 @@ class ToneFrames(NamedTuple):
     counts: Floats
     temper: Floats
     pushed: Floats
-    rows: Floats
-    edges: Ints
+    spectra: Spectra
     toned: Ints
     order: int
-    clock: Floats  # 0, 1, 2 and so on, as far as the longest frame.
-    residual: Floats  # Scratch from here on.
-    waves: Floats
+    waves: Floats  # Scratch from here on. (d, states, rows + 1, 4, frames): spectra at the tone.
+    sums: Floats
     fits: Floats
 
     def emit(self, own: Floats, shared: Floats, out: Floats) -> None:

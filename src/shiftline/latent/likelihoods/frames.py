@@ -17,8 +17,9 @@ from shiftline.latent.likelihoods.base import (
     equilibrium,
     lagged,
 )
-from shiftline.latent.likelihoods.frame_kernels import Frames, ToneFrames, fill_grams
+from shiftline.latent.likelihoods.frame_kernels import FIT_ROWS, Frames, ToneFrames, fill_grams
 from shiftline.latent.likelihoods.pilot import Pilot
+from shiftline.latent.likelihoods.spectra import spectra_of
 from shiftline.latent.likelihoods.switch_times import place_switches, tone_power
 
 FREQ_SCALE, AMP_SCALE = 0.3, 0.5
@@ -84,17 +85,16 @@ class FrameDesign(Design):
         plain = Frames(self.grams, self.counts, self.pilot.temper, pushed)
         if self.width == 2:
             return plain
-        longest = max(int(np.diff(self.edges).max()), self.pilot.order + 1)
+        spectra = spectra_of(self.rows, self.edges)
+        padded = spectra.table.shape[-1]
         return ToneFrames(
             *plain,
-            self.rows,
-            self.edges,
+            spectra,
             self.pilot.toned,
             self.pilot.order,
-            np.arange(longest, dtype=np.float64),
-            np.empty((count + 1, self.rows.shape[2])),
-            np.empty((count, states, 2, longest)),
-            np.empty((count, states, frames, 7)),
+            np.empty((count, states, size + 1, 4, padded)),
+            np.empty((4, padded)),
+            np.empty((count, states, FIT_ROWS, frames)),
         )
 
     def _regular_frames(self) -> Ints:

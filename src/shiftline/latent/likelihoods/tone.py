@@ -2,27 +2,34 @@
 
 import math
 
-from shiftline.core.kernel import kernel
+import numpy as np
+
+from shiftline.core.elementary import vector_log
+from shiftline.core.kernel import kernel, vector_kernel
 from shiftline.core.types import Floats
 
 _RIDGE = 1e-9
+# The Bessel functions' series, highest power first: in z² below _FAR, and in 1 / z from there on.
+_FAR = 14.0
+_K = np.arange(1.0, 24)
+_NEAR_ZERO = np.append(np.cumprod(1 / (4 * _K * _K))[::-1], 1)
+_NEAR_ONE = np.append(np.cumprod(1 / (4 * _K * (_K + 1)))[::-1], 1) / 2
+_FAR_ZERO = np.append(np.cumprod((2 * _K - 1) ** 2 / (8 * _K))[8::-1], 1)
+_FAR_ONE = np.append(np.cumprod(((2 * _K - 1) ** 2 - 4) / (8 * _K))[8::-1], 1)
 
 
-@kernel
+@vector_kernel
 def bessel(z: float) -> tuple[float, float]:
-    """log I0(z), and I1(z) / (z I0(z))."""
-    term = zero = one = 1.0
-    if z < 14:
-        for k in range(1, 8 + int(1.5 * z)):
-            term *= z * z / (4 * k * k)
-            zero += term
-            one += term / (k + 1)
-        return math.log(zero), one / (2 * zero)
-    for k in range(1, 10):
-        term *= (2 * k - 1) * (2 * k - 1) / (8 * k * z)
-        zero += term
-        one -= term * (2 * k + 1) / (2 * k - 1)
-    return z + math.log(zero / math.sqrt(2 * math.pi * z)), one / (zero * z)
+    """log I0(z), and I1(z) / (z I0(z)). Both series are summed, so that loops fill vector lanes."""
+    square, inverse = min(z, _FAR) ** 2, 1 / max(z, _FAR)
+    near_zero = near_one = far_zero = far_one = 0.0
+    for k in range(len(_NEAR_ZERO)):
+        near_zero, near_one = near_zero * square + _NEAR_ZERO[k], near_one * square + _NEAR_ONE[k]
+    for k in range(len(_FAR_ZERO)):
+        far_zero, far_one = far_zero * inverse + _FAR_ZERO[k], far_one * inverse + _FAR_ONE[k]
+    near, share = z < _FAR, 1 / (near_zero if z < _FAR else far_zero)
+    log = vector_log(near_zero if near else 2 * math.pi * z * share * share)
+    return (log if near else z - log / 2), (near_one if near else far_one * inverse) * share
 
 
 @kernel
@@ -60,10 +67,10 @@ def fill_wave(angle: float, cosines: Floats, sines: Floats) -> None:
 
 
 @kernel
-def filter_response(lags: Floats, cosines: Floats, sines: Floats) -> tuple[float, float]:
-    """What the lags multiply a tone by, as real and imaginary parts."""
+def filter_response(lags: Floats, angle: float) -> tuple[float, float]:
+    """What the lags multiply a tone of `angle` radians a tick by, as real and imaginary parts."""
     real, imaginary = 1.0, 0.0
     for j in range(len(lags)):
-        real -= lags[j] * cosines[j + 1]
-        imaginary += lags[j] * sines[j + 1]
+        real -= lags[j] * math.cos(angle * (j + 1))
+        imaginary += lags[j] * math.sin(angle * (j + 1))
     return real, imaginary
