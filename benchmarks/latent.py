@@ -66,7 +66,7 @@ def time_package(name):
 def peer():
     from shiftline.latent.diagnostics import diagnose
 
-    python = peer_python("ergodic", "ergodic[latent]==0.3.2", "jax", "numpyro")
+    python = peer_python("ergodic")
     theirs = run_json(__file__, "--package", "ergodic", python=python)
     ours = run_json(__file__, "--package", "shiftline")
     print_header("Call", "ergodic", "shiftline", "Ratio", "Ratio of CPU time")

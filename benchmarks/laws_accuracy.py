@@ -15,7 +15,6 @@ import numpy as np
 from harness import peer_python, print_header, print_row, run_json
 from laws_families import FAMILIES, simulate
 
-PEER = ("aeon==1.6.0", "pyts==0.14.1", "sktime==1.3.0", "tslearn==0.11.0")
 # No design choice looked at these.
 HELD_OUT = ("GunPoint", "Coffee", "BasicMotions", "PigCVP", "Trace")
 DEVELOPMENT = (
@@ -82,7 +81,7 @@ def main():
     from shiftline.sklearn import LawClassifier
 
     with tempfile.TemporaryDirectory() as folder:
-        theirs = run_json(__file__, folder, python=peer_python("classifiers", *PEER))
+        theirs = run_json(__file__, folder, python=peer_python("classifiers"))
         ours = measure(LawClassifier, folder, True)
 
     def show(title, names):
