@@ -183,6 +183,35 @@ def growth():
         print_row(cost, *cells)
 
 
+def growth_by_number():
+    """Summed over seeds, since the number of searches that tune the penalty is a matter of luck."""
+    from shiftline.offline import Pelt, SeededBinseg
+
+    cases = {
+        "`Pelt`, 9 of 9 changes": (Pelt, 9, 0.1),
+        "`Pelt`, 4 of 9": (Pelt, 4, 0.1),
+        "`Pelt`, 3 of none": (Pelt, 3, 1),
+        "`SeededBinseg`, 3 of none": (SeededBinseg, 3, 1),
+    }
+    print_header("`n_changes`, 200,000 samples (over 20,000)", *cases)
+    for cost in COSTS:
+        cells = []
+        for search, changes, share in cases.values():
+            detect, seeds = search(cost, n_changes=changes).detect, 1 if cost == "kernel" else 2
+            detect(series(cost, 3000, 300))
+            short, long = (
+                np.mean(
+                    [
+                        processor_time(detect, series(cost, n, round(share * n), 1, seed), 1)
+                        for seed in range(count)
+                    ]
+                )
+                for n, count in ((20_000, 3 * seeds), (200_000, seeds))
+            )
+            cells.append(f"{ms(long)} ({long / short:.1f}x)")
+        print_row(cost, *cells)
+
+
 def first_call(cost):
     from shiftline.offline import Pelt
 
@@ -247,6 +276,6 @@ if __name__ == "__main__":
         case ["accuracy"]:
             accuracy()
         case _:
-            for table in beside_peers, growth, waiting:
+            for table in beside_peers, growth, growth_by_number, waiting:
                 table()
                 print()

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from offline_definitions import COSTS, example, least_by_number, segment_cost, total
 
-from shiftline.offline import Autoregressive, Mean, Pelt, SeededBinseg, by_number
+from shiftline import InputError
+from shiftline.offline import Autoregressive, Mean, Pelt, SeededBinseg, by_number, gates
 from shiftline.offline.partition import partition
 
 
@@ -91,6 +92,56 @@ def test_long_series_match_the_unpruned_recursion_at_every_sample(name, seed):
     penalty, min_size = problem.penalty * rng.choice([0.4, 1, 3]), rng.choice([1, 5, 60])
     best, _ = partition(problem, float(penalty), int(min_size))
     np.testing.assert_allclose(best, unpruned(problem, penalty, min_size), atol=1e-6)
+
+
+def unpruned_by_number(problem, changes, min_size):
+    """The least loss of any segmentation that has a change at each place."""
+    n = len(problem)
+    table = np.full((n + 1, n + 1), np.inf)
+    for start in range(n - min_size + 1):
+        table[start, start + min_size :] = problem.running_loss(start, n - start)[0, min_size:]
+    heads, tails = [table[0]], [table[:, n]]
+    for _ in range(changes - 1):
+        heads.append((heads[-1][:, None] + table).min(axis=0))
+        tails.append((table + tails[-1]).min(axis=1))
+    return (np.array(heads) + tails[::-1]).min(axis=0)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("name", COSTS)
+def test_every_route_by_number_matches_the_unpruned_recursion(name, seed, monkeypatch):
+    monkeypatch.setattr(by_number, "_FIRST_GATES", 4)
+    monkeypatch.setattr(by_number, "_UPDATES_PER_SAMPLE", seed % 2 * 30)
+    rng = np.random.default_rng(seed)
+    n, columns = (500, 1) if name == "kernel" else (600, 1 + seed % 2)
+    x, _ = example(name, rng, n, columns, [0, 6, 11][seed % 3], rng.choice([1, 3, 8]))
+    problem = COSTS[name].prepare(x, np.arange(n))
+    for changes in 2, 5, 8:
+        min_size = int(rng.choice([1, 5, 40]))
+        through = unpruned_by_number(problem, changes, min_size)
+        points, gain = by_number.best_with_changes(problem, changes, min_size)
+        assert len(points) == changes and np.diff([0, *points, len(problem)]).min() >= min_size
+        for loss in by_number._loss(problem, points), problem.total_loss - gain:
+            assert loss == pytest.approx(through.min(), abs=1e-6)
+        lows = np.unique([1, *rng.integers(1, len(problem), rng.choice([5, 40, 400]))])
+        runs = np.c_[lows, np.r_[lows[1:], len(problem)] - 1]
+        prefixes, _ = partition(problem, problem.penalty, 1)
+        bounds = gates.lower_bounds(problem, runs, prefixes, changes, min_size)
+        assert (bounds <= np.minimum.reduceat(through, lows) + 1e-6).all()
+
+
+def test_a_few_of_many_changes_need_no_high_penalty(monkeypatch):
+    monkeypatch.setattr(by_number, "_tune", None)
+    x = np.random.default_rng(0).normal(size=50_000) * np.repeat([1, 2, 30, 15, 1], 10_000)
+    points = Pelt("variance", n_changes=2).detect(x).change_points
+    np.testing.assert_allclose(points, [20_000, 40_000], atol=5)
+
+
+def test_too_many_rivals_name_a_penalty(monkeypatch):
+    monkeypatch.setattr(by_number, "_MOST_UPDATES", 1)
+    x = np.repeat([0.0, 9, 0, 9, 0], [50, 5, 50, 4, 50])
+    with pytest.raises(InputError, match=r"penalty=.*SeededBinseg"):
+        Pelt(n_changes=3).detect(x)
 
 
 @pytest.mark.parametrize("seed", range(40))

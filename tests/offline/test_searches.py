@@ -1,6 +1,7 @@
 """What users may expect of either search with any cost."""
 
 from concurrent.futures import CancelledError
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,41 @@ def test_unit_and_offset_do_not_matter(search, name):
         found = search(name).detect(moved)
         assert found.change_points == plain.change_points
         assert found.statistic == pytest.approx(plain.statistic, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", sorted(set(COSTS) - {"count"}))
+@pytest.mark.parametrize("size", [1.7e308, 1e160, 1e-160, 1e-310])
+def test_extreme_sizes_do_not_matter(search, name, size):
+    x, _ = example(name, np.random.default_rng(1), 400, 2)
+    x /= abs(x).max()
+    assert search(name).detect(x * [size, 1]).change_points == search(name).detect(x).change_points
+
+
+@pytest.mark.parametrize("cost", [Mean, Kernel])
+@pytest.mark.parametrize("size", [1e300, 1e-300])
+def test_a_setting_as_extreme_as_the_data(search, cost, size):
+    x = normal(200) + np.repeat([0, 5], 100)
+    found, plain = search(cost(size)).detect(x * size), search(cost(1)).detect(x)
+    assert found.change_points == (100,) and found.statistic == pytest.approx(plain.statistic)
+
+
+def test_a_constant_column_does_not_raise_the_penalty(search):
+    x = np.c_[normal(200) + np.repeat([0, 5], 100), np.full(200, 1e6)]
+    assert search(Mean(1)).detect(x).change_points == (100,)
+
+
+@pytest.mark.parametrize(
+    ("name", "top"), [("count", 1e9), *product(["mean", "linear", "variance"], [1e15, 1e100])]
+)
+def test_a_huge_clean_step_does_not_hide_a_small_one(search, name, top):
+    assert search(name).detect(np.repeat([1, 5, top], 100)).change_points == (100, 200)
+
+
+def test_an_outlier_does_not_take_a_change_for_its_far_side(search):
+    x, truth = example("variance", np.random.default_rng(1), 400, strength=3)
+    x[50] = 1e9
+    np.testing.assert_allclose(search("variance").detect(x).change_points[2:], truth, atol=5)
 
 
 @every_cost
@@ -238,8 +274,16 @@ def test_limits_name_a_route_that_works(search, monkeypatch):
         ({"n_changes": 1.5}, [1, 2], "whole number"),
         ({"min_size": 0}, [1, 2], "min_size"),
         ({"n_changes": 2, "min_size": 2}, [1, 2, 3, 4, 5], "at most 1"),
-        ({}, [1, np.inf], "sample 1 is infinite"),
+        ({}, [1, np.inf], "infinite at index 1"),
         ({}, np.r_[normal(99), 1e300], "set them to NaN"),
+        ({}, np.r_[normal(99), -1.7e308], "set them to NaN"),
+        ({}, np.repeat([1, 5, 1e300], 20), "set them to NaN"),
+        ({"cost": "count"}, np.r_[np.arange(99) % 3, 1e20], "set them to NaN"),
+        ({"cost": "count"}, [1e-300, 3e-300], "between 1e-100 and 1e.100"),
+        ({"cost": Mean(1e-200)}, normal(50), "raise scale"),
+        ({"cost": Mean(1e-120)}, normal(50), "below the noise level"),
+        ({"cost": Mean(1e200)}, normal(50), "above the noise level"),
+        ({"cost": Kernel(1e-320)}, normal(50), "raise bandwidth"),
         ({}, [np.nan] * 5, "every value is missing"),
         ({}, [], "not empty"),
         ({"cost": "count"}, [1, -1], "negative"),

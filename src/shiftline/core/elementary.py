@@ -1,27 +1,31 @@
 """A logarithm and an exponential that, unlike libm's, let a kernel's loop fill vector lanes."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from shiftline.core.inline import inlined
 from shiftline.core.kernel import vector_kernel
+from shiftline.core.simd import unpack
 
-_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
-_LOG_TERMS = tuple(2 / k for k in range(17, 0, -2))
+_LOG_TERMS = tuple(2 / k for k in range(13, 0, -2))
 _EXP_TERMS = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
 
 
-@vector_kernel
-def vector_log(x: float) -> float:
-    """For a finite x of at least 1, to 14 digits."""
-    bits = np.float64(x).view(np.int64)
-    power = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (power << 52)).view(np.float64)
-    ratio = (mantissa - 1) / (mantissa + 1)
-    series = 0.0
+def _log(x: Any) -> Any:
+    """For a finite x of at least 1e-300, to 14 digits, from the series for 2 atanh."""
+    mantissa, power = unpack(x)
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    series = (ratio * ratio) * (2 / 17) + 2 / 15
     for term in _LOG_TERMS:
         series = series * (ratio * ratio) + term
-    return float(np.int32(power) * math.log(2) + ratio * series)
+    return power * math.log(2) + ratio * series
+
+
+vector_log: Callable[[float], float] = vector_kernel(_log)
+lanes_log = inlined(_log)
 
 
 @vector_kernel

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,6 +15,18 @@ def inlined(function: F) -> F:
     Unlike a kernel, it can be handed to another such function without spoiling the cache.
     """
     return cast(F, register_jitable(forceinline=True, error_model="numpy")(function))
+
+
+def dispatched(function: F) -> F:
+    """In a kernel, `function(record, ...)` becomes the method of that name of `record`.
+
+    `record` is a NamedTuple, so its class is known when the kernel is compiled.
+    """
+    options = {"forceinline": True, "error_model": "numpy"}
+    overload(function, strict=False, jit_options=options)(
+        lambda record, *_: getattr(record.instance_class, function.__name__)
+    )
+    return function
 
 
 def _borrowed(_typing: Any, array: Any) -> Any:

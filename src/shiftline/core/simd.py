@@ -2,8 +2,9 @@
 
 Small problems, such as 16 × 16 eigenproblems, have loops too short to vectorise. Solving eight
 of them side by side, one per lane, fills the vector unit on any processor. These functions exist
-only inside kernels. Pass arrays between kernels, never `Lanes`: a type of our own in a cached
-signature would break the cache if this module moved.
+only inside kernels, where `+`, `-`, `*` and `/` also take one float for every lane. Pass arrays
+between kernels, never `Lanes`: a type of our own in a cached signature would break the cache if
+this module moved.
 """
 
 import math
@@ -21,6 +22,7 @@ from shiftline.core.types import Floats
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 def empty_lanes(*shape: int) -> Floats:
@@ -120,14 +122,20 @@ def _across(_typing: Any, _value: Any) -> Any:
     return types.float64(_lanes), build
 
 
+def _in_every_lane(builder: Any, value: Any) -> Any:
+    if value.type == _VECTOR:
+        return value
+    vector = _VECTOR(ir.Undefined)
+    for lane in range(LANES):
+        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    return vector
+
+
 def _splat(_typing: Any, _number: Any) -> Any:
     """`splat(x)`: `x` in every lane."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        vector = _VECTOR(ir.Undefined)
-        for lane in range(LANES):
-            vector = builder.insert_element(vector, args[0], ir.IntType(32)(lane))
-        return vector
+        return _in_every_lane(builder, args[0])
 
     return _lanes(types.float64), build
 
@@ -155,16 +163,33 @@ def _if_above(_typing: Any, _left: Any, _right: Any, _then: Any, _otherwise: Any
     return _lanes(_lanes, _lanes, _lanes, _lanes), build
 
 
+def _unpack(_typing: Any, value: Any) -> Any:
+    """`unpack(x)`, for lanes or one float: `(m, e)` with `x = m * 2**e` and √½ ≤ m < √2."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def whole(bits: int) -> Any:
+            return ir.VectorType(ir.IntType(bits), LANES) if value == _lanes else ir.IntType(bits)
+
+        bits, shift = builder.bitcast(args[0], whole(64)), whole(64)(52)
+        power = builder.ashr(builder.sub(bits, whole(64)(_ROOT_HALF_BITS)), shift)
+        mantissa = builder.bitcast(builder.sub(bits, builder.shl(power, shift)), args[0].type)
+        parts = mantissa, builder.sitofp(builder.trunc(power, whole(32)), args[0].type)
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    kind = _lanes if value == _lanes else types.float64
+    return types.UniTuple(kind, 2)(kind), build
+
+
 def _is_product(value: Any) -> bool:
     return getattr(value, "opname", None) == "fmul"
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _lanes if left == right == _lanes else None
+        return _lanes if {left, right} - {types.float64} == {_lanes} else None
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        left, right = args
+        left, right = (_in_every_lane(builder, value) for value in args)
         if instruction not in ("fadd", "fsub") or not (_is_product(left) or _is_product(right)):
             return getattr(builder, instruction)(left, right)
         # Fused here rather than by the optimiser, whose choices differ between a fresh kernel
@@ -177,7 +202,8 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
         return _call(builder, "fmuladd", terms)
 
     type_callable(operation)(lambda _context: typer)
-    lower_builtin(operation, _Lanes, _Lanes)(build)
+    for operands in (_Lanes, _Lanes), (_Lanes, types.float64), (types.float64, _Lanes):
+        lower_builtin(operation, *operands)(build)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
@@ -189,3 +215,4 @@ load, store = _memory_access(LANES)
 load_at, store_at = _memory_access(1)
 load_apart, store_apart = map(intrinsic, (_load_apart, _store_apart))
 across, splat, root, if_above = map(intrinsic, (_across, _splat, _root, _if_above))
+unpack = intrinsic(_unpack)

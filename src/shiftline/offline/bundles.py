@@ -19,16 +19,33 @@ from shiftline.core.inline import borrowed, inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.simd import LANES, across, empty_lanes, if_above, load, splat, store
 from shiftline.core.types import Floats, Ints
+from shiftline.offline.candidates import (
+    BASE,
+    BUNDLE_AT,
+    CHILD,
+    COPIED,
+    COPY_AT,
+    COUNT,
+    EXPIRY,
+    FIT,
+    FREE,
+    LEADER,
+    NEXT,
+    RANK,
+    START,
+    TIME,
+    TOP,
+    VALUE,
+    WORK,
+    append,
+    open_bundle,
+    remove,
+    shelve,
+    slot_at,
+)
 from shiftline.offline.effort import run_paced
-from shiftline.offline.fits import LogVariance, Loss, absorb, merge
+from shiftline.offline.fits import LogVariance, Loss, absorb
 from shiftline.offline.problem import Problem
-
-# A candidate's fields. Its value is its base plus the loss of its fit. `CHILD` is a bundle's
-# first member on the shelf, or 0. On the shelf, `NEXT` links members, or free places.
-BASE, VALUE, START, CHILD, RANK, EXPIRY, FIT = range(7)
-NEXT = VALUE
-# The counters that last from one call to the next.
-TIME, COUNT, LEADER, COPY_AT, COPIED, BUNDLE_AT, TOP, FREE, UNUSED, WORK = range(10)
 
 _FAN = 6  # Bundles of one rank that make one of the next.
 _FRESH = 16  # Candidates admitted between two tidyings.
@@ -75,84 +92,7 @@ def search_bundles(
         _advance(problem.loss, problem.rows, rules, work, before, best, starts, *state)
         return int(counters[TIME]), int(counters[WORK])
 
-    run_paced(advance, samples, problem.size)
-
-
-@inlined
-def _place(slot: int, fields: int) -> int:
-    """Where a live candidate's first field is. The others follow `LANES` apart."""
-    return (slot >> 3) * fields * LANES + (slot & 7)
-
-
-@inlined
-def _append(live: Floats, fields: int, counters: Ints, base: float, start: int) -> int:
-    """Add an empty candidate, and return its place."""
-    count = counters[COUNT]
-    counters[COUNT] = count + 1
-    at = _place(count, fields)
-    if not count & 7:
-        for field in range(fields):
-            store(live, (at >> 3) + field, splat(np.inf if field <= VALUE else 0.0))
-    else:
-        for field in range(CHILD, fields):
-            live[at + field * LANES] = 0.0
-    live[at + BASE * LANES] = live[at + VALUE * LANES] = base
-    live[at + START * LANES], live[at + EXPIRY * LANES] = start, np.inf
-    return at
-
-
-@inlined
-def _remove(live: Floats, fields: int, slot: int, count: int) -> None:
-    """Move the last of `count` candidates into `slot`."""
-    at, last = _place(slot, fields), _place(count - 1, fields)
-    for field in range(fields):
-        live[at + field * LANES] = live[last + field * LANES]
-    live[last + BASE * LANES] = live[last + VALUE * LANES] = np.inf
-
-
-@inlined
-def _shelve(live: Floats, at: int, shelf: Floats, counters: Ints) -> int:
-    """Copy a live candidate to a free place on the shelf, and return that place."""
-    place = counters[FREE]
-    # A dropped bundle is freed whole. Its members are unpacked here, as they are needed.
-    while place and shelf[place, CHILD]:
-        member = int(shelf[place, CHILD])
-        shelf[place, CHILD], shelf[member, NEXT] = shelf[member, NEXT], place
-        place = member
-    if place:
-        counters[FREE] = int(shelf[place, NEXT])
-    else:
-        counters[UNUSED] += 1
-        place = counters[UNUSED]
-    for field in range(shelf.shape[1]):
-        shelf[place, field] = live[at + field * LANES]
-    return int(place)
-
-
-@inlined
-def _open(loss: Loss, live: Floats, slot: int, shelf: Floats, counters: Ints, row: Floats) -> None:
-    """Replace a bundle by its members, brought up to date."""
-    fields, at = shelf.shape[1], _place(slot, shelf.shape[1])
-    member = int(live[at + CHILD * LANES])
-    since = shelf[0]  # Place 0 stands for "none", so it is spare.
-    for field in range(FIT, fields):
-        since[field - FIT] = live[at + field * LANES]
-    _remove(live, fields, slot, counters[COUNT])
-    counters[COUNT] = first = counters[COUNT] - 1
-    while member:
-        at = _append(live, fields, counters, 0.0, 0)
-        for field in range(fields):
-            live[at + field * LANES] = shelf[member, field]
-        following = int(shelf[member, NEXT])
-        shelf[member, CHILD], shelf[member, NEXT] = 0.0, counters[FREE]
-        counters[FREE], member = member, following
-    count = counters[COUNT]
-    for group in range(first >> 3, (count + 7) >> 3):
-        for lane in range(LANES):
-            row[lane] = group * LANES + lane >= first
-        value = merge(loss, live, group * fields + FIT, since, load(row, 0), row)
-        store(live, group * fields + VALUE, load(live, group * fields + BASE) + value)
-    counters[WORK] += 8 * (count - first)
+    run_paced(advance, samples, problem.size, problem.searches)
 
 
 @inlined
@@ -160,7 +100,7 @@ def _lead(live: Floats, fields: int, count: int, latest: int, tie: float) -> int
     """The slot of the best single candidate that starts by `latest`, or -1."""
     leader, best, first = -1, np.inf, np.inf
     for slot in range(count):
-        at = _place(slot, fields)
+        at = slot_at(slot, fields)
         value, start = live[at + VALUE * LANES], live[at + START * LANES]
         better = value < best + tie and (value < best - tie or start < first)
         if better and start <= latest and not live[at + CHILD * LANES]:
@@ -174,7 +114,7 @@ def _full_rank(live: Floats, fields: int, count: int, ranks: Ints) -> int:
     for rank in range(_RANKS):
         ranks[rank] = 0
     for slot in range(count):
-        ranks[int(live[_place(slot, fields) + RANK * LANES])] += 1
+        ranks[int(live[slot_at(slot, fields) + RANK * LANES])] += 1
     top = 0
     while top < _RANKS - 2 and ranks[top + 1] >= _FAN - 1:
         top += 1
@@ -191,13 +131,13 @@ def _bundle(
     # A crowd that is far behind gets its own bundle, or it would be opened with every close rival.
     far, crowd = lead + 1.5 * rules.nesting, 0
     for slot in range(min(count, counters[COPIED]) if count > 3 * _FRESH else 0):
-        at = _place(slot, fields)
+        at = slot_at(slot, fields)
         crowd += past[at + VALUE * LANES] > far and past[at + START * LANES] > 0
     near = far if crowd > 3 * _FRESH + count // 4 else lead + rules.margin
     for slot in range(count - 1, -1, -1):
-        at = _place(slot, fields)
+        at = slot_at(slot, fields)
         if live[at + EXPIRY * LANES] <= time:
-            place = _shelve(live, at, shelf, counters)
+            place = shelve(live, at, shelf, counters)
             shelf[place, NEXT], counters[FREE] = counters[FREE], place
         elif (
             slot < counters[COPIED]
@@ -206,20 +146,20 @@ def _bundle(
             and past[at + START * LANES] == live[at + START * LANES] <= latest
             and past[at + CHILD * LANES] == live[at + CHILD * LANES]
         ):
-            place = _shelve(past, at, shelf, counters)
+            place = shelve(past, at, shelf, counters)
             shelf[place, NEXT], head, bound = head, place, min(bound, past[at + VALUE * LANES])
         else:
             continue
-        _remove(live, fields, slot, count)
+        remove(live, fields, slot, count)
         count -= 1
     # The new bundle has run since the copy, without members and with an infinite base.
     for slot in range(count):
-        at = _place(slot, fields)
+        at = slot_at(slot, fields)
         if live[at + BASE * LANES] == np.inf:
             live[at + BASE * LANES], live[at + CHILD * LANES] = bound, head
             live[at + RANK * LANES] = counters[TOP] + 1
             if not head:
-                _remove(live, fields, slot, count)
+                remove(live, fields, slot, count)
                 count -= 1
             break
     counters[COUNT], counters[COPY_AT] = count, count + _FRESH
@@ -249,7 +189,7 @@ def _advance(
     while counters[TIME] < len(rows) and counters[WORK] < work:
         time = counters[TIME]
         if before[time] < np.inf:
-            _append(live, fields, counters, before[time] + rules.penalty, time)
+            append(live, fields, counters, before[time] + rules.penalty, time)
         for term in range(rows.shape[1]):
             store(sample, term, splat(rows[time, term]))
         counters[TIME] = time = time + 1
@@ -264,24 +204,24 @@ def _advance(
         leader = counters[LEADER]
         copying = counters[COUNT] >= counters[COPY_AT] and counters[BUNDLE_AT] < time
         top = _full_rank(live, fields, counters[COUNT], ranks) if copying else 0
-        value = live[_place(leader, fields) + VALUE * LANES] if leader >= 0 else np.inf
+        value = live[slot_at(leader, fields) + VALUE * LANES] if leader >= 0 else np.inf
         passed = across(if_above(splat(value - rules.tie), lowest, splat(1.0), splat(0.0)))
         unsettled = copying or passed > 0
         while unsettled:
             leader = _lead(live, fields, counters[COUNT], latest, rules.tie)
-            value = live[_place(leader, fields) + VALUE * LANES] if leader >= 0 else np.inf
+            value = live[slot_at(leader, fields) + VALUE * LANES] if leader >= 0 else np.inf
             slot, unsettled = 0, False
             while slot < counters[COUNT]:
-                at = _place(slot, fields)
+                at = slot_at(slot, fields)
                 # Bounds loosen with each nesting, so a weak one is opened rather than nested.
                 near = value + (rules.nesting if live[at + RANK * LANES] <= top else 0.0)
                 if live[at + CHILD * LANES] and live[at + VALUE * LANES] < near:
-                    _open(loss, live, slot, shelf, counters, row)
+                    open_bundle(loss, live, slot, shelf, counters, row)
                     unsettled = True
                 else:
                     slot += 1
         best[time], counters[LEADER] = value, leader
-        starts[time] = int(live[_place(leader, fields) + START * LANES]) if leader >= 0 else 0
+        starts[time] = int(live[slot_at(leader, fields) + START * LANES]) if leader >= 0 else 0
 
         if copying:
             entry = before[time] + rules.penalty + rules.tie
@@ -294,7 +234,7 @@ def _advance(
                     store(past, group + field, load(live, group + field))
             counters[COPIED], counters[TOP] = counters[COUNT], top
             counters[BUNDLE_AT] = time + rules.lag
-            _append(live, fields, counters, np.inf, 0)
+            append(live, fields, counters, np.inf, 0)
         if counters[BUNDLE_AT] == time:
             _bundle(live, past, shelf, counters, rules, best[time - rules.lag])
             counters[LEADER] = -1

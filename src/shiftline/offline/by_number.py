@@ -1,21 +1,29 @@
 """The exact search for a given number of changes.
 
-A penalised optimum is also the best segmentation of its size, so most numbers are reached by
-tuning the penalty. A number that no penalty gives takes one pass for each change, but only over
-the few places through which a nearly best penalised segmentation runs.
+Each route narrows down the places where a change can lie, and then weighs every choice among
+those. If the series has clear changes to spare, lower bounds rule out ever narrower runs of
+places. Otherwise the penalty is tuned, since a penalised optimum is also the best segmentation
+of its size. A number that no penalty gives uses only places through which a nearly best
+penalised segmentation runs.
 """
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from shiftline.core.errors import InputError
-from shiftline.core.types import Bools
+from shiftline.core.types import Ints
+from shiftline.offline.gates import best_among, lower_bounds, updates_for
 from shiftline.offline.partition import Solution, best_partition, partition
 from shiftline.offline.problem import Problem
 
-_MOST_UPDATES = 1_000_000_000  # Changes × samples × the size of a fit.
+_MOST_UPDATES = 30_000_000_000
+_UPDATES_PER_SAMPLE = 30  # In a pass over all the samples, for each number in a fit.
+_SEARCHES = 4  # About how many of those that tune the penalty are slow, if one is.
+_FIRST_GATES = 128
+_NARROWING_UPDATES = 2000  # For each sample and each number in a fit: a few searches' worth.
 
 
 def best_with_changes(problem: Problem, changes: int, min_size: int) -> Solution:
@@ -23,33 +31,75 @@ def best_with_changes(problem: Problem, changes: int, min_size: int) -> Solution
     if changes == 1:
         point, gain = problem.best_split(min_size)
         return Solution([point], gain)
-    solution, penalty = _tune(problem, changes, min_size)
+    problem = replace(problem, searches=_SEARCHES)
+    usual = best_partition(problem, problem.penalty, min_size)
+    if len(usual.points) > changes and (found := _narrowed(problem, changes, min_size, usual)):
+        return found
+    solution, penalty = _tune(problem, changes, min_size, usual)
     if len(solution.points) == changes:
         return solution
-    if changes * len(problem) * problem.size > _MOST_UPDATES:
-        raise InputError(
-            f"no penalty gives exactly {changes} changes, and for that case the limit at this "
-            f"length is {_MOST_UPDATES // (len(problem) * problem.size)}; "
-            f"pass penalty={penalty:.6g} for about as many, or use SeededBinseg"
-        )
+    return _near_optimum(problem, changes, min_size, penalty)
+
+
+def _narrowed(problem: Problem, changes: int, min_size: int, usual: Solution) -> Solution | None:
+    """Split the gates that may hold a change, until each is one place. None if too many stay."""
+    # About what tuning would cost, since it slows down as the segments grow.
+    each = max(_NARROWING_UPDATES, 4 * len(problem) // changes)
+    budget = min(each * len(problem) * problem.size, _MOST_UPDATES // 3)
+    if 3 * updates_for(problem, _FIRST_GATES, changes) > budget:
+        return None
+    prefixes, _ = partition(problem, problem.penalty, 1)
+    rounding = 1e-9 * (abs(prefixes).max() + abs(problem.total_loss) + problem.penalty)
+    gates, likely = _split(np.array([[1, len(problem) - 1]]), _FIRST_GATES), np.array(usual.points)
+    while (budget := budget - 3 * updates_for(problem, len(gates), changes)) > 0:
+        tried = np.union1d(gates[:, 0], likely[:: len(likely) // len(gates) + 1])
+        points, loss = best_among(problem, tried, changes, min_size)
+        if (gates[:, 0] == gates[:, 1]).all():
+            return Solution(points, problem.total_loss - loss)
+        gates = gates[lower_bounds(problem, gates, prefixes, changes, min_size) <= loss + rounding]
+        gates = _split(gates, max(4 * _FIRST_GATES // len(gates), 2))
+    return None
+
+
+def _split(gates: Ints, parts: int) -> Ints:
+    """Each gate as so many gates, or as its single places if it has fewer."""
+    lows, widths = gates[:, :1], gates[:, 1:] - gates[:, :1] + 1
+    cuts = lows + widths * np.arange(parts + 1) // parts
+    finer = np.stack((cuts[:, :-1], cuts[:, 1:] - 1), axis=2).reshape(-1, 2)
+    return finer[finer[:, 0] <= finer[:, 1]]
+
+
+def _near_optimum(problem: Problem, changes: int, min_size: int, penalty: float) -> Solution:
+    """Try ever more of the places that a segmentation at `penalty` would least regret."""
     forward, backward = (partition(p, penalty, min_size)[0] for p in (problem, problem.backwards()))
     # How much worse than the penalised optimum any segmentation with a change here must be.
-    regrets = forward + backward[::-1] + penalty - forward[-1]
+    regrets = (forward + backward[::-1] + penalty - forward[-1])[1:-1]
     rounding = 1e-9 * (abs(forward[-1]) + penalty)
-    allowed = max(penalty / 8, np.sort(regrets[1:-1])[changes - 1]) + rounding
+    # Rounded, so that places that tie are taken in an order that does not hang on the unit.
+    order = np.argsort(np.round(regrets / (rounding or 1)), kind="stable")
+    in_layers = _UPDATES_PER_SAMPLE * changes * len(problem) * problem.size
+    count = 2 * changes + _FIRST_GATES
     while True:
-        points, loss = _in_layers(problem, changes, min_size, regrets <= allowed + rounding)
-        regret = loss + penalty * changes - forward[-1]
-        if regret <= allowed + rounding:
+        places = np.sort(order[:count]) + 1
+        in_gates = updates_for(problem, len(places), changes)
+        if min(in_gates, in_layers) > _MOST_UPDATES:
+            raise InputError(
+                f"no penalty gives exactly {changes} changes, and too many places are close "
+                f"rivals to weigh them all; pass penalty={penalty:.6g} for about as many, "
+                "or use SeededBinseg"
+            )
+        search = best_among if in_gates <= in_layers else _in_layers
+        points, loss = search(problem, places, changes, min_size)
+        rivals = np.count_nonzero(regrets < loss + penalty * changes - forward[-1] - 2 * rounding)
+        if rivals <= count:
             return Solution(points, problem.total_loss - loss)
-        allowed = regret if points else 4 * allowed + problem.penalty
+        count = min(4 * count, int(rivals))
 
 
-def _tune(problem: Problem, changes: int, min_size: int) -> tuple[Solution, float]:
+def _tune(problem: Problem, changes: int, min_size: int, usual: Solution) -> tuple[Solution, float]:
     """A penalty that gives `changes` changes, or at which the count jumps past that."""
-    fewer, more, penalty = Solution([], 0.0), None, problem.penalty
+    fewer, more, found, penalty = Solution([], 0.0), None, usual, problem.penalty
     while True:
-        found = best_partition(problem, penalty, min_size)
         count = len(found.points)
         if count == changes or (more and not len(fewer.points) < count < len(more.points)):
             return found, penalty
@@ -66,6 +116,7 @@ def _tune(problem: Problem, changes: int, min_size: int) -> tuple[Solution, floa
             return found, penalty
         else:  # Low penalties are slow to search, so go down gently at first.
             penalty *= max(0.8 * math.sqrt(penalty / problem.penalty), 0.01)
+        found = best_partition(problem, penalty, min_size)
 
 
 def _loss(problem: Problem, points: list[int]) -> float:
@@ -74,17 +125,17 @@ def _loss(problem: Problem, points: list[int]) -> float:
 
 
 def _in_layers(
-    problem: Problem, changes: int, min_size: int, allowed: Bools
+    problem: Problem, places: Ints, changes: int, min_size: int
 ) -> tuple[list[int], float]:
-    """The best changes among the `allowed` places and their loss, which is infinite if none fit."""
-    allowed[0], allowed[-1] = False, True
-    places = np.flatnonzero(allowed)
+    """`best_among`, by one pass over the samples for each change: quicker for many places."""
+    places = np.append(places, len(problem))
     before = np.full(len(problem) + 1, np.inf)
     before[0] = 0
     choices = []
     for _ in range(changes + 1):
         best, starts = partition(problem, 0.0, min_size, before)
-        before = np.where(allowed, best, np.inf)
+        before = np.full_like(best, np.inf)
+        before[places] = best[places]
         choices.append(starts[places])
     if before[-1] == np.inf:
         return [], math.inf

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from shiftline.core.checks import one_of, positive, whole
-from shiftline.core.containers import as_floats
+from shiftline.core.checks import one_of, whole
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Bools, Floats, Ints
-from shiftline.offline.fits import LogVariance, Poisson, SquaredError
-from shiftline.offline.noise import dispersion, noise_level, observed, variance_floor
+from shiftline.offline.fits import LogVariance, Poisson, Scatter, SquaredError
+from shiftline.offline.noise import dispersion, noise_level, observed
 from shiftline.offline.problem import Problem
+from shiftline.offline.units import USUAL, Columns, per_column
 
 
 class Cost(ABC):
@@ -28,7 +28,7 @@ class Cost(ABC):
 
     @abstractmethod
     def prepare(self, series: Floats, times: Ints) -> Problem:
-        """The problem for a `(T, d)` series whose samples were taken at `times`."""
+        """Internal: the problem for a `(T, d)` `series` whose samples were taken at `times`."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class Mean(Cost):
     min_size = 1
 
     def prepare(self, series: Floats, times: Ints) -> Problem:
-        noise = np.array([noise_level(observed(column)) for column in series.T])
-        values, unit = _in_units(series, noise, self.scale)
-        penalty = unit * _schwarz(series, 1)
-        return Problem(values, SquaredError((0,), series.shape[1]), penalty)
+        columns, count = Columns(series), series.shape[1]
+        values, unit = columns.in_scale(self.scale)
+        loss = SquaredError((0,), count) if columns.has_gaps else Scatter(count)
+        return Problem(values, loss, unit * _schwarz(series, 1))
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class Linear(Cost):
     min_size = 3
 
     def prepare(self, series: Floats, times: Ints) -> Problem:
-        known = ~np.isnan(series)
-        noise = [noise_level(x[k], times[k]) for x, k in zip(series.T, known.T, strict=True)]
-        values, unit = _in_units(series, np.array(noise), self.scale)
+        columns = Columns(series)
+        noise = [noise_level(observed(x), times[~np.isnan(x)]) for x in columns.series.T]
+        values, unit = columns.in_scale(self.scale, np.array(noise))
         rows = np.empty((*series.shape, 2))
         rows[..., 0], rows[..., 1] = times[:, None], values
         loss = SquaredError((0, 0), series.shape[1])
@@ -79,7 +79,7 @@ class Variance(Cost):
 
     def prepare(self, series: Floats, times: Ints) -> Problem:
         loss = LogVariance((0,), series.shape[1])
-        return Problem(_in_floors(series), loss, _schwarz(series, 2))
+        return Problem(Columns(series).in_floors(), loss, _schwarz(series, 2))
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Autoregressive(Cost):
         return 5 * (self.order + 1)
 
     def prepare(self, series: Floats, times: Ints) -> Problem:
-        values, order = _in_floors(series), self.order
+        values, order = Columns(series).in_floors(), self.order
         rows = np.full((*series.shape, order + 1), np.nan)
         if len(series) > order:
             rows[order:] = sliding_window_view(values, order + 1, axis=0)
@@ -130,6 +130,11 @@ class Count(Cost):
         if (series < 0).any():
             raise InputError("counts cannot be negative; use the 'mean' or 'variance' cost")
         columns = [observed(column) for column in series.T]
+        if any(size > USUAL or 0 < size < 1 / USUAL for size in map(np.max, columns)):
+            raise InputError(
+                f"a column's largest count must lie between {1 / USUAL:g} and {USUAL:g}; rescale "
+                "it, or set values that stand for missing readings to NaN"
+            )
         rates = np.array([column.mean() or 1.0 for column in columns])
         moving = [column for column in columns if np.ptp(column)] or columns
         penalty = max(map(dispersion, moving)) * _schwarz(series, 1)
@@ -163,16 +168,19 @@ class Kernel(Cost):
         complete = np.asarray(~np.isnan(series).any(axis=1))
         if complete.sum() < 2:
             raise InputError("the kernel cost needs rows without gaps; fill them or drop columns")
-        points = series[complete]
-        widths = _per_column("bandwidth", self.bandwidth, features.median_bandwidths(points))
+        columns = Columns(series[complete])
+        if self.bandwidth is None:
+            widths = features.median_bandwidths(columns.series)
+        else:
+            widths = columns.setting("bandwidth", self.bandwidth)
 
         def build(points: Floats) -> Problem:
             rows = np.ascontiguousarray(features.gaussian_features(points, self.rank))
-            loss = SquaredError((0,), rows.shape[1])
+            loss = Scatter(rows.shape[1])
             return Problem(rows, loss, features.chance_gain(rows, points), complete)
 
         # A task has one BLAS thread, so its rounding is the same on any number of cores.
-        return parallel_map(build, [_centred(points, widths)])[0]
+        return parallel_map(build, [columns.centred(widths, farthest=1e307)])[0]
 
 
 _NAMED: dict[str, Cost] = {
@@ -182,21 +190,19 @@ _NAMED: dict[str, Cost] = {
 
 
 def as_cost(cost: Cost | str) -> Cost:
+    """`cost`, or the one of that name with its default settings."""
     return cost if isinstance(cost, Cost) else _NAMED[one_of("cost", cost, _NAMED)]
 
 
 def for_columns(cost: Cost, kept: Bools) -> Cost:
     """`cost` with its settings for each column cut down to the `kept` columns."""
     if isinstance(cost, Mean | Linear) and cost.scale is not None:
-        return replace(cost, scale=_of_columns("scale", cost.scale, kept))
+        return replace(cost, scale=list(per_column("scale", cost.scale, len(kept))[kept]))
     if isinstance(cost, Kernel) and cost.bandwidth is not None:
-        return replace(cost, bandwidth=_of_columns("bandwidth", cost.bandwidth, kept))
+        return replace(
+            cost, bandwidth=list(per_column("bandwidth", cost.bandwidth, len(kept))[kept])
+        )
     return cost
-
-
-def _of_columns(name: str, given: object, kept: Bools) -> list[float]:
-    values = np.broadcast_to(_per_column(name, given, np.ones(len(kept))), kept.shape)
-    return list(values[kept])
 
 
 def _schwarz(series: Floats, parameters: int) -> float:
@@ -205,35 +211,3 @@ def _schwarz(series: Floats, parameters: int) -> float:
     In a short series that would be too little, partly because the noise level is uncertain.
     """
     return (parameters * len(series.T) + 1) * math.log(max(len(series), 500))
-
-
-def _centred(series: Floats, units: Floats) -> Floats:
-    # A middling sample, since one wild value would drag a mean far from all the rest.
-    few = [np.sort(x[:: len(x) // 64 + 1]) for x in map(observed, series.T)]
-    centres = [x[len(x) // 2] for x in few]
-    values: Floats = np.subtract(series, centres, order="C")
-    values /= units
-    return values
-
-
-def _in_floors(series: Floats) -> Floats:
-    return _centred(series, np.array([variance_floor(observed(column)) for column in series.T]))
-
-
-def _in_units(series: Floats, noise: Floats, scale: object) -> tuple[Floats, float]:
-    """The series in units of `scale`, and the noisiest column's variance in those units."""
-    units = _per_column("scale", scale, noise)
-    return _centred(series, units), float(np.max(noise / units)) ** 2
-
-
-def _per_column(name: str, given: object, default: Floats) -> Floats:
-    if given is None:
-        return default
-    values = as_floats(given, name)
-    if values.shape not in ((), default.shape):
-        raise InputError(
-            f"{name} must be one number, or one for each of the {len(default)} columns"
-        )
-    for value in values.flat:
-        positive(name, float(value))
-    return values

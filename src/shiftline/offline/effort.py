@@ -12,7 +12,9 @@ _OVERDRAFT = 1_000_000_000
 _ALWAYS_ALLOWED = 1000
 
 
-def run_paced(advance: Callable[[int], tuple[int, int]], samples: int, size: int) -> None:
+def run_paced(
+    advance: Callable[[int], tuple[int, int]], samples: int, size: int, searches: int = 1
+) -> None:
     """Call `advance` until it has passed every sample.
 
     Args:
@@ -20,8 +22,9 @@ def run_paced(advance: Callable[[int], tuple[int, int]], samples: int, size: int
             far and the starts that it weighed.
         samples: How many there are.
         size: The updates that one start costs at one sample.
+        searches: How many runs like this one share the allowance.
     """
-    allowed = max(_UPDATES_PER_SEARCH // (size * samples), _ALWAYS_ALLOWED)
+    allowed = max(_UPDATES_PER_SEARCH // (size * samples * searches), _ALWAYS_ALLOWED)
     done = debt = 0
     while done < samples:
         stop_if_cancelled()
@@ -30,6 +33,6 @@ def run_paced(advance: Callable[[int], tuple[int, int]], samples: int, size: int
         if debt * size > _OVERDRAFT and done < samples:
             raise InputError(
                 f"the exact search would take too long: more than {allowed:,} places stay in the "
-                "running for one change, as under slow drift or a very low penalty; use "
-                "SeededBinseg, or average the series down"
+                "running for one change, as under slow drift, a very low penalty, or far fewer "
+                "changes than the series has; use SeededBinseg, or average the series down"
             )

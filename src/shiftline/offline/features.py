@@ -28,16 +28,19 @@ def median_bandwidths(points: Floats) -> Floats:
     picks = (np.arange(_PROBES) * (math.sqrt(5) - 1) / 2 % 1 * len(points)).astype(np.int64)
     probes = points[picks] if len(points) > _PROBES else points
     spreads = np.array(
-        [_median_distance(probes[:, [c]]) or np.ptp(x) or 1 for c, x in enumerate(points.T)]
+        [
+            _median_distance(probes[:, [c]], "cityblock") or np.ptp(x) or 1
+            for c, x in enumerate(points.T)
+        ]
     )
-    widths: Floats = spreads * (
-        (_median_distance((probes - probes[0]) / spreads) or 1) / math.sqrt(2)
-    )
+    with np.errstate(over="ignore"):
+        probes = ((probes - np.median(probes, axis=0)) / spreads).clip(-1e150, 1e150)
+    widths: Floats = spreads * ((_median_distance(probes) or 1) / math.sqrt(2))
     return widths
 
 
-def _median_distance(points: Floats) -> float:
-    distances = pdist(points)
+def _median_distance(points: Floats, metric: str = "euclidean") -> float:
+    distances = pdist(points, metric)
     return float(np.median(distances[distances > 0])) if distances.any() else 0.0
 
 

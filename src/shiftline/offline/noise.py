@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from shiftline.core.errors import InputError
+from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Bools, Floats, Ints
 
 _CLIP = 5.0  # Differences beyond this many standard deviations are changes or outliers.
@@ -19,6 +20,7 @@ TOO_FAR_APART = (
 
 
 def observed(column: Floats) -> Floats:
+    """`column` without its gaps."""
     missing = np.isnan(column)
     return column[~missing] if missing.any() else column
 
@@ -33,8 +35,11 @@ def noise_level(values: Floats, times: Ints | None = None) -> float:
     if level > _ROUNDING:
         return size * level
     steps = np.abs(_surprises(values, times, size))
-    steps[steps <= _ROUNDING * np.abs(values[-len(steps) :]) / size] = 0
-    if np.mean((steps > 0) & (steps < 1e-140)) > 0.5:  # Their squares would underflow.
+    nearby = np.maximum(np.abs(values[-len(steps) :]), np.abs(values[: len(steps)])) / size
+    steps[steps <= _ROUNDING * nearby] = 0
+    # Computed values may carry the rounding of far larger ones, but not as much as their own size.
+    real = (steps > _ROUNDING) | (steps > 1e-3 * nearby)
+    if (real & (steps < 1e-140)).any() and np.median(steps[real]) < 1e-140:  # Squares underflow.
         raise InputError(TOO_FAR_APART)
     if level := _clipped_deviation(steps**2):  # Real noise, dwarfed by a few huge values.
         return size * level
@@ -43,13 +48,13 @@ def noise_level(values: Floats, times: Ints | None = None) -> float:
     if times is not None:
         moves -= np.diff(times) * np.median(moves / np.diff(times))
     returns = -np.sum(moves[1:] * moves[:-1]) / len(values)
-    smallest = float(steps[steps > _ROUNDING].min(initial=1))
+    smallest = float(steps[real].min(initial=1))
     return size * (math.sqrt(returns) if returns > _ROUNDING**2 else smallest / 20)
 
 
 def _surprises(values: Floats, times: Ints | None, unit: float) -> Floats:
     """Differences that cancel a level or a line, scaled to have the variance of the noise."""
-    steps = np.diff(values)
+    steps = values[1:] - values[:-1]
     if times is None:
         steps /= unit * math.sqrt(2)
         return steps
@@ -71,20 +76,27 @@ def unstuck(moved: Bools) -> Bools:
 
 
 def _clipped_deviation(squares: Floats) -> float:
-    """Overwrites `squares`."""
     few = np.sort(squares[:: len(squares) // 256 + 1])
     if not few[0]:
         squares, few = squares[unstuck(squares > 0)], few[few > 0]
     # Outliers that are over 1 in 25 of the steps would hide in the variance that they inflate.
     ceiling = _WILD * few[3 * len(few) // 4] if len(few) else math.inf
-    count = len(squares)
+    return math.sqrt(_clipped_mean(squares, float(ceiling)))
+
+
+@vector_kernel
+def _clipped_mean(squares: Floats, ceiling: float) -> float:
+    """The mean without the largest, which are left out in rounds until they hardly count."""
+    limit, total, count = np.inf, 0.0, 0.0
     while True:
-        variance = float(squares.sum()) / count
-        wild = np.flatnonzero(squares > min(_CLIP**2 * variance, ceiling))
-        if squares[wild].sum() <= 1e-3 * variance * count:
-            return math.sqrt(variance)
-        squares[wild] = 0
-        count -= len(wild)
+        tame, tame_count = 0.0, 0.0
+        for at in range(len(squares)):
+            tame += squares[at] if squares[at] <= limit else 0.0
+            tame_count += 1.0 if squares[at] <= limit else 0.0
+        if count and not total - tame > 1e-3 * total:
+            return total / count
+        total, count = tame, tame_count
+        limit = min(limit, _CLIP**2 * total / count, ceiling)
 
 
 def dispersion(counts: Floats) -> float:
@@ -93,7 +105,10 @@ def dispersion(counts: Floats) -> float:
     squares = (np.diff(counts)[sums > 0] / np.sqrt(sums[sums > 0])) ** 2
     if not squares.any():
         return float(counts.max()) or 1.0
-    return _clipped_deviation(squares.copy()) ** 2 or float(squares.mean())
+    # Between clean steps there is no noise, and the smallest step must still stand out.
+    return _clipped_deviation(squares) ** 2 or float(
+        squares[squares > 0].min() * np.mean(squares > 0)
+    )
 
 
 def variance_floor(values: Floats) -> float:

@@ -5,13 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
+from shiftline.core.errors import InputError
 from shiftline.core.inline import borrowed
 from shiftline.core.kernel import kernel
 from shiftline.core.parallel import stop_if_cancelled
 from shiftline.core.simd import LANES, empty_lanes, load_apart, store, store_apart
 from shiftline.core.types import Bools, Floats
 from shiftline.offline.effort import UPDATES_PER_CALL
-from shiftline.offline.fits import Loss, SquaredError, absorb, fit_size
+from shiftline.offline.fits import Loss, Scatter, absorb
+from shiftline.offline.noise import TOO_FAR_APART
+
+_CACHED_NUMBERS = 30_000
+# Past this many penalties, a total's rounding error is a few thousandths of one.
+_LARGEST_TOTAL = 1e13
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,29 +29,42 @@ class Problem:
         loss: How a fit is scored.
         penalty: The default price of a change.
         kept: The samples that `rows` stands for, if the cost could not use them all.
+        searches: How many exact searches must share the time that one is allowed.
     """
 
     rows: Floats
     loss: Loss
     penalty: float
     kept: Bools | None = None
+    searches: int = 1
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    @cached_property
+    @property
     def size(self) -> int:
         """The numbers in one segment's fit."""
-        return self.loss.columns * fit_size(self.loss)
+        return self.loss.size()
 
     @property
     def is_one_mean(self) -> bool:
-        return isinstance(self.loss, SquaredError) and self.rows.shape[1] == 1
+        return isinstance(self.loss, Scatter) and self.loss.columns == 1
 
     @cached_property
     def total_loss(self) -> float:
         """The loss without any change."""
+        if isinstance(self.loss, Scatter):
+            return _scatter(self.rows)
         return float(self.running_loss(0, len(self))[0, -1])
+
+    def tie(self, penalty: float) -> float:
+        """Totals this close are equal, so that rounding does not choose between them."""
+        return 1e-10 * min(penalty or self.penalty, self.penalty)
+
+    def check_precision(self, total: float, penalty: float) -> None:
+        """Refuse a best `total` so large that its rounding error could pass for a change."""
+        if not abs(total) < _LARGEST_TOTAL * max(penalty, self.penalty):
+            raise InputError(TOO_FAR_APART)
 
     def best_split(self, min_size: int, start: int = 0, stop: int = 0) -> tuple[int, float]:
         """The best single change from `start` to `stop` or the end, and the loss that it saves."""
@@ -77,6 +96,13 @@ class Problem:
                 walk = start + first * stride, stride, step, done, min(done + steps, length)
                 _sweep(self.loss, self.rows, walk, fits, sample, row, out[first : first + batch])
         return out
+
+
+def _scatter(rows: Floats) -> float:
+    """The squared error around the columns' means, without a copy of all the rows."""
+    means, step = np.einsum("ij->j", rows) / len(rows), _CACHED_NUMBERS // rows.shape[1] + 1
+    misses = (rows[first : first + step] - means for first in range(0, len(rows), step))
+    return sum(float(np.einsum("ij,ij->", miss, miss)) for miss in misses)
 
 
 @kernel

@@ -17,16 +17,17 @@ from shiftline.core.simd import LANES, if_above, load_at, splat, store
 from shiftline.core.types import Floats, Ints
 
 _REACH = 16
+_SHARES = 1 / np.arange(1.0, _REACH + 1)
+# For a penalty of 1. The last stands for every longer segment too.
+_CLEARANCES = np.append(np.sqrt(_SHARES[:-1]) / 2, 0)
 
 
-def possible_changes(values: Floats, penalty: float) -> tuple[Ints, Floats]:
-    """The ascending places that are left, from 0 to the end, and the means between them."""
-    places, sums = np.empty(len(values) + 1, np.int64), np.empty(len(values) + 1)
-    lengths = np.arange(1.0, _REACH + 1)
-    clearances = np.sqrt(penalty / lengths) / 2
-    clearances[-1] = 0  # This stands for every longer segment too.
-    count = _screen(values, 1 / lengths, clearances, places, sums, np.empty(LANES))
-    return places[: count + 1], sums[1 : count + 1] / np.diff(places[: count + 1])
+def possible_changes(values: Floats, penalty: float) -> tuple[Ints, Floats, Floats]:
+    """The places that are left, from 0 to the end, and the lengths and means between them."""
+    places, (lengths, means) = np.empty(len(values) + 1, np.int64), np.empty((2, len(values)))
+    clearances = penalty**0.5 * _CLEARANCES
+    count = _screen(values, _SHARES, clearances, places, lengths, means, np.empty(LANES))
+    return places[: count + 1], lengths[:count], means[:count]
 
 
 @inlined
@@ -56,9 +57,15 @@ def _levels(values: Floats, first: int, step: int, shares: Floats, clearances: F
 
 @kernel
 def _screen(
-    values: Floats, shares: Floats, clearances: Floats, places: Ints, sums: Floats, kept: Floats
+    values: Floats,
+    shares: Floats,
+    clearances: Floats,
+    places: Ints,
+    lengths: Floats,
+    means: Floats,
+    kept: Floats,
 ) -> int:
-    places[0], count, total = 0, 0, 0.0
+    places[0], count, start, total = 0, 0, 0, 0.0
     for first in range(1, len(values) + 1, LANES):
         keep = splat(1.0)
         if _REACH <= first <= len(values) - _REACH - LANES:
@@ -68,8 +75,13 @@ def _screen(
             keep = if_above(right_floor, left_ceiling, keep, falls)
         store(kept, 0, keep)
         for lane in range(min(LANES, len(values) + 1 - first)):  # No branch to mispredict.
-            total += values[first + lane - 1]
-            places[count + 1], sums[count + 1] = first + lane, total
-            count += int(kept[lane])
+            # Summed from the pool's first value, so that equal values have exactly that mean.
+            total += values[first + lane - 1] - values[start]
+            places[count + 1], means[count] = first + lane, total
             total *= 1.0 - kept[lane]
+            count += int(kept[lane])
+            start += int(kept[lane]) * (first + lane - start)
+    for pool in range(count):
+        lengths[pool] = places[pool + 1] - places[pool]
+        means[pool] = values[places[pool]] + means[pool] / lengths[pool]
     return count

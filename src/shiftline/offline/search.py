@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.checks import finite, whole
+from shiftline.core.columns import refuse_infinity
 from shiftline.core.containers import as_series
 from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
@@ -93,9 +94,7 @@ def _present(series: Floats) -> tuple[Floats, Ints, Bools]:
     known = np.isfinite(series)
     if known.all():
         return series, np.arange(len(series)), known[0]
-    if np.isinf(series).any():
-        row = np.isinf(series).any(axis=1).argmax()
-        raise InputError(f"sample {row} is infinite; set it to NaN to leave it out")
+    refuse_infinity(series)
     if not known.any():
         raise InputError("every value is missing; pass a signal with numbers in it")
     positions, columns = np.flatnonzero(known.any(axis=1)), np.asarray(known.any(axis=0))

@@ -1,13 +1,14 @@
 """Seeded binary segmentation (Kovács, Li, Bühlmann and Munk)."""
 
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 
 import numpy as np
 
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats, Ints
+from shiftline.offline.fits import Poisson
 from shiftline.offline.problem import Problem
 from shiftline.offline.search import Search
 
@@ -34,7 +35,10 @@ class SeededBinseg(Search):
         cuts, gains = _proposals(problem, penalty, size)
         worthy = gains > penalty
         points = sorted(_strongest_first(cuts[worthy], gains[worthy], len(problem)))
-        return _refined(problem, points, penalty, size), gains.max()
+        points, left_behind = _refined(problem, points, penalty, size)
+        if left_behind:
+            points, _ = _refined(problem, sorted(points + left_behind), penalty, size)
+        return points, gains.max()
 
     def _by_number(self, problem: Problem, changes: int, size: int) -> tuple[list[int], float]:
         cuts, gains = _proposals(problem, -np.inf, size)
@@ -48,7 +52,7 @@ class SeededBinseg(Search):
                 )
             splits = sorted((problem.best_split(size, *s) for s in roomy), key=lambda s: -s[1])
             points = sorted(points + [point for point, _ in splits[: changes - len(points)]])
-        return _refined(problem, points, -np.inf, size), gains.max()
+        return _refined(problem, points, -np.inf, size)[0], gains.max()
 
 
 def _seeds(samples: int, min_size: int) -> Iterator[tuple[int, int, int, int]]:
@@ -82,6 +86,8 @@ def _proposals(problem: Problem, floor: float, min_size: int) -> tuple[Ints, Flo
     seeds = list(_seeds(len(problem), min_size))
     found = parallel_map(propose, seeds, threaded=problem.rows.size > _WORTH_THREADS)
     cuts, gains = zip(*found, strict=True)
+    if isinstance(problem.loss, Poisson):  # One huge count leaves huge losses in every interval.
+        problem.check_precision(max(map(np.max, gains)), floor)
     return np.concatenate(cuts), np.concatenate(gains)
 
 
@@ -100,10 +106,18 @@ def _strongest_first(cuts: Ints, gains: Floats, samples: int) -> Iterator[int]:
         ceiling = floor
 
 
-def _refined(problem: Problem, points: list[int], penalty: float, min_size: int) -> list[int]:
-    kept = [0]
-    for stop in [*points, len(problem)][1:]:
-        point, gain = problem.best_split(min_size, kept[-1], stop)
+def _refined(
+    problem: Problem, points: list[int], penalty: float, min_size: int
+) -> tuple[list[int], list[int]]:
+    """Each cut placed again, and the old places of those that went to another change."""
+    kept, left = [0], []
+    for proposed, stop in pairwise([*points, len(problem)]):
+        gains = problem.split_gains(kept[-1], stop - kept[-1])[0]
+        point = kept[-1] + min_size + int(gains[min_size:-min_size].argmax())
+        gain = gains[point - kept[-1]]
+        # An outlier, say, whose far side no interval proposed.
+        if gain - gains[proposed - kept[-1]] > penalty:
+            left.append(proposed)
         if gain <= penalty:
             continue
         if len(kept) > 1 and gain <= 2 * penalty:
@@ -113,4 +127,7 @@ def _refined(problem: Problem, points: list[int], penalty: float, min_size: int)
                 kept.pop()
                 continue
         kept.append(point)
-    return kept[1:]
+    edges = np.array([*kept, len(problem)])
+    after = edges.searchsorted(left)
+    room = np.minimum(edges[after] - left, left - edges[after - 1])
+    return kept[1:], list(compress(left, room >= min_size))
