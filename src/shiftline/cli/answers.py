@@ -1,98 +1,82 @@
-"""What `shiftline detect` says of one recording, by each of its two methods."""
+"""What `shiftline detect` and `score` make of a recording when options choose a subspace scorer."""
 
 import argparse
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shiftline.cli.scoring import scorer_for, threshold_for
 from shiftline.cli.terminal import print_table
+from shiftline.data.recording import Recording
+from shiftline.fleet.analysis import Outcome
+from shiftline.fleet.changes import AnyDetector
+from shiftline.fleet.pieces import Group
+from shiftline.fleet.scores import Scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from shiftline.data.recording import Recording
+_OPTIONS = ("method", "window", "step", "threshold", "device", "columns")
 
 
-class Automatic:
-    """The findings of `shiftline.detect`."""
-
-    def __init__(self, recording: "Recording", args: argparse.Namespace) -> None:
-        from shiftline.auto import detect
-
-        self.recording = recording
-        self.found = detect(recording, 0.05 if args.alpha is None else args.alpha)
-        self.settings: dict[str, Any] = {"method": "auto", "alpha": self.found.alpha}
-        self.remarks: list[str] = []
-
-    def show(self) -> None:
-        from shiftline.auto.summary import text
-
-        print(text(self.found, self.recording.table.index))
-
-    def as_json(self) -> dict[str, Any]:
-        whole, row_at = self.found.to_dict(), self.recording.row_at
-        for part in ("changes", "drift", "events", "segments", "gaps"):
-            for entry in whole[part]:
-                entry["row"] = row_at(entry.get("index", entry.get("start")))
-        return {**self.settings, **whole, "note": self.recording.note}
-
-    def figure(self, name: str) -> "Figure":
-        return self.found.plot(f"{name}: {self.found.headline}")
+def scoring_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments that a score depends on, as a worker elsewhere and a journal need them."""
+    options = {name: getattr(args, name, None) for name in _OPTIONS} | {"config": None}
+    if args.config is None:
+        return options
+    config = Path(args.config)
+    return options | {"config": str(config.absolute()), "tuned": config.read_bytes().hex()}
 
 
-class Peaks:
-    """The peaks of a subspace score."""
+@dataclass(frozen=True)
+class ChosenScores(Scores):
+    """Scores by the `scoring_options` in `scorer`."""
 
-    def __init__(self, recording: "Recording", args: argparse.Namespace) -> None:
+    def chosen(self, data: Recording) -> tuple[Any, Any]:
+        return scorer_for(data, argparse.Namespace(**self.scorer))
+
+
+@dataclass(frozen=True)
+class Peaks(AnyDetector):
+    """The peaks of a subspace score, by the `scoring_options` in `detector`."""
+
+    def __call__(self, data: Recording, group: Group) -> Outcome:
         from shiftline.subspace import PeakDetector
         from shiftline.subspace.wording import describe, settings_of, unscored
 
-        scorer, signal = scorer_for(recording, args)
-        self.recording, self.settings = recording, settings_of(scorer)
-        self.found = PeakDetector(scorer, threshold=threshold_for(args)).detect(signal)
-        scores, points = self.found.scores, self.found.change_points
-        assert scores is not None
-        self.remarks = unscored(scores)
+        args = argparse.Namespace(**self.detector)
+        scorer, signal = scorer_for(data, args)
+        peaks = PeakDetector(scorer, threshold=threshold_for(args)).detect(signal)
+        assert peaks.scores is not None
+        outcome, points = self.outcome(peaks, data), peaks.change_points
+        outcome.remarks = unscored(peaks.scores)
+        outcome.found |= settings_of(scorer) | {"note": data.note}
         count = {0: "No change found", 1: "1 change"}.get(len(points), f"{len(points)} changes")
-        self._headline = f"{count} ({describe(scorer)})"
-        self._changes: list[dict[str, Any]] = [
-            {
-                "index": int(index),
-                "row": recording.row_at(index),
-                "time": recording.time_at(index),
-                "score": float(scores[index]),
-            }
-            for index in points
-        ]
-
-    def show(self) -> None:
-        print(self._headline)
-        if not self._changes:
-            return
-        table = {key: [change[key] for change in self._changes] for key in ("index", "row")}
-        if self.recording.time_column is not None:
-            table["time"] = list(self.recording.written_times(table["index"]).fillna("-"))
-        table["score"] = [f"{change['score']:.3g}" for change in self._changes]
-        print_table(list(table), zip(*table.values(), strict=True))
-
-    def as_json(self) -> dict[str, Any]:
-        recording = self.recording
-        about = {"columns": recording.columns, "samples": len(recording.values)}
-        return {"changes": self._changes, **self.settings, **about, "note": recording.note}
-
-    def figure(self, name: str) -> "Figure":
-        from shiftline.plot.changes import plot_changes
-
-        clock = self.recording.clock
-        zone = "" if clock is None or clock.tz is None else f" ({clock.tz})"
-        return plot_changes(
-            self.recording.values,
-            self.found.change_points,
-            scores=self.found.scores,
-            names=self.recording.columns,
-            times=None if clock is None else clock.tz_localize(None).to_numpy(),
-            time_label="index" if clock is None else f"time{zone}",
-            title=f"{name}: {self._headline}",
-        )
+        outcome.extra["headline"] = f"{count} ({describe(scorer)})"
+        if data.time_column is not None:
+            outcome.extra["times"] = list(map(str, data.written_times(points).fillna("-")))
+        return outcome
 
 
-Answer = Automatic | Peaks
+def print_peaks(outcome: Outcome) -> None:
+    print(outcome.extra["headline"])
+    if not (changes := outcome.found["changes"]):
+        return
+    table = {key: [change[key] for change in changes] for key in ("index", "row")}
+    if "times" in outcome.extra:
+        table["time"] = outcome.extra["times"]
+    table["score"] = [f"{change['score']:.3g}" for change in changes]
+    print_table(list(table), zip(*table.values(), strict=True))
+
+
+def peaks_figure(recording: Recording, peaks: Any, title: str) -> "Figure":
+    from shiftline.plot.changes import plot_changes
+
+    return plot_changes(
+        recording.values,
+        peaks.change_points,
+        scores=peaks.scores,
+        names=recording.columns,
+        times=recording.clock,
+        title=title,
+    )

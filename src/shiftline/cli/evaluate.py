@@ -4,18 +4,26 @@
   shiftline evaluate a.csv b.csv --algorithm page --algorithm focus --output all.csv
 
 It prints each detector at the threshold with its best F1, with 95% intervals. --output keeps
-every threshold.
+every threshold, and lets an interrupted run resume. A source may also be a folder, a Parquet
+dataset or a quoted pattern.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from shiftline.cli import algorithms, picture, reporting, scenario, source
+from shiftline.cli import algorithms, groups, picture, reporting, scenario, source
 from shiftline.cli.terminal import note, print_table
 from shiftline.core.errors import InputError
 from shiftline.core.wording import with_interval
 
+if TYPE_CHECKING:
+    from shiftline.fleet.comparing import Compared
+    from shiftline.fleet.running import Fleet
+    from shiftline.fleet.sources import Sources
+
+_APART = ("series", "transition")
 _ALGORITHMS = ("shewhart", "ewma", "page", "variance", "autoregressive", "focus")
 
 
@@ -43,13 +51,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-reset", action="store_true", help="trace each change once, for all thresholds"
     )
-    parser.add_argument("--by", choices=("series", "transition"), help="separate rows for each")
+    parser.add_argument(
+        "--by",
+        metavar="NAME",
+        help="series or transition, for separate rows for each; or the column that names each "
+        "row's series in a long table; or both, as sensor,series",
+    )
+    groups.add_scheduler_argument(parser)
     parser.add_argument("--changes", metavar="NAME", help="the column that is 1 at each change")
     parser.add_argument("--states", metavar="NAME", help="the column that labels each row")
     parser.add_argument(
         "--series", type=int, default=50, metavar="N", help="draws of each scenario (default: 50)"
     )
-    parser.add_argument("-o", "--output", metavar="FILE", help="the whole table as CSV, or -")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="the whole table: CSV, .parquet or -"
+    )
     parser.add_argument("--plot", metavar="FILE", type=picture.picture_path, help="the curves")
     reporting.add_report_argument(parser)
     scenario.add_scenario_arguments(parser)
@@ -58,42 +74,104 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from shiftline.core.checks import whole
-    from shiftline.core.spreadsheet import write_csv
-    from shiftline.metrics import compare, plot_comparison
+    from shiftline.core.cluster import connected
+    from shiftline.data.writing import write_table
+    from shiftline.fleet.comparing import Census, compared
+    from shiftline.metrics import plot_comparison
+    from shiftline.metrics.comparison import Comparison
 
-    for output in filter(None, (args.output, args.plot)):
-        for name in args.sources:
-            source.check_output(output, name)
+    for name in args.sources if args.plot else ():
+        source.check_output(args.plot, name)
     reporting.check_report(args)
     margin = whole("--early", args.early, 0), whole("--max-delay", args.max_delay, 0)
     built = {name: algorithms.build_algorithm(name, args) for name in args.algorithm or _ALGORITHMS}
-    dataset = [series for name in args.sources for series in _series_of(name, args)]
-    channels = {len(series.feature_names) for series in dataset}
-    detectors = {name: _detector(algorithm, args, channels) for name, algorithm in built.items()}
     thresholds = args.thresholds or (20 if args.run_length is None else None)
-    table = compare(detectors, dataset, thresholds, error_margin=margin, by=args.by)
-    if args.output:
-        write_csv(table, args.output)
-    if args.plot:
-        picture.save_figure(plot_comparison(table), args.plot)
-    reporting.report_one(args, (table, detectors), dataset)
-    changes = sum(len(series.change_points) for series in dataset)
+    columns = args.by.split(",") if args.by else []
+    apart = columns.pop() if columns and columns[-1] in _APART else None
+    labeller = partial(_labelled, changes=args.changes, states=args.states)
+    with (
+        connected(args.scheduler) as client,
+        groups.fleet_of(args, _sources(args, columns), client) as fleet,
+    ):
+        census = fleet.run(Census(labeller)) if args.run_length is not None else []
+        channels = {fleet.journal.outcome(e).found["channels"] for e in census if not e.error}
+        detectors = {name: _detector(one, args, channels) for name, one in built.items()}
+        comparison = Comparison(detectors, thresholds, (margin[1], margin), apart)
+        result = compared(fleet, comparison, labeller)
+        groups.remark(fleet, result.entries)
+        if args.output:
+            write_table([_with_failures(result)], args.output)
+        if args.plot:
+            picture.save_figure(plot_comparison(result.table), args.plot)
+        if args.report:
+            reporting.report_one(args, (result.table, detectors), _example(fleet, result))
+    changes, count = result.changes, sum(not entry.error for entry in result.entries)
     picked = "; each threshold is the best on these same series" if thresholds and changes else ""
-    note(f"{changes:,} changes in {len(dataset):,} series, due within {margin[1]} rows{picked}")
+    note(f"{changes:,} changes in {count:,} series, due within {margin[1]} rows{picked}")
     if args.output != "-":
-        _print_best(table, ["detector", *filter(None, [args.by])], bool(changes))
-    return 0
+        _print_best(result.table, ["detector", *filter(None, [apart])], bool(changes))
+    return 0 if count == len(result.entries) else 2
 
 
-def _series_of(name: str, args: argparse.Namespace) -> list[Any]:
-    from shiftline.cli.labels import read_labeled
+def _sources(args: argparse.Namespace, by: list[str]) -> "Sources":
+    from shiftline.cli.labels import label_columns, read_labeled
+    from shiftline.fleet.pieces import Held
+    from shiftline.fleet.sources import is_pattern
     from shiftline.scenarios import ScenarioDatasetGenerator
 
-    if not scenario.is_yaml(name) and (name == "-" or Path(name).suffix or Path(name).exists()):
-        return [read_labeled(name, args)]
-    specs = scenario.scenarios_of(name, args)
-    generator = ScenarioDatasetGenerator(specs, args.seed)
-    return [series for spec in specs for series in generator.generate(spec, args.series)]
+    sources = groups.new_sources(
+        args, by, [args.output] if args.output else [], label_columns(args)
+    )
+    paths, held = [], []
+    for name in args.sources:
+        on_disk = Path(name).suffix or Path(name).exists() or is_pattern(name)
+        if name == "-" and not by:
+            held.append(read_labeled(name, args))
+        elif (on_disk or name == "-") and not scenario.is_yaml(name):
+            paths.append(name)
+        else:
+            source.check_output(args.output or "-", name)
+            specs = scenario.scenarios_of(name, args)
+            generator = ScenarioDatasetGenerator(specs, args.seed)
+            held += (series for spec in specs for series in generator.generate(spec, args.series))
+    if by and not paths:
+        raise InputError(f"scenarios have no column {by[0]!r}; pass --by series or transition")
+    if paths:
+        sources.add_paths(paths, alone=not held)
+    if held:
+        sources.add(["series"], (Held({"series": one.name}, len(one), 1, one) for one in held))
+    return sources
+
+
+def _labelled(recording: Any, name: str, changes: str | None, states: str | None) -> Any:
+    from shiftline.cli.labels import labeled_from
+
+    series = labeled_from(recording, name, argparse.Namespace(changes=changes, states=states))
+    series.clock = recording.clock
+    return series
+
+
+def _with_failures(result: "Compared") -> Any:
+    """The table, and a row with the `error` of each series that does not count in it."""
+    import pandas as pd
+
+    failed = [(", ".join(e.group.values()), e.error) for e in result.entries if e.error]
+    if not failed:
+        return result.table
+    table = result.table.astype(dict.fromkeys(("tp", "fp", "fn"), "Int64"))
+    return pd.concat([table, pd.DataFrame(failed, columns=["series", "error"])], ignore_index=True)
+
+
+def _example(fleet: "Fleet", result: "Compared") -> list[Any]:
+    """The series on which a report shows the best detector at work."""
+    best = _best_first(result.table).iloc[0].get("series")
+    done = (entry for entry in result.entries if not entry.error)
+    entry = max(done, key=lambda entry: (", ".join(entry.group.values()) == best, entry.changed))
+    return [series for _, series in fleet.live([entry], result.analysis)]
+
+
+def _best_first(table: Any) -> Any:
+    return table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
 
 
 def _detector(algorithm: Any, args: argparse.Namespace, channels: set[int]) -> Any:
@@ -114,8 +192,7 @@ def _print_best(table: Any, keys: list[str], has_changes: bool) -> None:
     """Without changes no threshold is best, so each one's run length is shown."""
     digits = {"run_length": 0}
     if has_changes:
-        ranked = table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
-        table = ranked.drop_duplicates(keys)
+        table = _best_first(table).drop_duplicates(keys)
         digits = {"f1": 2, "precision": 2, "recall": 2, "delay": 1, "run_length": 0, "auc": 2}
     print_table(
         [*keys, "threshold", *digits],

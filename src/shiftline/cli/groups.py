@@ -1,179 +1,239 @@
-"""`--by`: one analysis for each series of an input, shared by `detect`, `score` and `regimes`.
+"""Many series in one run: the arguments, notes and output that the commands share for a fleet.
 
-A command hands `analyse` a function of one recording, which prints nothing, and shows the
-outcomes through the `Batch` that comes back. A file without `--by` is a batch of one.
+A command hands `ranked` an analysis, and shows the `Ranking` that comes back. A lone file is a
+fleet of one, whose series has no name.
 """
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+import json
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from shiftline.cli import source
-from shiftline.cli.terminal import note, printable
+from shiftline.cli.terminal import note, print_table, printable
 from shiftline.core.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from shiftline.data.recording import Recording
+    from shiftline.fleet.analysis import Analysis, Entry
+    from shiftline.fleet.ranking import Ranking
+    from shiftline.fleet.running import Fleet
+    from shiftline.fleet.sources import Sources
 
-R = TypeVar("R")
-
+MOST_TOLD = 20  # A larger fleet prints only the top of its ranking.
 _MOST_NOTES = 10
 _MOST_PICTURES = 100
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome(Generic[R]):
-    """What came of one series. `group` holds its cells in the `--by` columns, if any."""
-
-    group: dict[str, str]
-    recording: "Recording"
-    result: R
-
-    @property
-    def name(self) -> str:
-        return ", ".join(f"{column} {cell or '(blank)'}" for column, cell in self.group.items())
-
-
-@dataclass(frozen=True, eq=False)
-class Batch(Generic[R]):
-    """The series that were analysed, and those that were refused, each with the reason."""
-
-    by: tuple[str, ...]
-    done: list[Outcome[R]]
-    failed: list[Outcome[str]]
-    note: str
-
-    def headed(self) -> Iterator[Outcome[R]]:
-        """Each outcome, with its name printed above what the caller prints."""
-        for number, outcome in enumerate(self.done):
-            if self.by:
-                print("\n" * bool(number) + f"== {printable(outcome.name)} ==")
-            yield outcome
-
-    def remark(self, remarks: Callable[[R], Iterable[str]]) -> None:
-        """Say on standard error what there is to say of each result."""
-        _note_each((outcome, text) for outcome in self.done for text in remarks(outcome.result))
-
-    def as_json(self, part: Callable[["Recording", R], dict[str, Any]]) -> dict[str, Any]:
-        """The one series' `part`, or every group's in a list."""
-        parts = [part(outcome.recording, outcome.result) for outcome in self.done]
-        if not self.by:
-            return parts[0]
-        return {
-            "by": self.by,
-            "groups": [{"group": o.group, **p} for o, p in zip(self.done, parts, strict=True)],
-            "failed": [{"group": o.group, "error": o.result} for o in self.failed],
-            "note": self.note,
-        }
-
-    def as_table(self, part: Callable[["Recording", R], "pd.DataFrame"]) -> "pd.DataFrame":
-        """Every series' `part` in one table, behind the `--by` columns."""
-        import numpy as np
-        import pandas as pd
-
-        parts = [part(outcome.recording, outcome.result) for outcome in self.done]
-        table = pd.concat(parts, ignore_index=True)
-        for place, column in enumerate(self.by):
-            cells = np.array([outcome.group[column] for outcome in self.done], object)
-            name = f"{column} (group)" if column in table else column
-            table.insert(place, name, cells.repeat([len(one) for one in parts]))
-        return table
-
-    def with_paths(self, path: str | None) -> list[tuple[Outcome[R], str]]:
-        """A picture's file for each outcome: `path`, with the group's name before the suffix."""
-        if path is None or not self.by:
-            return [(outcome, path) for outcome in self.done if path is not None]
-        whole, named = Path(path), {}
-        for outcome in self.done:
-            cells = "-".join(outcome.group.values())
-            stem = tag = "".join(c if c.isalnum() or c in "-." else "_" for c in cells)[:50]
-            copy = 1
-            while tag.casefold() in named:  # Some file systems ignore letter case.
-                tag = f"{stem}-{(copy := copy + 1)}"
-            named[tag.casefold()] = outcome, str(whole.with_stem(f"{whole.stem}-{tag}"))
-        return list(named.values())
-
-    def status(self, args: argparse.Namespace, changed: Callable[[R], object] = bool) -> int:
-        """2 if a series was refused, else 1 if one `changed` under `--fail-on-change`, else 0."""
-        if self.failed:
-            return 2
-        asked = getattr(args, "fail_on_change", False)
-        return int(asked and any(changed(outcome.result) for outcome in self.done))
-
-
-def add_group_arguments(parser: argparse.ArgumentParser) -> None:
+def add_group_arguments(parser: argparse.ArgumentParser, tested: bool = True) -> None:
+    """`tested` says that the command flags series."""
     parser.add_argument(
+        "more",
+        metavar="FILE",
+        nargs="*",
+        help="more tables; any FILE may be a folder, a Parquet dataset or a quoted pattern",
+    )
+    group = parser.add_argument_group("many series")
+    group.add_argument(
         "--by",
         metavar="NAME",
         help="in a long table, the column that names each row's series, or several as A,B",
     )
+    add_scheduler_argument(group)
+    if tested:
+        group.add_argument(
+            "--uncorrected",
+            action="store_true",
+            help="test each series alone, without controlling the false discovery rate",
+        )
 
 
-def analyse(args: argparse.Namespace, analysis: Callable[["Recording"], R]) -> Batch[R]:
-    """Read `args.file`, and run `analysis` on each series. One refusal does not stop the rest."""
-    from shiftline.core.parallel import parallel_map
+def add_scheduler_argument(parser: Any) -> None:
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on a Dask cluster (default: the local cores)"
+    )
 
-    if args.by is None:
-        recording = source.read_one(args.file, args, remedy="name that column with --by")
-        return Batch((), [Outcome({}, recording, analysis(recording))], [], recording.note)
 
-    def attempt(series: Outcome[None]) -> R | InputError:
-        try:
-            return analysis(series.recording)
-        except InputError as error:
-            return error
+def is_lone(args: argparse.Namespace) -> bool:
+    """Whether the input is one file of one series."""
+    from shiftline.fleet.sources import is_pattern
 
-    read = _read_many(args)
-    # A lone task would keep the analysis's own threads idle.
-    if len(read.done) == 1:
-        results = [attempt(read.done[0])]
-    else:
-        results = parallel_map(attempt, read.done, "groups")
-    batch: Batch[R] = Batch(read.by, [], [], read.note)
-    for series, result in zip(read.done, results, strict=True):
-        if isinstance(result, InputError):
-            batch.failed.append(Outcome(series.group, series.recording, str(result)))
+    return not (args.by or args.more or is_pattern(args.file) or Path(args.file).is_dir())
+
+
+def read_lone(args: argparse.Namespace) -> "Recording":
+    return source.read_one(args.file, args, remedy="name that column with --by")
+
+
+def new_sources(
+    args: argparse.Namespace, by: Sequence[str], tables: Sequence[str], ignore: Sequence[str] = ()
+) -> "Sources":
+    """Sources that are yet empty, for a run that will write these `tables`."""
+    from shiftline.fleet.pieces import Reading
+    from shiftline.fleet.sources import Sources, check_table
+
+    columns = tuple(source.columns_from(args) or ()) or None
+    reading = Reading(tuple(by), args.time, columns, source.hints_from(args), tuple(ignore))
+    if len({Path(table).resolve() for table in tables}) < len(tables):
+        raise InputError(f"two tables would be written to {tables[0]}; give each its own name")
+    return Sources(reading, tuple(map(check_table, tables)))
+
+
+@contextmanager
+def fleet_of(args: argparse.Namespace, sources: "Sources", client: Any) -> Iterator["Fleet"]:
+    from shiftline.fleet.running import Fleet
+
+    on_gpu = getattr(args, "device", "cpu") != "cpu"  # One process is enough to fill a card.
+    output = next((name for name in sources.outputs if name != "-"), None)
+    with Fleet(sources, output, client, False if on_gpu else None) as fleet:
+        for text in sources.notes * bool(sources.by) + fleet.journal.notes:
+            note(text)
+        yield fleet
+
+
+@contextmanager
+def ranked(
+    args: argparse.Namespace,
+    analysis_for: Callable[["Sources", Any], "Analysis"],
+    alpha: float = 0.05,
+    read: Callable[[argparse.Namespace], "Recording"] = read_lone,
+) -> Iterator["Ranking"]:
+    """Analyse every series, and say on standard error what there is to say of them.
+
+    Args:
+        args: The command's arguments.
+        analysis_for: Takes the sources and the Dask client, if there is one.
+        alpha: The false discovery rate.
+        read: Reads a lone file.
+    """
+    from shiftline.core.cluster import connected
+    from shiftline.fleet.pieces import Held
+    from shiftline.fleet.ranking import Ranking
+
+    tables = list(filter(None, [args.output, getattr(args, "ranking", None)]))
+    sources = new_sources(args, args.by.split(",") if args.by else (), tables)
+    with connected(args.scheduler) as client:
+        if is_lone(args):
+            for table in tables:
+                source.check_output(table, args.file)
+            recording = read(args)
+            sources.add((), [Held({}, len(recording.values), 1, recording)])
+            sources.notes.append(recording.note)
         else:
-            batch.done.append(Outcome(series.group, series.recording, result))
-    if not batch.done:
-        first = batch.failed[0]
-        raise InputError(f"no group could be analysed; {first.name}: {first.result}")
-    for failure in batch.failed:
-        note(f"error: {failure.name}: {failure.result}")
-    return batch
+            sources.add_paths([args.file, *args.more])
+        plot, report = (getattr(args, name, None) for name in ("plot", "report"))
+        if plot and not any(getattr(piece, "split", False) for piece in sources.pieces):
+            _check_pictures(sources.count)
+        keep = bool(plot or report) and sources.count <= _MOST_PICTURES
+        corrected = not getattr(args, "uncorrected", False)
+        with fleet_of(args, sources, client) as fleet:
+            ranking = Ranking.of(fleet, analysis_for(sources, client), alpha, corrected, keep)
+            remark(fleet, ranking.entries)
+            yield ranking
 
 
-def _read_many(args: argparse.Namespace) -> Batch[None]:
-    from shiftline.data.groups import read_groups
+def remark(fleet: "Fleet", entries: Sequence["Entry"]) -> None:
+    """What several series have in common is said once."""
+    if fleet.resumed:
+        note(f"resumed: {fleet.resumed:,} of {len(entries):,} series were finished already")
+    _note_each(entries, lambda entry: entry.remarks, "", "notes on single series")
+    _note_each(entries, lambda e: [e.error] if e.error else [], "error: ", "errors")
 
-    with source.naming(args.file):
-        options = args.time, source.columns_from(args), source.hints_from(args)
-        groups = read_groups(args.file, args.by.split(","), *options)
-    series = [
-        Outcome(dict(zip(groups.by, key, strict=True)), recording, None)
-        for key, recording in groups.recordings.items()
-    ]
-    if getattr(args, "plot", None) and len(series) > _MOST_PICTURES:
+
+def _note_each(
+    entries: Sequence["Entry"], texts: Callable[["Entry"], Sequence[str]], prefix: str, kind: str
+) -> None:
+    counts = Counter(text for entry in entries for text in texts(entry))
+    for text, count in counts.most_common(_MOST_NOTES):
+        name = next(entry.name for entry in entries if text in texts(entry))
+        more = f" and {count - 1:,} more" if count > 1 else ""
+        note(f"{prefix}{name}{more}: {text}" if name else text)
+    if len(counts) > _MOST_NOTES:
+        note(f"and {len(counts) - _MOST_NOTES:,} more {kind}")
+
+
+def show(
+    args: argparse.Namespace, ranking: "Ranking", tell: Callable[["Entry"], None], columns: str
+) -> None:
+    """Print JSON, or each series through `tell` and the ranking with these further `columns`."""
+    if "-" in ranking.fleet.sources.outputs:
+        return
+    if args.json:
+        return _print_json(ranking)
+    if not ranking.by:
+        return tell(ranking.entries[0])
+    if ranking.fleet.sources.count <= MOST_TOLD >= len(ranking.entries):
+        for entry in (entry for entry in ranking.entries if not entry.error):
+            print(f"== {printable(entry.name)} ==")
+            tell(entry)
+            print()
+    print(ranking.headline)
+    table = ranking.table(MOST_TOLD)
+    evidence = ["statistic"] if table["p_value"].isna().all() else ["p_value", "q_value"]
+    table["flagged"] = table["flagged"].map({True: "yes", False: "no"})
+    names = ["rank", *table.columns[: len(ranking.by)], "flagged", *evidence, *columns.split()]
+    table = table[[name for name in names if name in table]].dropna(axis="columns", how="all")
+    cells = table.astype(object).where(table.notna(), "-").to_numpy()
+    print_table(
+        list(table), ([f"{c:.3g}" if isinstance(c, float) else c for c in r] for r in cells)
+    )
+    if (rest := len(ranking.ranked) - len(table)) > 0:
+        option = "--ranking" if hasattr(args, "ranking") else "--output"
+        print(f"and {rest:,} more; {getattr(args, option[2:]) or option} has them all")
+
+
+def _print_json(ranking: "Ranking") -> None:
+    """The one series' object, or every series' in a list, of which one is in memory at a time."""
+    if not ranking.by:
+        return print(json.dumps(ranking.found(ranking.entries[0]), indent=2))
+    about = {
+        "by": ranking.by,
+        "corrected": ranking.corrected,
+        "failed": [{"group": entry.group, "error": entry.error} for entry in ranking.failed],
+        "note": "; ".join(ranking.fleet.sources.notes),
+    }
+    before = json.dumps(about, indent=2).removesuffix("\n}") + ',\n  "groups": [\n'
+    for entry in (entry for entry in ranking.entries if not entry.error):
+        verdict = {"rank": entry.rank, "flagged": entry.flagged, "q_value": entry.q_value}
+        part = json.dumps({"group": entry.group, **verdict, **ranking.found(entry)}, indent=2)
+        sys.stdout.write(before + textwrap.indent(part, "    "))
+        before = ",\n"
+    print("\n  ]\n}")
+
+
+def pictures(ranking: "Ranking", path: str | None) -> Iterator[tuple["Entry", Any, Any, str]]:
+    """Each series with its data, its result, and `path` with its name before the suffix."""
+    if path is None:
+        return
+    entries, whole, taken = [e for e in ranking.entries if not e.error], Path(path), set()
+    _check_pictures(len(entries))
+    for entry, (data, live) in zip(entries, ranking.live(entries), strict=True):
+        cells = "-".join(Path(v).stem if k == "file" else v for k, v in entry.group.items())
+        stem = tag = "".join(c if c.isalnum() or c in "-." else "_" for c in cells)[:50]
+        copy = 1
+        while tag.casefold() in taken:  # Some file systems ignore letter case.
+            tag = f"{stem}-{(copy := copy + 1)}"
+        taken.add(tag.casefold())
+        yield entry, data, live, str(whole.with_stem(f"{whole.stem}-{tag}")) if ranking.by else path
+
+
+def _check_pictures(count: int) -> None:
+    if count > _MOST_PICTURES:
         raise InputError(
             f"--plot draws a file for each group, up to {_MOST_PICTURES}, and there are "
-            f"{len(series):,}; use --report instead"
+            f"{count:,}; use --report instead"
         )
-    note(groups.note)
-    _note_each((one, one.recording.note) for one in series if one.recording.note)
-    return Batch(groups.by, series, [], groups.note)
 
 
-def _note_each(remarks: Iterable[tuple[Outcome[Any], str]]) -> None:
-    """What several groups have in common is said once."""
-    alike: dict[str, list[str]] = {}
-    for outcome, text in remarks:
-        alike.setdefault(text, []).append(outcome.name)
-    for text, (name, *others) in list(alike.items())[:_MOST_NOTES]:
-        more = f" and {len(others):,} more" if others else ""
-        note(f"{name}{more}: {text}" if name else text)
-    if len(alike) > _MOST_NOTES:
-        note(f"and {len(alike) - _MOST_NOTES:,} more notes on single groups")
+def status(
+    args: argparse.Namespace, ranking: "Ranking", changed: Callable[["Entry"], bool] = bool
+) -> int:
+    """2 if a series failed, else 1 if a flagged one `changed` under `--fail-on-change`, else 0."""
+    if ranking.failed:
+        return 2
+    return int(getattr(args, "fail_on_change", False) and any(map(changed, ranking.flagged)))

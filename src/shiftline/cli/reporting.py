@@ -1,16 +1,23 @@
 """`--report` and `--fail-on-change`, shared by the commands that have them."""
 
 import argparse
+import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from shiftline.cli.groups import Batch, R
+from shiftline.cli.groups import MOST_TOLD
 from shiftline.cli.source import check_output
 from shiftline.core.errors import InputError
 
-_NOT_SETTINGS = {"run", "typed", "file", "sources", "report", "plot", "output", "json"}
+if TYPE_CHECKING:
+    from shiftline.fleet.ranking import Ranking
+
+_FILES = {"file", "more", "sources", "report", "plot", "output", "ranking"}
+_NOT_SETTINGS = {"run", "typed", "json", "scheduler", *_FILES}
+_MOST_LISTED = 1000
+_MOST_WORDS = 100
 
 
 def add_report_argument(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +40,9 @@ def check_report(args: argparse.Namespace) -> None:
         raise InputError(f"a report is a web page; end {args.report!r} in .html")
     for name in _inputs(args):
         check_output(args.report, name)
-    if Path(getattr(args, "output", None) or "").resolve() == Path(args.report).resolve():
-        raise InputError("--report and --output name the same file; give each its own")
+    for name in ("output", "ranking"):
+        if Path(getattr(args, name, None) or "").resolve() == Path(args.report).resolve():
+            raise InputError(f"--report and --{name} name the same file; give each its own")
 
 
 def report_one(args: argparse.Namespace, result: Any, data: Any = None) -> None:
@@ -42,39 +50,57 @@ def report_one(args: argparse.Namespace, result: Any, data: Any = None) -> None:
     _write(args, result, data, {"reading": data.note} if hasattr(data, "note") else {})
 
 
-def report_batch(
+def report_fleet(
     args: argparse.Namespace,
-    batch: Batch[R],
-    result_of: Callable[[R], Any] = lambda result: result,
-    settings_of: Callable[[R], Mapping[str, Any]] = lambda result: {},
+    ranking: "Ranking",
+    sentence: Callable[[dict[str, Any]], str],
+    chosen: Sequence[str] = (),
 ) -> None:
     """Write the page for all series, if `--report` asks for it.
 
-    `settings_of` gives what the analysis chose for itself, such as a window.
+    Args:
+        args: The command's arguments.
+        ranking: Its top is told in full.
+        sentence: Sums up the JSON of a series that is only listed.
+        chosen: The entries of that JSON which are settings, such as a window.
     """
     if args.report is None:
         return
-    chosen: dict[str, set[Any]] = {}
-    for outcome in batch.done:
-        for name, value in settings_of(outcome.result).items():
-            chosen.setdefault(name, set()).add(value)
-    settings = {k: v.pop() if len(v) == 1 else "chosen for each group" for k, v in chosen.items()}
-    results = {outcome.name: result_of(outcome.result) for outcome in batch.done}
-    data = {outcome.name: outcome.recording for outcome in batch.done}
-    failures = {outcome.name: outcome.result for outcome in batch.failed}
-    settings = {"reading": batch.note, **settings}
-    if batch.by:
-        _write(args, results, data, settings, failures)
-    else:
-        _write(args, results[""], data[""], settings)
+    from shiftline.report.page import Overview
+
+    listed = ranking.ranked[:_MOST_LISTED]
+    told, found = listed[:MOST_TOLD], list(map(ranking.found, listed))
+    settings = {"reading": "; ".join(ranking.fleet.sources.notes) or "each series on its own"}
+    for name in (name for name in chosen if name in found[0]):
+        values = {one[name] for one in found}
+        settings[name] = values.pop() if len(values) == 1 else "chosen for each group"
+    data, results = zip(*ranking.live(told), strict=True)
+    if not ranking.by:
+        return _write(args, results[0], data[0], settings)
+    hidden = _shared_folder(_inputs(args))
+    names = [entry.name.replace(hidden, "") for entry in listed]
+    overview = Overview(
+        len(ranking.flagged),
+        len(ranking.ranked),
+        f"Groups are flagged {ranking.rule}.",
+        dict(zip(names[len(told) :], map(sentence, found[len(told) :]), strict=True)),
+        {n: e.q_value for n, e in zip(names, listed, strict=True) if e.q_value is not None},
+    )
+    failures = {
+        e.name.replace(hidden, ""): str(e.error).replace(hidden, "") for e in ranking.failed
+    }
+    by_name = (dict(zip(names, parts, strict=False)) for parts in (results, data))
+    _write(args, *by_name, settings=settings, failures=failures, overview=overview)
+
+
+def _shared_folder(inputs: list[str]) -> str:
+    """A page is sent on, so it leaves out the sender's folders that all files lie in."""
+    folder = os.path.commonpath([Path(name).absolute().parent for name in inputs])
+    return f"{folder}{os.sep}" if Path(folder).name else ""
 
 
 def _write(
-    args: argparse.Namespace,
-    result: Any,
-    data: Any,
-    settings: dict[str, Any],
-    failures: dict[str, str] | None = None,
+    args: argparse.Namespace, result: Any, data: Any, settings: dict[str, Any], **groups: Any
 ) -> None:
     if args.report is None:
         return
@@ -86,17 +112,20 @@ def _write(
         for name, value in vars(args).items()
         if name not in _NOT_SETTINGS and value is not None and value is not False
     }
+    words, half = ["shiftline", *args.typed], _MOST_WORDS // 2
+    if len(words) > _MOST_WORDS:
+        words[half:-half] = ["..."]
     repeat = {
-        "command": shlex.join(["shiftline", *map(_shown, args.typed)]),
+        "command": shlex.join(map(_shown, words)),
         "seed": "none: the same input and settings always give this result",
     }
     title = joined(["standard input" if name == "-" else Path(name).name for name in _inputs(args)])
     settings = repeat | options | settings
-    write_report(result, args.report, data, title=title, settings=settings, failures=failures)
+    write_report(result, args.report, data, title=title, settings=settings, **groups)
 
 
 def _inputs(args: argparse.Namespace) -> list[str]:
-    return getattr(args, "sources", None) or [args.file]
+    return getattr(args, "sources", None) or [args.file, *getattr(args, "more", ())]
 
 
 def _shown(value: Any) -> str:

@@ -1,17 +1,18 @@
-"""The one `map`: threads over kernels that release the GIL, with progress on a terminal."""
+"""The one `map`: over threads, whose kernels release the GIL, or over a Dask cluster."""
 
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from shiftline.core.checks import whole
+from shiftline.core.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,14 +30,20 @@ def thread_count() -> int:
 
 
 def parallel_map(
-    task: Callable[[T], R], items: Sequence[T], label: str | None = None, threaded: bool = True
+    task: Callable[[T], R],
+    items: Sequence[T],
+    label: str | None = None,
+    threaded: bool = True,
+    client: Any = None,
 ) -> list[R]:
-    """`[task(item) for item in items]`, on all cores if `threaded`.
+    """`[task(item) for item in items]`, on all cores if `threaded`, or on a Dask `client`.
 
     Ctrl-C waits for the running tasks, so keep each near 100 ms or call `stop_if_cancelled`.
     Cut the items without regard to the thread count, and the result cannot depend on it. A nested
     call runs in its caller's thread. With a `label`, a terminal shows progress after a second.
     """
+    if client is not None:
+        return _on_cluster(task, items, label, client)
     if getattr(_worker, "cancelled", None):
         return [task(item) for item in items]
     cancelled = threading.Event()
@@ -58,6 +65,27 @@ def parallel_map(
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
+
+
+def _on_cluster(
+    task: Callable[[T], R], items: Sequence[T], label: str | None, client: Any
+) -> list[R]:
+    """Items travel in batches, since each trip takes some milliseconds and a copy of `task`."""
+    from shiftline.core.cluster import Cluster
+    from shiftline.core.pools import as_finished
+
+    def run(batch: tuple[int, Sequence[T]]) -> list[R]:
+        return [task(item) for item in batch[1]]
+
+    results: dict[int, list[R]] = {}
+    with closing(Cluster(client)) as cluster:
+        size = max(len(items) // (4 * cluster.threads), 1)
+        batches = [(start, items[start : start + size]) for start in range(0, len(items), size)]
+        for (start, _), future in progress(as_finished(run, batches, cluster), len(batches), label):
+            if future is None:
+                raise InputError("one task keeps ending its worker; give the workers more memory")
+            results[start] = future.result()
+    return [result for start in sorted(results) for result in results[start]]
 
 
 def stop_if_cancelled() -> None:

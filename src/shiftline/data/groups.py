@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -25,7 +25,7 @@ from shiftline.data.reading import (
     values_of,
 )
 from shiftline.data.recording import Recording
-from shiftline.data.table import Hints, Table, find_columns, listing, tally
+from shiftline.data.table import Hints, Table, find_columns, listing, matching, tally
 
 MOST_GROUPS = 200_000
 _NAMES_A_SERIES = re.compile(
@@ -51,6 +51,48 @@ class Groups:
     note: str
 
 
+@dataclass(frozen=True, eq=False)
+class LongTable:
+    """A long table whose rows stand in one block for each group, before it is split.
+
+    Attributes:
+        blocks: Each group's cells in the `by` columns, with its first and past-the-end position.
+    """
+
+    by: tuple[str, ...]
+    blocks: list[tuple[Key, int, int]]
+    table: Table
+    clock: Clock | None
+    signals: list[str]
+    values: Floats
+    note: str
+
+    def recording(self, number: int) -> Recording:
+        """The group in one of `blocks`, less the signals of which it has no value."""
+        block = slice(*self.blocks[number][1:])
+        part = Table(self.table.cells.iloc[block], strays=self.table.strays)
+        used = ~np.isnan(self.values[block]).all(axis=0)
+        kept = used | ~used.any()
+        if not kept.all():
+            part.notes.append(f"no values of {listing(list(compress(self.signals, ~kept)), 4)}")
+        clock, own = self.clock and self.clock.of_rows(block), list(compress(self.signals, kept))
+        return recording_of(part, clock, own, self.values[block, kept])
+
+    def section(self, numbers: slice) -> "LongTable":
+        """Some neighbouring groups alone, to be split elsewhere."""
+        blocks = self.blocks[numbers]
+        rows = slice(first := blocks[0][1], blocks[-1][2])
+        cells = self.table.cells.iloc[rows]
+        strays = {name: c[c.index.isin(cells.index)] for name, c in self.table.strays.items()}
+        return replace(
+            self,
+            blocks=[(key, start - first, stop - first) for key, start, stop in blocks],
+            table=Table(cells, strays=strays),
+            clock=self.clock and self.clock.of_rows(rows),
+            values=self.values[rows],
+        )
+
+
 def read_groups(
     path: FilePath,
     by: str | Sequence[str],
@@ -68,13 +110,32 @@ def read_groups(
         hints: Answers to what the file leaves open.
     """
     wanted = [by] if isinstance(by, str) else list(by)
-    hints = replace(checked(hints), text=(*wanted, ",".join(wanted)))
-    table = load_table(path, hints)
+    hints = keeping_names(checked(hints), wanted)
+    long = long_table(load_table(path, hints), wanted, time, columns, hints)
+    recordings = {key: long.recording(number) for number, (key, _, _) in enumerate(long.blocks)}
+    return Groups(long.by, recordings, long.note)
+
+
+def keeping_names(hints: Hints, by: Sequence[str]) -> Hints:
+    """`hints` under which the cells of the `by` columns stay as they are written."""
+    return replace(hints, text=(*by, ",".join(by)))
+
+
+def long_table(
+    table: Table,
+    by: Sequence[str],
+    time: str | None,
+    columns: Sequence[str] | None,
+    hints: Hints,
+    ignore: Sequence[str] = (),
+) -> LongTable:
+    """Sort `table` into groups, and choose the clock and signals that all of them share."""
     names = list(table.cells.columns)
-    keys, chosen = find_columns(wanted, names), find_columns(columns or (), names)
+    keys, chosen = find_columns(by, names), find_columns(columns or (), names)
     if not keys or set(keys) & set(chosen):
         raise InputError("--by must name a column that is not among --columns")
-    free = [name for name in names if name not in keys and name not in chosen]
+    taken = {*keys, *chosen, *(name for wanted in ignore for name in matching(wanted, names))}
+    free = [name for name in names if name not in taken]
     # Row numbers show in the file's order; a clock and a count within each group show in blocks.
     counters = _counters(table.cells, free)
     edges = _into_blocks(table, keys)
@@ -86,11 +147,22 @@ def read_groups(
     longest = np.diff(edges).argmax()
     counters += _counters(table.cells.iloc[edges[longest] : edges[longest + 1]], free)
     signals = chosen or find_signals(table, free, clock, counters)
-    recordings = dict(_split(table, keys, edges, clock, signals, values_of(table, signals)))
-    rows = sum(len(recording.values) for recording in recordings.values())
-    count = f"{counted(len(recordings), 'group')} by {listing(keys)}"
+    values = values_of(table, signals)
+    blocks = _with_samples(table, _labels(table, keys, edges), edges, clock, values)
+    table.strays = {name: cells.sort_index() for name, cells in table.strays.items()}
+    rows = sum(stop - start for _, start, stop in blocks)
+    count = f"{counted(len(blocks), 'group')} by {listing(keys)}"
     note = "; ".join([summary(rows, signals, clock), count, *table.notes])
-    return Groups(tuple(keys), recordings, note)
+    return LongTable(tuple(keys), blocks, table, clock, signals, values, note)
+
+
+def refuse_several(recording: Recording, remedy: str) -> None:
+    """Raise if what was read as one series is a long table of several."""
+    if (column := grouping_column(recording)) is not None:
+        raise InputError(
+            f"each time comes once for each {column!r}, so the file holds several series; "
+            f"{remedy}, or pass --time none to take the rows as one series"
+        )
 
 
 def grouping_column(recording: Recording) -> str | None:
@@ -124,6 +196,13 @@ def _counters(cells: pd.DataFrame, free: list[str]) -> list[str]:
     return [name for name in whole if is_counter(name, cells[name])]
 
 
+def refuse_unique(keys: Sequence[str], groups: int, rows: int) -> None:
+    if 10 < groups == rows:
+        raise InputError(
+            f"{listing(keys)} differs in every row; pass --by the column that names each series"
+        )
+
+
 def _into_blocks(table: Table, keys: list[str]) -> Ints:
     """Bring each group's rows together, and return where the blocks begin and end."""
     codes = table.cells.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
@@ -133,10 +212,7 @@ def _into_blocks(table: Table, keys: list[str]) -> Ints:
             f"{listing(keys)} makes {len(sizes):,} groups, and the limit is {MOST_GROUPS:,}; "
             "pass --by the column that names each series"
         )
-    if len(sizes) > 10 and sizes.max() == 1:
-        raise InputError(
-            f"{listing(keys)} differs in every row; pass --by the column that names each series"
-        )
+    refuse_unique(keys, len(sizes), len(codes))
     table.cells = table.cells.iloc[np.argsort(codes, kind="stable")]
     return np.concatenate(([0], np.cumsum(sizes)))
 
@@ -166,32 +242,19 @@ def _join_spellings(table: Table, keys: list[str], edges: Ints, ticks: Floats) -
     return bool(joined)
 
 
-def _split(
-    table: Table,
-    keys: list[str],
-    edges: Ints,
-    clock: Clock | None,
-    signals: list[str],
-    values: Floats,
-) -> Iterator[tuple[Key, Recording]]:
-    filled = np.logical_or.reduceat(~np.isnan(values), edges[:-1])
-    ticks = None if clock is None else clock.ticks
-    timed = np.logical_or.reduceat(np.isfinite(ticks), edges[:-1]) if ticks is not None else None
-    strays = {name: cells.sort_index() for name, cells in table.strays.items()}
-    remarks: list[int] = []
-    for number, key in enumerate(_labels(table, keys, edges)):
-        block, used = slice(edges[number], edges[number + 1]), filled[number]
-        part = Table(table.cells.iloc[block], strays=strays)
-        if not used.any() and (not any(key) if timed is None else not timed[number]):
-            remarks += part.cells.index.tolist()
-            continue
-        kept = used | ~used.any()
-        if not kept.all():
-            part.notes.append(f"no values of {listing(list(compress(signals, ~kept)), 4)}")
-        own = list(compress(signals, kept))
-        yield key, recording_of(part, clock and clock.of_rows(block), own, values[block, kept])
-    if remarks:
+def _with_samples(
+    table: Table, labels: list[Key], edges: Ints, clock: Clock | None, values: Floats
+) -> list[tuple[Key, int, int]]:
+    """The blocks, less those that are remarks: with no value, and no time or else no name."""
+    kept = np.logical_or.reduceat(~np.isnan(values).all(axis=1), edges[:-1])
+    if clock is None or clock.ticks is None:
+        kept |= list(map(any, labels))
+    else:
+        kept |= np.logical_or.reduceat(np.isfinite(clock.ticks), edges[:-1])
+    if not kept.all():
+        remarks = table.cells.index[np.repeat(~kept, np.diff(edges))]
         table.notes.append(f"left out {tally(remarks, 'row')} holding no sample")
+    return list(compress(zip(labels, edges[:-1].tolist(), edges[1:].tolist(), strict=True), kept))
 
 
 def _labels(table: Table, keys: list[str], edges: Ints) -> list[Key]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from shiftline.core.checks import whole
 from shiftline.core.protocols import NullModel
+from shiftline.core.results import Result
 from shiftline.data.series import Target
 from shiftline.evidence.trials import Trial
 
@@ -25,29 +26,38 @@ class ControlWorld(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class CalibrationReport:
-    """How often a detector fired on nothing. `ci_lo` and `ci_hi` are a 95% Wilson interval."""
+class CalibrationReport(Result):
+    """How often a detector fired on nothing.
+
+    Attributes:
+        worlds: Each world without a change, and what was claimed of it.
+    """
 
     worlds: tuple[ControlWorld, ...]
 
     @property
     def n(self) -> int:
+        """How many worlds were tried."""
         return len(self.worlds)
 
     @property
     def fires(self) -> int:
+        """In how many the detector claimed something."""
         return sum(world.fired for world in self.worlds)
 
     @property
     def rate(self) -> float:
+        """The false-alarm rate, `fires / n`."""
         return self.fires / self.n
 
     @property
     def ci_lo(self) -> float:
+        """The lower end of the rate's 95% Wilson interval."""
         return wilson_interval(self.fires, self.n)[0]
 
     @property
     def ci_hi(self) -> float:
+        """The upper end of that interval."""
         return wilson_interval(self.fires, self.n)[1]
 
     def summary(self) -> str:
@@ -90,6 +100,7 @@ def calibrate(
     n_controls: int = 20,
     seed: int = 0,
     null: NullModel | None = None,
+    client: Any = None,
 ) -> CalibrationReport:
     """Measure a detector's false-alarm rate on series like this one.
 
@@ -100,10 +111,11 @@ def calibrate(
         n_controls: How many worlds without a change to try.
         seed: Seeds the worlds. The sampler of world `i` gets `seed + i`.
         null: The null model. By default a likelihood's own, or else `AutoregressiveNull()`.
+        client: A `dask.distributed.Client` to run the worlds on. The result is the same.
     """
     n_controls = whole("n_controls", n_controls)
     trial = Trial(spec, data, target, null, seed)
-    claims = trial.runner(lambda world, i: trial.fired(world, seed + i))(range(n_controls))
+    claims = trial.runner(lambda world, i: trial.fired(world, seed + i), client)(range(n_controls))
     return CalibrationReport(
         tuple(ControlWorld(i, seed + i, bool(blocks), blocks) for i, blocks in enumerate(claims))
     )

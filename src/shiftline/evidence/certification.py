@@ -9,6 +9,7 @@ import pandas as pd
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.protocols import NullModel
+from shiftline.core.results import Result
 from shiftline.core.types import Floats
 from shiftline.data.series import Target
 from shiftline.evidence.trials import Trial
@@ -20,7 +21,7 @@ _SAMPLER_SETTINGS = {"chains", "draws", "warmup", "decode_draws", "refit_draws",
 
 
 @dataclass(frozen=True, eq=False)
-class CertifyResult:
+class CertifyResult(Result):
     """The evidence for a change, beside that of worlds without one.
 
     Attributes:
@@ -35,6 +36,7 @@ class CertifyResult:
 
     @property
     def n_null(self) -> int:
+        """How many null worlds were drawn."""
         return len(self.null)
 
     def __repr__(self) -> str:
@@ -64,6 +66,7 @@ def certify(
     seed: int = 0,
     null: NullModel | None = None,
     stop_after: int | None = None,
+    client: Any = None,
     **options: Any,
 ) -> CertifyResult:
     """Test whether a series has a change, by repeating the whole search on null worlds.
@@ -77,6 +80,7 @@ def certify(
         null: The null model. By default a likelihood's own, or else `AutoregressiveNull()`.
         stop_after: Stop once this many worlds have matched the series, which saves most of
             the work on a quiet one. The p-value stays valid (Besag and Clifford's rule).
+        client: A `dask.distributed.Client` to run the worlds on. The result is the same.
         options: For a likelihood, `chain` and `states` as in `recover`.
     """
     n_null = whole("n_null", n_null)
@@ -89,7 +93,7 @@ def certify(
         raise InputError(f"certify has no setting {next(iter(options))!r} for this detector")
     trial = Trial(model.with_options(**options) if options else model, data, target, null, seed)
     observed = trial.statistic()
-    run = trial.runner(lambda world, _: trial.statistic(world))
+    run = trial.runner(lambda world, _: trial.statistic(world), client)
     found: list[float] = []
     while len(found) < n_null:
         # No batch can overshoot the stopping point, so threads do not change the result.

@@ -10,6 +10,7 @@ from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map, progress
 from shiftline.core.protocols import Detector, NullModel
+from shiftline.core.seeds import task_generator
 from shiftline.core.types import Floats
 from shiftline.data.series import Target, timeseries
 from shiftline.evidence.nulls import AutoregressiveNull
@@ -68,20 +69,24 @@ class Trial:
             return self.subject.fired(world, seed)
         return ("change",) if len(self._detect(world).change_points) else ()
 
-    def runner(self, task: Callable[[Floats, int], R]) -> Callable[[Sequence[int]], list[R]]:
+    def runner(
+        self, task: Callable[[Floats, int], R], client: Any = None
+    ) -> Callable[[Sequence[int]], list[R]]:
         """A function that gives `task(world, number)` for each of some numbered worlds."""
         fit = getattr(self.null, "fit", None)
         fitted = None if fit is None else fit(self._x.copy())
         draw = getattr(fitted, "draw", None)
 
         def one(number: int) -> R:
-            rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(number,)))
+            rng = task_generator(self.seed, number)
             world = self.null.sample(self._x.copy(), rng) if draw is None else draw(rng)
             return task(np.asarray(world, dtype=np.float64), number)
 
         # A user's detector may keep state between calls, so threads need its consent.
-        if getattr(self.subject, "thread_safe", False) and draw is not None:
-            return partial(parallel_map, one, label="null worlds")
+        # On a cluster each task has a copy of its own.
+        shareable = getattr(self.subject, "thread_safe", False) and draw is not None
+        if shareable or client is not None:
+            return partial(parallel_map, one, label="null worlds", client=client)
         return lambda numbers: list(progress(map(one, numbers), len(numbers), "null worlds"))
 
     def _detect(self, world: Floats) -> Any:

@@ -1,36 +1,30 @@
 """Many detectors, series and thresholds in one table."""
 
-import dataclasses
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from shiftline.core.checks import one_of, whole
+from shiftline.core.checks import one_of
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
-from shiftline.core.types import Floats
 from shiftline.data.labeled import LabeledData
-from shiftline.metrics.matching import Margin, match, quiet_time
+from shiftline.metrics.entrants import DEFAULT_COUNT, Entrant
+from shiftline.metrics.matching import Margin
 from shiftline.metrics.run import indices
-from shiftline.metrics.sweeping import Sweep, checked_thresholds, checked_window, statistic_in
+from shiftline.metrics.sweeping import checked_window
 from shiftline.metrics.tally import Tally, checked_confidence, table_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DEFAULT_COUNT = 20
-_MOST_THRESHOLDS = 100_000
 _TASK_SAMPLES = 100_000
 
 
 def compare(
     detectors: Any,
     dataset: Any,
-    thresholds: Any = _DEFAULT_COUNT,
+    thresholds: Any = DEFAULT_COUNT,
     *,
     max_delay: int | None = None,
     error_margin: Margin | None = None,
@@ -38,6 +32,7 @@ def compare(
     policy: str = "mixed",
     strict: bool = True,
     confidence: float = 0.95,
+    client: Any = None,
 ) -> pd.DataFrame:
     """Run every detector on every series, and return a row for each detector and threshold.
 
@@ -57,51 +52,83 @@ def compare(
         policy: Without resets, what counts as a detection: "point", "event" or "mixed".
         strict: Without resets, whether the statistic must exceed a threshold, or only reach it.
         confidence: The level of the intervals.
+        client: A `dask.distributed.Client` to run the series on. The table is the same.
     """
-    max_delay, margin = checked_window(max_delay, error_margin)
-    checked_confidence(confidence)
-    named, series = named_detectors(detectors), labelled_series(dataset)
-    if by is not None and one_of("by", by, ("series", "transition")) == "transition":
-        series = [pair for whole_series in series for pair in whole_series.bisegments()]
-        if not series:
-            raise InputError("these series have no changes, and so no transitions; leave out `by`")
-    groups: dict[str, list[int]] = {}
-    for number, one in enumerate(series):
-        key = "" if by is None else one.name if by == "series" else " → ".join(map(str, one.states))
-        if by == "series" and key in groups:
-            key = f"{key} ({number})"
-        groups.setdefault(key, []).append(number)
-    if isinstance(thresholds, Mapping):
-        for name in thresholds:
-            one_of("each name in thresholds", name, named)
-
+    window = checked_window(max_delay, error_margin)
+    comparison = Comparison(detectors, thresholds, window, by, policy, strict, confidence)
+    series = [part for one in labelled_series(dataset) for part in comparison.parts(one)]
+    groups = comparison.groups([comparison.key(one) for one in series])
     tables = []
-    for name, detector in named.items():
-        wanted = (
-            thresholds.get(name, _DEFAULT_COUNT) if isinstance(thresholds, Mapping) else thresholds
-        )
-        if getattr(detector, "resets", True):
-            levels, tallies = _by_rerunning(name, detector, series, wanted, max_delay, margin)
-        else:
-            traces = _traces(detector, series)
-            levels = _levels(_DEFAULT_COUNT if wanted is None else wanted, traces, max_delay)
-            sweep = Sweep(levels, max_delay, margin, policy, strict)
-            tallies = None
+    for entrant in comparison.entrants:
+        traced = entrant.count or not entrant.resets
+        traces = _each(entrant.traces, series, "tracing", client) if traced else []
+        if entrant.count:
+            entrant.spread([peak for one in traces for peak in entrant.peaks(one)])
+        tallies = _each(entrant.tally, series, entrant.name, client) if entrant.resets else []
         for key, members in groups.items():
-            if tallies is None:
-                tally = sweep.tally([pair for number in members for pair in traces[number]])
-            else:
+            if entrant.resets:
                 tally = Tally.joined([tallies[number] for number in members])
-            table = table_of(tally, levels, max_delay, confidence)
-            if by is not None:
-                table.insert(0, by, key)
-            table.insert(0, "detector", name)
-            tables.append(table)
+            else:  # The traces are at hand, and one sweep takes them all.
+                tally = entrant.sweep.tally([pair for number in members for pair in traces[number]])
+            tables.append(comparison.table(entrant, key, tally))
     return pd.concat(tables, ignore_index=True)
 
 
+class Comparison:
+    """The steps of `compare`, for series in memory and for a fleet of files alike."""
+
+    def __init__(
+        self,
+        detectors: Any,
+        thresholds: Any,
+        window: tuple[int, Margin],
+        by: str | None = None,
+        policy: str = "mixed",
+        strict: bool = True,
+        confidence: float = 0.95,
+    ) -> None:
+        self.by = None if by is None else one_of("by", by, ("series", "transition"))
+        self._max_delay, self._confidence = window[0], checked_confidence(confidence)
+        named = named_detectors(detectors)
+        if not isinstance(thresholds, Mapping):
+            thresholds = dict.fromkeys(named, thresholds)
+        for name in thresholds:
+            one_of("each name in thresholds", name, named)
+        self.entrants = [
+            Entrant(name, detector, thresholds.get(name, DEFAULT_COUNT), window, policy, strict)
+            for name, detector in named.items()
+        ]
+
+    def parts(self, series: LabeledData) -> list[LabeledData]:
+        """What is tallied apart."""
+        return series.bisegments() if self.by == "transition" else [series]
+
+    def key(self, part: LabeledData) -> str:
+        """The name of the rows that a part counts toward."""
+        if self.by == "transition":
+            return " → ".join(map(str, part.states))
+        return part.name if self.by else ""
+
+    def groups(self, keys: Sequence[str]) -> dict[str, list[int]]:
+        """The numbers of the parts under each key. Two series of one name stay apart."""
+        if not keys:
+            raise InputError("these series have no changes, and so no transitions; leave out `by`")
+        groups: dict[str, list[int]] = {}
+        for number, key in enumerate(keys):
+            taken = self.by == "series" and key in groups
+            groups.setdefault(f"{key} ({number})" if taken else key, []).append(number)
+        return groups
+
+    def table(self, entrant: Entrant, key: str, tally: Tally) -> pd.DataFrame:
+        table = table_of(tally, entrant.levels, self._max_delay, self._confidence)
+        if self.by is not None:
+            table.insert(0, self.by, key)
+        table.insert(0, "detector", entrant.name)
+        return table
+
+
 def plot_comparison(table: pd.DataFrame) -> "Figure":
-    """Precision against recall, and delay against run length, from the table of `compare`."""
+    """Precision against recall, and delay against run length, from the `table` of `compare`."""
     from shiftline.plot.comparison import comparison_figure
 
     keys = [key for key in ("detector", "series", "transition") if key in table]
@@ -151,93 +178,11 @@ def labelled_series(dataset: Any) -> list[LabeledData]:
     return series
 
 
-_Traces = list[list[tuple[Floats, int | None]]]
-
-
-def _each(task: Callable[[LabeledData], Any], series: list[LabeledData], label: str) -> list[Any]:
+def _each(
+    task: Callable[[LabeledData], Any], series: list[LabeledData], label: str, client: Any
+) -> list[Any]:
     """Short series go in groups, since handing one to a thread costs more than running it."""
     size = max(1, min(len(series) // 16, _TASK_SAMPLES * len(series) // sum(map(len, series))))
     groups = [series[start : start + size] for start in range(0, len(series), size)]
-    done = parallel_map(lambda group: [task(one) for one in group], groups, label)
+    done = parallel_map(lambda group: [task(one) for one in group], groups, label, client=client)
     return [result for results in done for result in results]
-
-
-def _traces(detector: Any, series: list[LabeledData]) -> _Traces:
-    def trace(one: LabeledData) -> list[tuple[Floats, int | None]]:
-        parts = one.bisegments() if len(one.change_points) > 1 else [one]
-        return [
-            (statistic_in(detector.detect(part.data)), next(iter(part.change_points), None))
-            for part in parts
-        ]
-
-    return _each(trace, series, "tracing")
-
-
-def _levels(wanted: Any, traces: _Traces, max_delay: int) -> Floats:
-    """From below the quiet stretches' peaks to above the changes', densest where peaks are."""
-    if not isinstance(wanted, Integral):
-        return checked_thresholds(wanted)
-    if (count := whole("the number of thresholds", wanted, 2)) > _MOST_THRESHOLDS:
-        raise InputError(f"{count:,} thresholds are too many; try at most {_MOST_THRESHOLDS:,}")
-    parts = [
-        part
-        for pairs in traces
-        for values, change in pairs
-        for part in (
-            [values] if change is None else [values[:change], values[change:][: max_delay + 1]]
-        )
-    ]
-    peaks = np.array([np.fmax.reduce(part, initial=0.0) for part in parts])
-    peaks = peaks[(peaks > 0) & np.isfinite(peaks)]
-    if not len(peaks):
-        return np.zeros(1)
-    marks = np.log([peaks.min() / 2, *np.sort(peaks), peaks.max() * 1.01])
-    # Half by rank, to resolve the curve, and half by height, to leave no wide gap.
-    place = np.linspace(0, 1, len(marks)) + (marks - marks[0]) / (marks[-1] - marks[0])
-    return np.unique(np.exp(np.interp(np.linspace(0, 2, count), place, marks)))
-
-
-def _by_rerunning(
-    name: str, detector: Any, series: list[LabeledData], wanted: Any, max_delay: int, margin: Margin
-) -> tuple[Floats, list[Tally]]:
-    build, online = threshold_builder(detector), hasattr(detector, "with_threshold")
-    variants: Sequence[Any]
-    if wanted is None or (isinstance(wanted, Integral) and not online):
-        if not hasattr(detector, "detect"):
-            raise InputError(f"{name} is a function of a threshold; pass a list of thresholds")
-        own = getattr(detector, "threshold", None)
-        levels, variants = np.array([own if isinstance(own, int | float) else math.nan]), [detector]
-    elif build is None:
-        raise InputError(
-            f"{name} has no threshold to set; pass a function from a threshold to a detector, "
-            "or give None as its thresholds"
-        )
-    else:
-        traces = _traces(build(math.inf), series) if isinstance(wanted, Integral) else []
-        levels = _levels(wanted, traces, max_delay)
-        variants = [build(level) for level in levels.tolist()]
-
-    def tally(one: LabeledData) -> Tally:
-        counts, delays = [], []
-        for variant in variants:
-            found = indices(variant.detect(one.data), "a detection")
-            matches = match(one.change_points, found, margin)
-            calm = quiet_time(one.change_points, found, margin, len(one))
-            counts.append((matches.found, matches.false, matches.missed, *calm))
-            waits = match(one.change_points, found, (0, max_delay)).delays
-            delays.append([max_delay if wait is None else wait for wait in waits])
-        tp, fp, fn, quiet, alarms = np.array(counts, float).T[:, None]
-        return Tally(tp, fp, fn, quiet, alarms, np.array(delays, float).T)
-
-    return levels, _each(tally, series, name)
-
-
-def threshold_builder(detector: Any) -> Any:
-    """A function from a threshold to such a detector, if there is one."""
-    if hasattr(detector, "with_threshold"):
-        return detector.with_threshold
-    if not hasattr(detector, "detect"):
-        return detector
-    if "threshold" in getattr(detector, "__dataclass_fields__", ()):
-        return lambda threshold: dataclasses.replace(detector, threshold=threshold)
-    return None

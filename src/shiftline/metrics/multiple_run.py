@@ -16,7 +16,7 @@ class IMultipleRunMetric(ABC, Generic[ResultT]):
     """A metric of many runs."""
 
     def evaluate(self, runs: Iterable[Any], truths: Iterable[Any] | None = None) -> ResultT:
-        """Evaluate `SingleRun`s, (result, truth) pairs, or results beside their `truths`."""
+        """Evaluate `runs`: `SingleRun`s, (result, truth) pairs, or results beside `truths`."""
         given = [runs] if isinstance(runs, SingleRun) else list(runs)
         if truths is not None:
             truths = list(truths)

@@ -46,6 +46,7 @@ class SingleRun:
 
     @property
     def detections(self) -> list[int]:
+        """The samples at which the detector reported a change."""
         return indices(self.trace, "a detection")
 
     @property
@@ -59,12 +60,14 @@ class SingleRun:
 
     @property
     def change_points(self) -> list[int]:
+        """The true change points, which must be one annotator's."""
         first, *others = self.annotations
         if others:
             raise InputError("this metric takes one list of true changes; pick one annotator")
         return first
 
     def known_length(self, need: str) -> int:
+        """The number of samples. If it is unknown, the error says that `need` needs it."""
         for length in self._lengths():
             return length
         raise InputError(f"{need} needs the number of samples; pass `length`")

@@ -59,10 +59,16 @@ class AnnotatedF1(RunMetric[float]):
 
 
 def covering(truth: Any, detections: Any, length: int | None = None) -> float:
-    """`Covering` of `detections`. `truth` is one list of changes, or one for each annotator."""
+    """`Covering` of `detections` in a series of `length` samples.
+
+    `truth` is one list of changes, or one for each annotator.
+    """
     return Covering().evaluate(detections, truth, length)
 
 
 def annotated_f1(truth: Any, detections: Any, margin: float = 5) -> float:
-    """`AnnotatedF1` of `detections`. `truth` is one list of changes, or one for each annotator."""
+    """`AnnotatedF1` of `detections`, each of which may be `margin` samples from its change.
+
+    `truth` is one list of changes, or one for each annotator.
+    """
     return AnnotatedF1(margin).evaluate(detections, truth)

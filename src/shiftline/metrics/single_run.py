@@ -18,14 +18,15 @@ class ISingleRunMetric(ABC, Generic[TraceT, ProviderT, ResultT]):
     """A metric of one run. A new one need only define `evaluate`."""
 
     @abstractmethod
-    def evaluate(self, run: SingleRun) -> ResultT: ...
+    def evaluate(self, run: SingleRun) -> ResultT:
+        """The metric's value for one `run`."""
 
 
 class RunMetric(ISingleRunMetric[Any, Any, ResultT]):
     needs_truth = True
 
     def evaluate(self, run: Any, truth: Any = None, length: int | None = None) -> ResultT:
-        """Evaluate a `SingleRun`, or the parts of one: a result, the `truth` and the `length`."""
+        """Evaluate a `run`: a `SingleRun`, or a result with its `truth` and `length`."""
         if self.needs_truth and truth is None and not isinstance(run, SingleRun):
             raise InputError(f"{type(self).__name__} needs the true changes; pass them second")
         return self._of(as_run(run, truth, length))
@@ -45,6 +46,7 @@ class ClassificationPrimitive(RunMetric[int]):
         self.error_margin = checked_margin(error_margin)
 
     def matches(self, run: SingleRun) -> Matches:
+        """Which detections of `run` pair with which true changes, within the margin."""
         return match(run.change_points, run.detections, self.error_margin)
 
     def _of(self, run: SingleRun) -> int:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.wording import counted, with_interval
-from shiftline.metrics.comparison import labelled_series, named_detectors, threshold_builder
+from shiftline.metrics.comparison import labelled_series, named_detectors
+from shiftline.metrics.entrants import threshold_builder
 from shiftline.report.alarms import with_example
 from shiftline.report.parts import Figure, Row, Section, Story, Table
 from shiftline.report.wording import clipped, joined, left_out, plotly_text, without_folders

@@ -10,7 +10,7 @@ from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath, atomic_write
 from shiftline.data.recording import Recording
-from shiftline.report.page import render
+from shiftline.report.page import Overview, render
 from shiftline.report.parts import Story
 from shiftline.report.source import Source
 
@@ -23,6 +23,7 @@ def write_report(
     title: str = "Report",
     settings: Mapping[str, Any] | None = None,
     failures: Mapping[str, str] | None = None,
+    overview: Overview | None = None,
 ) -> None:
     """Write a result as one HTML page, which needs no network and holds the data that it draws.
 
@@ -36,6 +37,7 @@ def write_report(
         title: What the page is about, such as a file's name.
         settings: Further entries for the closing section on how to repeat the run.
         failures: Groups that have no result, each with the reason.
+        overview: For the commands: the fleet whose first groups are in `result`.
     """
     if not isinstance(result, Mapping):
         stories = {"": _story(result, data)}
@@ -43,7 +45,8 @@ def write_report(
         stories = {str(name): _story(one, (data or {}).get(name)) for name, one in result.items()}
     else:
         raise InputError("pass at least one group's result, and data as a dict by the same names")
-    page = render(title, stories, failures or {}, {"version": __version__, **(settings or {})})
+    settings = {"version": __version__, **(settings or {})}
+    page = render(title, stories, failures or {}, settings, overview)
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))  # A file's name need not be valid Unicode.
 

@@ -1,0 +1,166 @@
+"""Every finished series, on disk as soon as it is known: the basis of resuming and of the output.
+
+It is an SQLite database, whose transactions survive a kill at any moment.
+"""
+
+import json
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from shiftline.core.errors import InputError
+from shiftline.core.files import FilePath
+from shiftline.fleet.analysis import Entry, Outcome
+from shiftline.fleet.pieces import Group
+
+FORMAT = 1
+WHOLE = -1  # The place of a failure to read a piece at all.
+_APPLICATION = b"shfl"
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {int.from_bytes(_APPLICATION)};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE IF NOT EXISTS series (
+    stamp BLOB, place INTEGER, count INTEGER, failed INTEGER, brief TEXT, detail TEXT, rows BLOB,
+    UNIQUE (stamp, place)
+);
+CREATE TABLE IF NOT EXISTS running (since);
+DELETE FROM series WHERE failed;
+COMMIT;
+"""
+
+
+class Record(NamedTuple):
+    """One series as a worker hands it in: number `place` of the `total` in its piece."""
+
+    place: int
+    total: int
+    failed: bool
+    brief: str
+    detail: str | None = None
+    rows: bytes | None = None
+
+    @classmethod
+    def of(cls, place: int, total: int, group: Group, samples: int, outcome: Outcome) -> "Record":
+        brief = group, None, samples, outcome.p_value, outcome.statistic, outcome.changed
+        detail = json.dumps([outcome.found, outcome.otherwise, outcome.extra])
+        return cls(place, total, False, json.dumps([*brief, outcome.remarks]), detail, outcome.rows)
+
+    @classmethod
+    def failure(cls, place: int, total: int, group: Group, error: str) -> "Record":
+        legible = error.encode(errors="backslashreplace").decode()
+        return cls(place, total, True, json.dumps([group, legible, None, None, None, False, []]))
+
+
+def journal_path(output: FilePath) -> Path:
+    return Path(f"{output}.journal")
+
+
+class Journal:
+    """The journal at `path`, or a temporary one for None. Failures are forgotten on opening.
+
+    Attributes:
+        notes: What the user should know of how it was found.
+        died: Whether the last run ended with its process, perhaps of a series that it ran itself.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self.notes: list[str] = []
+        if path is not None and path.exists():
+            _check_header(path)
+        with self._explained():
+            if not self._open() and path is not None:
+                self._db.close()
+                path.unlink()
+                self.notes.append(f"{path} was damaged, so every series is done again")
+                self._open()
+            self.died = bool(self._db.execute("SELECT 1 FROM running").fetchone())
+            with self._db:
+                self._db.execute("INSERT INTO running VALUES (datetime())")
+
+    def missing(self, stamp: bytes) -> list[int] | None:
+        """The places in a piece that are yet to be done, or None if nothing of it is known."""
+        rows = self._db.execute("SELECT place, count FROM series WHERE stamp = ?", [stamp])
+        known = dict(rows.fetchall())
+        return [at for at in range(max(known.values())) if at not in known] if known else None
+
+    def add(self, records: Iterable[tuple[bytes, Record]]) -> None:
+        with self._explained(), self._db:
+            rows = ((stamp, *record) for stamp, record in records)
+            self._db.executemany("INSERT OR REPLACE INTO series VALUES (?,?,?,?,?,?,?)", rows)
+
+    def entries(self, stamp: bytes, piece: int) -> Iterator[Entry]:
+        query = "SELECT place, rowid, brief FROM series WHERE stamp = ? ORDER BY place"
+        for place, record, brief in self._db.execute(query, [stamp]).fetchall():
+            group, *facts, remarks = json.loads(brief)
+            # Column names and remarks repeat, a million times in a large fleet.
+            group = {sys.intern(column): cell for column, cell in group.items()}
+            entry = Entry(piece, place, group, record, *facts)
+            entry.remarks = tuple(map(sys.intern, remarks))
+            yield entry
+
+    def outcome(self, entry: Entry) -> Outcome:
+        """The JSON parts of a series' outcome."""
+        query = self._db.execute("SELECT detail FROM series WHERE rowid = ?", [entry.record])
+        found, otherwise, extra = json.loads(query.fetchone()[0])
+        return Outcome(found, otherwise, extra=extra)
+
+    def rows(self, entry: Entry) -> bytes:
+        query = self._db.execute("SELECT rows FROM series WHERE rowid = ?", [entry.record])
+        return bytes(query.fetchone()[0])
+
+    def keep_only(self, stamps: set[bytes]) -> None:
+        """Forget what came of other inputs or settings."""
+        if self._path is not None:
+            self._db.create_function("wanted", 1, stamps.__contains__)
+            with self._explained(), self._db:
+                self._db.execute("DELETE FROM series WHERE NOT wanted(stamp)")
+
+    def close(self) -> None:
+        with self._explained():
+            with self._db:
+                self._db.execute("DELETE FROM running")
+            self._db.close()
+
+    def _open(self) -> bool:
+        """Connect, as the only user, and say whether the file is sound."""
+        self._db = sqlite3.connect(self._path.absolute() if self._path else "", timeout=1)
+        try:
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            if self._db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                return False
+            self._db.executescript(_SCHEMA)
+            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                return False
+            self._db.close()
+            raise
+        return True
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            name = self._path or "the temporary journal"
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise InputError(f"another run is using {name}; wait, or write elsewhere") from None
+            raise InputError(
+                f"cannot write {name} ({error}); make room, or write elsewhere"
+            ) from None
+
+
+def _check_header(path: Path) -> None:
+    """Never replace another program's file, or what a later shiftline wrote."""
+    with path.open("rb") as file:
+        header = file.read(72)
+    ours = header[68:] == _APPLICATION or len(header) < 72
+    if not (ours and b"SQLite format 3\0".startswith(header[:16])):
+        raise InputError(f"{path} is in the way and is no shiftline journal; move it")
+    if (written := int.from_bytes(header[60:64])) > FORMAT:
+        raise InputError(f"{path} has format {written}, newer than {FORMAT}; upgrade or delete it")
