@@ -13,7 +13,7 @@ import argparse
 
 from shiftline.cli.picture import picture_path, save_figure
 from shiftline.cli.reporting import add_report_argument, check_report, report_one
-from shiftline.cli.scoring import METHODS, untuned
+from shiftline.cli.scoring import METHODS, long_recording, untuned
 from shiftline.cli.source import add_reading_arguments, check_output, read_one
 from shiftline.cli.terminal import print_table
 
@@ -37,8 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import json
 
-    import pandas as pd
-
     from shiftline.cli.labels import label_columns, labeled_from
     from shiftline.subspace import tune
 
@@ -46,12 +44,13 @@ def run(args: argparse.Namespace) -> int:
         check_output(path, args.file)
     check_report(args)
     labelled = args.changes or args.states
-    recording = read_one(args.file, args, label_columns(args) if labelled else ())
+    mapped = None if labelled or args.report else long_recording(args)
+    recording = mapped or read_one(args.file, args, label_columns(args) if labelled else ())
     windows = args.windows and [
         int(word) if word.strip().isdecimal() else word for word in args.windows.split(",")
     ]
     tuning = tune(
-        pd.DataFrame(recording.values, recording.clock, list(recording.columns)),
+        recording,
         labeled_from(recording, args.file, args).change_points if labelled else None,
         scorer=untuned(recording, args),
         windows=windows,

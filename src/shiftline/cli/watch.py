@@ -2,10 +2,11 @@
 
   tail -f sensor.log | shiftline watch
   shiftline watch sensor.csv --state sensor.state --run-length 50000 --quiet calm.csv
+  shiftline watch year.parquet --columns flow
 
 Each alarm gives its sample's `index` (from 0), the `line` of the input, its `time` if there is
 one, the `statistic`, the `threshold`, and the row's `values`. A malformed row is reported on
-standard error and skipped.
+standard error and skipped. A Parquet or .npy file, of any length, is read to its end.
 """
 
 import argparse

@@ -12,18 +12,21 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from shiftline.cli import source
+from shiftline.cli import replaying, source
 from shiftline.cli.algorithms import build_algorithm
 from shiftline.cli.terminal import note
 from shiftline.core.errors import InputError
 from shiftline.core.files import load_archive, save_archive
+from shiftline.core.types import Floats
+from shiftline.data.batches import is_binary
 from shiftline.data.following import Bookmark, new_text
+from shiftline.data.mapping import open_recording
 from shiftline.data.rows import RowFormat, find_format, head_length
 from shiftline.data.table import listing
-from shiftline.online import OnlineResetDetector, OnlineScorer
+from shiftline.online import Alarm, OnlineResetDetector, OnlineScorer
 from shiftline.online.calibration import usual_run_length
 
-_KIND, _VERSION = "watch state", 1
+_KIND, _VERSION = "watch state", 2  # 2 added "signals", for files that are not text.
 _ALGORITHM, _RUN_LENGTH = "autoregressive", 10_000
 _OPTIONS = (
     "algorithm",
@@ -44,6 +47,7 @@ class Watcher:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args, self.mark = args, Bookmark()
         self.format: RowFormat | None = None
+        self.signals: list[str] | None = None  # In place of a format, for Parquet or .npy.
         self.detector: OnlineResetDetector | None = None
         self.waiting: list[tuple[int, bytes]] = []  # Numbered lines, until their format shows.
         saved: dict[str, Any] = {}
@@ -58,13 +62,46 @@ class Watcher:
             self.mark = Bookmark(**saved["bookmark"])
             self.waiting = [(number, line.encode("latin-1")) for number, line in saved["waiting"]]
             if saved["detector"]:
-                self.format = RowFormat(**saved["format"])
+                self.format = saved["format"] and RowFormat(**saved["format"])
+                self.signals = saved.get("signals")
                 self.detector = OnlineResetDetector.unpack(
                     saved["detector"], arrays, self.algorithm
                 )
                 note(f"resuming after {self.detector.position:,} rows")
 
     def run(self) -> None:
+        binary = is_binary(self.args.file)
+        if (self.format or self.waiting) if binary else self.signals:
+            was = "lines of text" if binary else "a Parquet or .npy file"
+            raise InputError(
+                f"{self.args.state} was started on {was}; do the same, or use a new state file"
+            )
+        if binary:
+            self._watch_recording()
+        else:
+            self._watch_text()
+
+    def _watch_recording(self) -> None:
+        """Such a file is written once and never grows, so it is not followed."""
+        args = self.args
+        columns = self.signals or source.columns_from(args)
+        with source.naming(args.file):
+            recording = open_recording(args.file, args.time, columns, source.hints_from(args))
+        note(recording.note)
+        self.signals = names = list(recording.columns)
+        self.detector = detector = self.detector or self._calibrated(names)
+        for values in replaying.new_rows(recording.values, self.mark):
+            with _uninterrupted():
+                first, start = replaying.take(self.mark, values), detector.position
+                alarms = detector.feed(values)
+                places = [first + alarm.sample - start for alarm in alarms]
+                times = replaying.times_at(recording, places)
+                for alarm, place, time in zip(alarms, places, times, strict=True):
+                    row = _named(names, values[place - first])
+                    _print_alarm(alarm, recording.row_at(place), time, detector.threshold, row)
+                self._save()
+
+    def _watch_text(self) -> None:
         self._begin()
         if self.args.file == "-":
             if sys.stdin.isatty():
@@ -142,7 +179,10 @@ class Watcher:
         if lines[0].startswith(
             (b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b", b"PK\x03", b"PAR1", b"\x93NUMPY")
         ):
-            raise InputError("watch reads lines of text; save the input as CSV in UTF-8")
+            raise InputError(
+                "watch reads lines of text, or a Parquet or .npy file by its name; "
+                "save the input as CSV in UTF-8"
+            )
         learning = getattr(self.algorithm, "learning_period_size", 0)
         end = head_length(lines, min(max(learning + 1, 3), _HEAD_ROWS))
         if end is None and not ended and len(lines) < _MOST_HEAD_LINES:
@@ -194,17 +234,10 @@ class Watcher:
         start, names = self.detector.position, self.format.signals + self.format.dormant
         for alarm in self.detector.feed(rows.values):
             row = alarm.sample - start
-            values = zip(names, map(_as_json, rows.values[row].tolist()), strict=True)
-            record = {
-                "index": alarm.sample,
-                "line": rows.lines[row],
-                "time": " ".join(column[row].strip() for column in rows.times) or None,
-                "statistic": _as_json(alarm.statistic),
-                "threshold": self.detector.threshold,
-                "values": {k: v for k, v in values if v is not None or k in self.format.signals},
-            }
-            sys.stdout.write(json.dumps(record) + "\n")
-            sys.stdout.flush()
+            values = _named(names, rows.values[row]).items()
+            shown = {k: v for k, v in values if v is not None or k in self.format.signals}
+            time = " ".join(column[row].strip() for column in rows.times) or None
+            _print_alarm(alarm, rows.lines[row], time, self.detector.threshold, shown)
 
     def _save(self) -> None:
         if not self.args.state:
@@ -215,9 +248,29 @@ class Watcher:
             "bookmark": asdict(self.mark),
             "waiting": [(number, line.decode("latin-1")) for number, line in self.waiting],
             "format": self.format and asdict(self.format),
+            "signals": self.signals,
             "detector": detector,
         }
         save_archive(self.args.state, _KIND, _VERSION, settings, arrays)
+
+
+def _print_alarm(
+    alarm: Alarm, line: int, time: str | None, threshold: float, values: dict[str, Any]
+) -> None:
+    record = {
+        "index": alarm.sample,
+        "line": line,
+        "time": time,
+        "statistic": _as_json(alarm.statistic),
+        "threshold": threshold,
+        "values": values,
+    }
+    sys.stdout.write(json.dumps(record) + "\n")
+    sys.stdout.flush()
+
+
+def _named(names: list[str], row: Floats) -> dict[str, float | None]:
+    return dict(zip(names, map(_as_json, row.tolist()), strict=True))
 
 
 def _as_json(value: float) -> float | None:

@@ -18,12 +18,13 @@ from shiftline.core.errors import InputError
 
 CHUNK = 2**19  # Numbers that are held at once.
 LONG = 2**22  # Numbers past which a mapped array or a file goes in chunks.
+_ARRAYS = (np.ndarray, np.memmap)
 
 
 def is_long(data: object) -> bool:
     """Whether `data` is a memory-mapped array, or a view of one, that is best not read whole."""
     array: Any = data
-    return type(data) in (np.ndarray, np.memmap) and array.size > LONG and _map(array) is not None
+    return type(data) in _ARRAYS and array.size > LONG and _map(array) is not None
 
 
 def spans(length: int, width: int = 1) -> Iterator[slice]:

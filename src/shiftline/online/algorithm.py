@@ -8,15 +8,23 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from shiftline.core.chunks import chunks, gathered, is_long
 from shiftline.core.containers import per_row
 from shiftline.core.errors import InputError
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.baseline import COUNT, LEARNING, MEAN, ORIGIN, SEEN, SQUARES
 from shiftline.online.driver import LARGEST, NO_ALARMS, START, Progress, Rule
-from shiftline.online.samples import as_rows, as_sample, channels_of, check_channels
+from shiftline.online.samples import (
+    as_rows,
+    as_sample,
+    channels_of,
+    check_channels,
+    check_magnitude,
+)
 
 _PIECE = 65_536  # Ctrl-C is heard between pieces.
+_ROW_WORK = 2**23
 
 
 class Algorithm:
@@ -24,6 +32,7 @@ class Algorithm:
 
     @property
     def name(self) -> str:
+        """The name of its class."""
         return type(self).__name__
 
     @property
@@ -32,6 +41,7 @@ class Algorithm:
         return {key: getattr(self, key) for key in inspect.signature(type(self)).parameters}
 
     def reset(self) -> None:
+        """Forget every sample."""
         raise NotImplementedError
 
     def recreate(self) -> Self:
@@ -85,12 +95,12 @@ class CompiledAlgorithm(Algorithm):
         if not type(self).__module__.startswith("shiftline."):  # A subclass may hold more state.
             return super().recreate()
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__ = self.__dict__.copy()
         twin.reset()
         return twin
 
     def process(self, x: Any) -> float:
-        """Take one sample and return the statistic. A missing sample repeats the last one."""
+        """Take one sample `x` and return the statistic. A missing sample repeats the last one."""
         if not (isinstance(x, float) or isinstance(x := as_sample(x), float)) or self.channels != 1:
             out, mark = np.empty(1), np.zeros(1, np.uint8)
             rows = np.array([x])
@@ -103,7 +113,11 @@ class CompiledAlgorithm(Algorithm):
 
     def transform(self, data: Any) -> Any:
         """`process` for every sample of `data` at once, with NaN where one is missing."""
+        if is_long(data):
+            return gathered(map(self.transform, chunks(data)), (len(data),), on_disk=True)
         rows = as_rows(data, may_be_empty=True)
+        if not self.memory.item(COUNT):  # Later in a stream, such values are missing ones.
+            check_magnitude(rows)
         out = np.empty(len(rows))
         self.scan(rows, out, np.zeros(len(rows), np.uint8), NO_ALARMS, START)
         if len(known := out[~np.isnan(out)]):
@@ -113,16 +127,22 @@ class CompiledAlgorithm(Algorithm):
     def scan(
         self, rows: Floats, out: Floats, marks: Any, rule: Rule, progress: Progress
     ) -> Progress:
-        """`drive`, compiled around this algorithm."""
-        for start in range(0, len(rows), _PIECE):
-            self.expect(channels_of(rows))
-            piece = slice(start, start + _PIECE)
-            job = (self.memory, self.fresh, rows[piece], out[piece], marks[piece], rule, progress)
-            progress = self._scan(job)
+        """Internal: `drive`, compiled around this algorithm."""
+        if not len(rows):
+            return progress
+        if (channels := channels_of(rows)) != self.channels:
+            self._admit(channels)
+            self.expect(channels)
+        size = _PIECE if channels == 1 else max(_ROW_WORK // self._row_work(channels), 1)
+        if len(rows) <= size:
+            return self._scan((self.memory, self.fresh, rows, out, marks, rule, progress))
+        for start in range(0, len(rows), size):
+            piece = slice(start, start + size)
+            progress = self.scan(rows[piece], out[piece], marks[piece], rule, progress)
         return progress
 
     def expect(self, channels: int) -> None:
-        """Get ready for samples of so many `channels`."""
+        """Internal: get ready for samples of so many `channels`."""
         if channels != 1 and not self.multivariate:
             raise InputError(
                 f"{self.name} watches one channel, not {channels}; pick one, wrap it in "
@@ -148,6 +168,13 @@ class CompiledAlgorithm(Algorithm):
 
     def _memory_for(self, channels: int) -> Floats:
         return self.fresh
+
+    def _admit(self, channels: int) -> None:
+        """Refuse to start on so many `channels`, if it cannot do well on them."""
+
+    def _row_work(self, channels: int) -> int:
+        """About how many steps one row costs."""
+        return channels
 
     def _scan(self, job: Any) -> Progress:
         return self.kernels.scan(job)

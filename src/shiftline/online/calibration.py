@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.checks import finite, positive, whole
+from shiftline.core.chunks import is_long
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
+from shiftline.core.seeds import task_generator
 from shiftline.core.types import Floats
+from shiftline.data.signals import signal_of
 from shiftline.online.driver import LARGEST, NEVER, rule_of
 from shiftline.online.ladders import Estimate, Ladders, rungs_of
 from shiftline.online.noise import Noise, fitted, is_model, replayed, stated
@@ -21,6 +24,7 @@ from shiftline.online.samples import as_rows, channels_of
 
 LONGEST_RUN_LENGTH = 10_000_000
 ENOUGH_QUIET = 20  # run lengths
+MOST_QUIET = 25 * LONGEST_RUN_LENGTH  # numbers, all of which are held in memory
 _PIECE_VALUES = 2**22
 _BUDGET = 400_000_000  # samples, after which no further round starts
 _REFITS = 20
@@ -112,7 +116,7 @@ def calibrate_threshold(
         study, found = study.settle(stated(noise, whole("channels", channels)))
         interval = partial(_around, found.run_length, 1.96 * found.error)
     else:
-        quiet = as_rows(np.where(abs(rows := as_rows(noise)) < LARGEST, rows, np.nan))
+        quiet = _quiet_rows(noise, run_length)
         study, found, interval = _on_recording(study, quiet, model)
         held = np.isfinite(quiet).sum() / channels_of(quiet) / run_length
     result = Calibration(found.threshold, found.run_length, study.relearn_after, interval)
@@ -130,6 +134,16 @@ def calibrate_threshold(
             stacklevel=2,
         )
     return result
+
+
+def _quiet_rows(noise: Any, run_length: float) -> Floats:
+    noise = signal_of(noise)
+    if is_long(noise) and noise.size > MOST_QUIET:
+        raise InputError(
+            f"calibration holds the quiet data in memory, up to {MOST_QUIET:,} numbers, and there "
+            f"are {noise.size:,}; pass a part of it: {ENOUGH_QUIET * run_length:,.0f} rows suffice"
+        )
+    return as_rows(np.where(abs(rows := as_rows(noise)) < LARGEST, rows, np.nan))
 
 
 @dataclass(frozen=True)
@@ -152,7 +166,7 @@ class _Study:
 
     def rng(self, *key: int) -> np.random.Generator:
         # The key keeps these streams apart from what a user draws with the same seed.
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(7919, *key)))
+        return task_generator(self.seed, 7919, *key)
 
     def simulate(self, noise: Noise, threshold: float, samples: float, *key: int) -> list[Floats]:
         """The rungs of about so many `samples`, in independent pieces."""

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from shiftline.core.checks import finite
+from shiftline.core.errors import InputError
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
@@ -30,6 +31,8 @@ from shiftline.online.whitening import diagonalise, whiten
 
 _DELTA, _INFLATION, _SETTLED, _SUM = range(OWN, OWN + 4)
 _VECTORS, _MATRICES = 7, 4
+MOST_ADAPTIVE_CHANNELS = 256  # Every row costs an eigendecomposition.
+_STEADYING = 1e-3  # A `cov_reg` that makes a singular covariance usable.
 
 
 @inlined
@@ -159,9 +162,30 @@ class CrosierCusum(CompiledAlgorithm):
         self.learning_period_size, self.direction = learning_period_size, direction
         self.adaptive_estimation = adaptive_estimation
         self.delta, self.cov_reg = finite("delta", delta, 0), finite("cov_reg", cov_reg, 0)
-        super().__init__(self._memory_for(1))
+        self._single = self._new_memory(1)
+        super().__init__(self._single)
+
+    def _admit(self, channels: int) -> None:
+        if self.channels or channels == 1:
+            return
+        if self.learning_period_size <= channels and self.cov_reg < _STEADYING:
+            raise InputError(
+                f"{self.learning_period_size} samples cannot show the covariance of {channels} "
+                f"channels; learn for about {5 * channels}, or use PerChannel"
+            )
+        if channels > MOST_ADAPTIVE_CHANNELS and self.adaptive_estimation:
+            raise InputError(
+                f"adaptive estimates take up to {MOST_ADAPTIVE_CHANNELS} channels, not {channels}; "
+                "pass adaptive_estimation=False, or use PerChannel"
+            )
+
+    def _row_work(self, channels: int) -> int:
+        return channels**3 if self.adaptive_estimation else channels**2
 
     def _memory_for(self, channels: int) -> Floats:
+        return self._single if channels == 1 else self._new_memory(channels)
+
+    def _new_memory(self, channels: int) -> Floats:
         size = _SUM + (1 if channels == 1 else (_VECTORS + _MATRICES * channels) * channels)
         memory = new_memory(
             size, self.learning_period_size, self.adaptive_estimation, self.direction

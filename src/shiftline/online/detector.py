@@ -1,50 +1,27 @@
-"""Detectors that turn an algorithm's statistic into a trace."""
+"""The detector that raises alarms, on a whole series or on a stream."""
 
-import copy
 import math
 import threading
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from shiftline.core.checks import finite, whole
+from shiftline.core.chunks import is_long
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath, load_archive, save_archive
-from shiftline.core.types import Floats
+from shiftline.data.signals import opened
 from shiftline.online.calibration import (
     Calibration,
     calibrate_threshold,
     checked_run_length,
     usual_run_length,
 )
-from shiftline.online.driver import (
-    ALARM,
-    FORCED,
-    LARGEST,
-    NO_ALARMS,
-    RESET,
-    SKIPPED,
-    START,
-    Rule,
-    after,
-    judge,
-    rule_of,
-)
+from shiftline.online.driver import ALARM, FORCED, LARGEST, START, Rule, after, judge, rule_of
 from shiftline.online.noise import is_model
-from shiftline.online.running import (
-    Marks,
-    Recorder,
-    fresh_copy,
-    largest,
-    name_of,
-    run,
-    statistic_of,
-)
-from shiftline.online.samples import as_rows, as_sample, channels_of
+from shiftline.online.running import run, run_in_chunks, statistic_of
+from shiftline.online.samples import as_sample, channels_of
 from shiftline.online.saving import Arrays, pack_algorithm, unpack_algorithm
-from shiftline.online.trace import OnlineDetectionTrace, marked, processed
+from shiftline.online.trace import OnlineDetectionTrace, marked
+from shiftline.online.tracing import Tracer
 
 _KIND, _VERSION = "online detector", 1
 _calibrating = threading.RLock()
@@ -58,113 +35,7 @@ class Alarm(NamedTuple):
     forced: bool
 
 
-@dataclass(frozen=True)
-class BisegmentCut:
-    """How many samples to skip at each end of a series."""
-
-    left_trim: int = 0
-    right_trim: int = 0
-
-    def __post_init__(self) -> None:
-        whole("left_trim", self.left_trim, 0)
-        whole("right_trim", self.right_trim, 0)
-
-
-class _Tracer:
-    """Each `detect` runs its own copy of the algorithm, so threads can share a detector."""
-
-    def __init__(self, algorithm: Any, collect_states: bool, data_transformer: Any) -> None:
-        self._prototype = fresh_copy(algorithm)
-        self.algorithm = fresh_copy(algorithm)
-        self._name = name_of(algorithm)
-        self.collect_states, self.data_transformer = collect_states, data_transformer
-
-    def clone(self) -> Self:
-        """A detector with the same settings that has seen nothing."""
-        twin = copy.copy(self)
-        twin.reset()
-        return twin
-
-    def reset(self) -> None:
-        """Forget the stream."""
-        self.algorithm = fresh_copy(self._prototype)
-
-    def _rows(self, data: Any, may_be_empty: bool = False) -> Floats:
-        given = as_rows(data, may_be_empty)
-        if self.data_transformer is None or not len(given):
-            return given
-        transform = getattr(self.data_transformer, "transform", self.data_transformer)
-        rows = as_rows(transform(given.copy()))
-        if len(rows) != len(given):
-            raise InputError(
-                f"data_transformer made {len(rows)} rows of {len(given)}; "
-                "return one for each, with NaN for those to drop"
-            )
-        return rows
-
-    def _trace(
-        self, rows: Floats, rule: Rule, trim: tuple[int, int] = (0, 0)
-    ) -> OnlineDetectionTrace:
-        algorithm = fresh_copy(self._prototype)
-        recorder = Recorder(algorithm) if self.collect_states else None
-        values, marks, _ = run(recorder or algorithm, rows[trim[0] : len(rows) - trim[1]], rule)
-        if any(trim):
-            values = np.pad(values, trim, constant_values=math.nan)
-            marks = np.pad(marks, trim, constant_values=SKIPPED)
-        was_reset = np.count_nonzero(marks & RESET)  # If not, this is the pass without resets.
-        peak = partial(_peak, self._prototype, rows.copy()) if was_reset else None
-        learning = getattr(algorithm, "learning_period_size", 0)
-        records = _by_sample(recorder, marks) if recorder else ((), ())
-        return OnlineDetectionTrace.of(values, marks, rule[0], repr(self), learning, peak, records)
-
-
-def _peak(algorithm: Any, rows: Floats) -> float:
-    return largest(run(fresh_copy(algorithm), as_rows(rows))[0])
-
-
-def _by_sample(recorder: Recorder, marks: Marks) -> tuple[Floats, list[Any]]:
-    seen, states = processed(marks), iter(recorder.states)
-    seconds = np.full(len(marks), math.nan)
-    seconds[seen] = recorder.seconds
-    return seconds, [next(states) if was_seen else None for was_seen in seen]
-
-
-class NoResetOnlineDetector(_Tracer):
-    """Records the statistic and raises no alarm, so that one pass serves every threshold.
-
-    Args:
-        algorithm: Anything with `process(x)` and `reset()`. It is copied.
-        collect_states: Also record each sample's state and time, which is slow.
-        data_transformer: A function from the samples to as many others, applied first.
-        bisegment_cut: Samples to skip at both ends. Indices stay those of the whole series.
-    """
-
-    resets = False
-
-    def __init__(
-        self,
-        algorithm: Any,
-        *,
-        collect_states: bool = False,
-        data_transformer: Any = None,
-        bisegment_cut: BisegmentCut | None = None,
-    ) -> None:
-        super().__init__(algorithm, collect_states, data_transformer)
-        self.bisegment_cut = bisegment_cut or BisegmentCut()
-
-    def detect(self, data: Any) -> OnlineDetectionTrace:
-        """Trace a `LabeledData`, an array or a data frame from a fresh start."""
-        rows = self._rows(data)
-        trim = self.bisegment_cut.left_trim, self.bisegment_cut.right_trim
-        if sum(trim) >= len(rows):
-            raise InputError(f"trimming {sum(trim)} of {len(rows)} samples leaves none; trim less")
-        return self._trace(rows, NO_ALARMS, trim).on(data)
-
-    def __repr__(self) -> str:
-        return f"NoResetOnlineDetector({self._name})"
-
-
-class OnlineResetDetector(_Tracer):
+class OnlineResetDetector(Tracer):
     """Raises an alarm when the statistic exceeds a threshold, and then starts afresh.
 
     `detect` takes a whole series. `feed` and `update` take a stream, with the same alarms.
@@ -244,6 +115,7 @@ class OnlineResetDetector(_Tracer):
 
     @property
     def threshold(self) -> float:
+        """What the statistic must exceed, whether given or derived."""
         return (self._stream_rule or self._rule(self._channels))[0]
 
     @property
@@ -258,7 +130,7 @@ class OnlineResetDetector(_Tracer):
         return self._stream_rule[0]
 
     def with_threshold(self, threshold: float) -> Self:
-        """A clone with another threshold."""
+        """A clone with another `threshold`."""
         twin = self.clone()
         twin._threshold, twin._calibrations = _checked(threshold), {}
         if self._calibrations or twin._threshold is None:  # It goes with its own threshold only.
@@ -273,28 +145,32 @@ class OnlineResetDetector(_Tracer):
         self._stream_rule = None
 
     def detect(self, data: Any) -> OnlineDetectionTrace:
-        """Trace a `LabeledData`, an array or a data frame from a fresh start.
+        """Trace `data` from a fresh start: an array, a data frame, a `LabeledData` or a file.
 
-        The stream is left as it is.
+        The stream is left as it is. A long memory-mapped array or file is read in chunks, and
+        the trace's arrays are then memory-mapped too.
         """
-        rows = self._rows(data)
+        rows = self._rows(data := opened(data))
         return self._trace(rows, self._rule(channels_of(rows))).on(data)
 
     def feed(self, chunk: Any) -> list[Alarm]:
-        """Take the stream's next samples, `(n,)` or `(n, d)`, and return their alarms."""
+        """Take the stream's next `chunk`, `(n,)` or `(n, d)` or a file, and return its alarms."""
         rows = self._rows(chunk, may_be_empty=True)
         if not len(rows):
             return []
         rule = self._stream_rule = self._stream_rule or self._rule(channels_of(rows))
-        values, marks, self._progress = run(self.algorithm, rows, rule, self._progress)
-        start, self.position = self.position, self.position + len(rows)
-        return [
-            Alarm(start + i, values.item(i), bool(marks.item(i) & FORCED))
-            for i in marked(marks, ALARM)
-        ]
+        job = self.algorithm, rows, rule, self._progress
+        alarms = []
+        for values, marks, self._progress in run_in_chunks(*job) if is_long(rows) else [run(*job)]:
+            start, self.position = self.position, self.position + len(values)
+            alarms += [
+                Alarm(start + i, values.item(i), bool(marks.item(i) & FORCED))
+                for i in marked(marks, ALARM)
+            ]
+        return alarms
 
     def update(self, x: Any) -> Alarm | None:
-        """Take the stream's next sample, and return its alarm if it raises one."""
+        """Take the stream's next sample `x`, and return its alarm if it raises one."""
         if not isinstance(x, float):
             x = as_sample(x)
         rule, (since_reset, to_skip) = self._stream_rule, self._progress
@@ -312,12 +188,12 @@ class OnlineResetDetector(_Tracer):
         return None
 
     def save(self, path: FilePath) -> None:
-        """Write the settings and the stream's state, atomically and without pickling."""
+        """Write the settings and the stream's state to `path`, atomically and without pickling."""
         save_archive(path, _KIND, _VERSION, *self.pack())
 
     @classmethod
     def load(cls, path: FilePath, algorithm: Any = None, data_transformer: Any = None) -> Self:
-        """Resume a saved detector.
+        """Resume the detector that was saved at `path`.
 
         A file holds no code. So unless the `algorithm` is a built-in one, pass one like it to
         take the saved state, and pass the `data_transformer` again if there was one.
@@ -325,7 +201,7 @@ class OnlineResetDetector(_Tracer):
         return cls.unpack(*load_archive(path, _KIND, _VERSION), algorithm, data_transformer)
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
-        """What `save` writes, as JSON and arrays, for a file that holds more than a detector."""
+        """Internal: what `save` writes, for a file that holds more than a detector."""
         arrays: Arrays = {}
         threshold = self._stream_rule[0] if self._stream_rule else self._threshold
         settings = {
@@ -352,7 +228,7 @@ class OnlineResetDetector(_Tracer):
         algorithm: Any = None,
         data_transformer: Any = None,
     ) -> Self:
-        """The detector that `pack` described. See `load` for the other arguments."""
+        """Internal: the detector that `pack` described. See `load` for the other arguments."""
         if settings["transformed"] != (data_transformer is not None):
             had = "a" if settings["transformed"] else "no"
             raise InputError(f"the saved detector had {had} data_transformer; load it the same way")

@@ -3,15 +3,18 @@
 import copy
 import math
 import time
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shiftline.core.chunks import Spool, chunks, spans
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm
-from shiftline.online.driver import LARGEST, NO_ALARMS, START, Progress, Rule, drive
+from shiftline.online.driver import LARGEST, NO_ALARMS, SKIPPED, START, Progress, Rule, drive
+from shiftline.online.samples import as_rows
 from shiftline.online.scorer import OnlineScorer
 
 Marks = NDArray[np.uint8]
@@ -21,6 +24,8 @@ _LEAST_AHEAD = 256
 
 def fresh_copy(algorithm: Any) -> Any:
     """An equal algorithm that has seen nothing, and shares no state with `algorithm`."""
+    if isinstance(algorithm, CompiledAlgorithm):
+        return algorithm.recreate()
     if isinstance(algorithm, type) or not (
         hasattr(algorithm, "process") and hasattr(algorithm, "reset")
     ):
@@ -66,6 +71,34 @@ def run(
             present, advance, _restart, machine, x, out[piece], marks[piece], rule, progress
         )
     return out, marks, progress
+
+
+def run_in_chunks(
+    algorithm: Any, samples: Any, rule: Rule = NO_ALARMS, progress: Progress = START
+) -> Iterator[tuple[Floats, Marks, Progress]]:
+    """`run` on each chunk of an array in turn."""
+    for part in chunks(samples):
+        values, marks, progress = run(algorithm, as_rows(part), rule, progress)
+        yield values, marks, progress
+
+
+def run_to_disk(
+    algorithm: Any, samples: Any, rule: Rule, trim: tuple[int, int]
+) -> tuple[Floats, Marks]:
+    """Memory maps of every statistic and mark, with so many samples at each end skipped."""
+    values, marks = Spool((len(samples),)), Spool((len(samples),), np.uint8)
+
+    def skip(count: int) -> None:
+        for span in spans(count):
+            values.append(np.full(span.stop - span.start, math.nan))
+            marks.append(np.full(span.stop - span.start, SKIPPED))
+
+    skip(trim[0])
+    for part in run_in_chunks(algorithm, samples[trim[0] : len(samples) - trim[1]], rule):
+        values.append(part[0])
+        marks.append(part[1])
+    skip(trim[1])
+    return values.mapped(), marks.mapped()
 
 
 def _present(samples: Any, t: int) -> bool:
@@ -119,9 +152,10 @@ def _restart(algorithm: Any, _fresh: None) -> None:
     algorithm.reset()
 
 
-def largest(statistics: Floats) -> float:
-    """The largest that is not NaN, or 0 if there is none."""
-    peak = float(np.fmax.reduce(statistics, initial=math.nan))
+def largest(parts: Iterable[Floats]) -> float:
+    """The largest statistic in any part that is not NaN, or 0 if there is none."""
+    peaks = [np.fmax.reduce(part, initial=math.nan) for part in parts]
+    peak = float(np.fmax.reduce(peaks, initial=math.nan))
     return 0.0 if math.isnan(peak) else peak
 
 

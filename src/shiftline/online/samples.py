@@ -5,22 +5,44 @@ from typing import Any
 
 import numpy as np
 
+from shiftline.core.chunks import chunks
 from shiftline.core.containers import as_floats, as_series, is_a
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
+from shiftline.online.driver import LARGEST
 
 _SCALARS = (float, int, np.floating, np.integer)
+_SMALLEST = 1 / LARGEST
+_FLOAT = np.dtype(float)
 
 
 def as_rows(data: Any, may_be_empty: bool = False) -> Floats:
     """`(T,)` for one channel, else `(T, d)`: always contiguous and read-only, to compile once."""
-    array = data if type(data) is np.ndarray and data.dtype == np.float64 else as_floats(data)
-    if array.ndim not in (1, 2) or not (array.size or (may_be_empty and not len(array))):
-        as_series(array)  # It words the error.
-    one_channel = array.ndim == 2 and array.shape[1] == 1
-    rows = np.ascontiguousarray(array[:, 0] if one_channel else array).view()
-    rows.flags.writeable = False
+    array = data if type(data) is np.ndarray and data.dtype is _FLOAT else as_floats(data)
+    if array.ndim != 1 or not len(array):
+        if array.ndim not in (1, 2) or not (array.size or (may_be_empty and not len(array))):
+            as_series(array)  # It words the error.
+        array = array[:, 0] if array.shape[1:] == (1,) else array
+    rows = np.ascontiguousarray(array).view()
+    rows.setflags(False)  # Naming the `write` flag would cost more than all of the above.
     return rows
+
+
+def check_magnitude(rows: Any) -> None:
+    """Refuse a whole series whose squares would all overflow or vanish."""
+    if not len(rows) or _SMALLEST < abs(rows.item(-1)) < LARGEST:
+        return
+    found = ""
+    for part in chunks(rows):
+        sizes = abs(as_floats(part))
+        if ((sizes > _SMALLEST) & (sizes < LARGEST)).any():
+            return
+        if ((sizes > 0) & (sizes <= _SMALLEST)).any():
+            found = f"small, within {_SMALLEST:g} of zero"
+        elif not found and ((sizes >= LARGEST) & (sizes < math.inf)).any():
+            found = f"large, beyond {LARGEST:g}"
+    if found:
+        raise InputError(f"the values are all too {found}; rescale them")
 
 
 def channels_of(rows: Floats) -> int:

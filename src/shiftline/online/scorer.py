@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.checks import whole
+from shiftline.core.chunks import chunks, gathered, is_long
 from shiftline.core.containers import per_row
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
@@ -48,18 +49,21 @@ class OnlineScorer(Algorithm):
 
     @property
     def state(self) -> SimpleNamespace:
+        """How many samples it has had since the reset, and whether it is still learning."""
         return SimpleNamespace(
             is_in_learning_period=self._count <= self.learning_period_size,
             samples_count=self._count,
         )
 
     def process(self, x: Any) -> float:
-        """Take one sample and return the statistic. A missing sample repeats the last one."""
+        """Take one sample `x` and return the statistic. A missing sample repeats the last one."""
         self.process_many(np.reshape(as_sample(x), (1, -1)))
         return self._latest
 
     def transform(self, data: Any) -> Any:
         """`process` for every sample of `data` at once, with NaN where one is missing."""
+        if is_long(data):
+            return gathered(map(self.transform, chunks(data)), (len(data),), on_disk=True)
         return per_row(self.process_many(as_rows(data, may_be_empty=True)), data, "statistic")
 
     def process_many(self, samples: Floats) -> Floats:

@@ -1,13 +1,14 @@
 """What an online detector saw in one series."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shiftline.core.checks import whole
+from shiftline.core.chunks import chunks, gathered, is_long, read, spans
 from shiftline.core.containers import as_floats
 from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
@@ -18,6 +19,9 @@ from shiftline.online.running import Marks, largest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_NO_TIMES = np.empty(0)
+_FEW = 16  # Python looks through so many marks faster than NumPy starts.
 
 
 class DetectionTrace(Detection):
@@ -48,6 +52,7 @@ class DetectionTrace(Detection):
 
     @property
     def detected_change_points(self) -> list[int]:
+        """The `change_points` as a list."""
         return list(self.change_points)
 
     def __repr__(self) -> str:
@@ -74,7 +79,7 @@ class OnlineDetectionTrace(DetectionTrace):
     algorithm_states: Sequence[Any]
     _marks: Marks
     _learning: int
-    _peak: Callable[[], float] | None
+    _peak: Callable[[], float] | None = None  # Finds `statistic`, if there were resets.
 
     def __init__(
         self,
@@ -101,10 +106,8 @@ class OnlineDetectionTrace(DetectionTrace):
         threshold: float,
         description: str,
         learning: int = 0,
-        peak: Callable[[], float] | None = None,
-        records: tuple[Any, Sequence[Any]] = ((), ()),
     ) -> "OnlineDetectionTrace":
-        """A detector's own constructor. `peak` finds `statistic`; `records` are times, states."""
+        """Internal: a detector's own constructor, which checks nothing."""
         trace = cls.__new__(cls)
         vars(trace).update(
             change_points=tuple(marked(marks, ALARM)),
@@ -112,18 +115,17 @@ class OnlineDetectionTrace(DetectionTrace):
             detection_function=values,
             threshold=threshold,
             detector_description=description,
-            processing_time=np.asarray(records[0], dtype=float),
-            algorithm_states=list(records[1]),
+            processing_time=_NO_TIMES,
+            algorithm_states=[],
             _marks=marks,
             _learning=learning,
-            _peak=peak,
         )
         return trace
 
     @cached_property
     def statistic(self) -> float:
         """The largest statistic that the series gives without resets."""
-        return self._peak() if self._peak else largest(self.detection_function)
+        return self._peak() if self._peak else largest(chunks(self.detection_function))
 
     @property
     def signal_change_points(self) -> list[int]:
@@ -137,21 +139,18 @@ class OnlineDetectionTrace(DetectionTrace):
 
     @property
     def skip_periods(self) -> list[tuple[int, int]]:
-        return _periods(self._marks == SKIPPED)
+        """The samples that were dropped after an alarm, or trimmed."""
+        return _periods(part == SKIPPED for part in chunks(self._marks))
 
     @property
     def learning_periods(self) -> list[tuple[int, int]]:
-        return _periods(self._is_learning)
+        """The samples from which the algorithm learnt, at the start and after each reset."""
+        return _periods(chunks(self._is_learning))
 
     @cached_property
     def _is_learning(self) -> Bools:
-        seen = processed(self._marks)
-        count = np.cumsum(seen)
-        before = np.maximum.accumulate(np.where(self._marks & RESET, count, 0))
-        run: Any = count - np.concatenate(([0], before))[:-1]
-        # A missing sample between two learnt ones lies inside the period.
-        learning: Bools = (run > 0) & np.where(seen, run <= self._learning, run < self._learning)
-        return learning
+        marks = self._marks
+        return gathered(_learning(marks, self._learning), marks.shape, is_long(marks), bool)
 
     def cut(self, start: int, end: int) -> "OnlineDetectionTrace":
         """Samples `start` to `end`, both included, counted from 0 again."""
@@ -162,10 +161,13 @@ class OnlineDetectionTrace(DetectionTrace):
             self._marks[span],
             self.threshold,
             self.detector_description,
-            records=(self.processing_time[span], self.algorithm_states[span]),
         )
-        vars(part)["_is_learning"] = self._is_learning[span]
-        vars(part)["clock"] = None if self.clock is None else self.clock[span]
+        vars(part).update(
+            processing_time=self.processing_time[span],
+            algorithm_states=self.algorithm_states[span],
+            _is_learning=self._is_learning[span],
+            clock=None if self.clock is None else self.clock[span],
+        )
         return part
 
     def plot(self, data: Any = None) -> "Figure":
@@ -179,12 +181,19 @@ class OnlineDetectionTrace(DetectionTrace):
             self.learning_periods,
             None if data is None else as_floats(data),
             getattr(data, "change_points", ()),
+            self.clock,
         )
 
 
 def marked(marks: Marks, bits: int) -> list[int]:
     """The indices whose mark has one of the `bits`."""
-    indices: list[int] = (marks & bits).astype(bool).nonzero()[0].tolist()
+    if is_long(marks):
+        parts = ((span.start, read(marks, span)) for span in spans(len(marks)))
+        return [first + index for first, part in parts for index in marked(part, bits)]
+    events = marks.astype(bool).nonzero()[0]
+    if len(events) < _FEW:
+        return [index for index in events.tolist() if marks.item(index) & bits]
+    indices: list[int] = events[marks[events] & bits != 0].tolist()
     return indices
 
 
@@ -193,6 +202,25 @@ def processed(marks: Marks) -> Bools:
     return seen
 
 
-def _periods(inside: Bools) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).tolist()
+def _learning(marks: Marks, size: int) -> Iterator[Bools]:
+    """Chunk by chunk, whether each sample is among the first `size` of its run."""
+    so_far = 0
+    for part in chunks(marks):
+        seen = processed(part)
+        count = so_far + np.cumsum(seen)
+        before = np.maximum.accumulate(np.where(part & RESET, count, 0))
+        run: Any = count - np.concatenate(([0], before))[:-1]
+        so_far = count[-1] - before[-1]
+        # A missing sample between two learnt ones lies inside the period.
+        yield (run > 0) & np.where(seen, run <= size, run < size)
+
+
+def _periods(parts: Iterable[Bools]) -> list[tuple[int, int]]:
+    """Where the consecutive `parts` are true."""
+    edges: list[int] = []
+    length = 0
+    for inside in parts:
+        edges += (length + np.flatnonzero(np.diff(inside, prepend=len(edges) % 2 == 1))).tolist()
+        length += len(inside)
+    edges += [length] * (len(edges) % 2)
     return [(first, stop - 1) for first, stop in zip(edges[::2], edges[1::2], strict=True)]

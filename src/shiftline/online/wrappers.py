@@ -23,14 +23,17 @@ class _Wrapper(Algorithm):
 
     @property
     def state(self) -> Any:
+        """The wrapped algorithm's state, if it shows one."""
         return getattr(self.algorithm, "state", None)
 
     @property
     def takes_partial_rows(self) -> bool:
+        """Whether the wrapped algorithm takes rows in which some channels are missing."""
         return getattr(self.algorithm, "takes_partial_rows", False)
 
     @property
     def learning_period_size(self) -> int:
+        """How many samples it learns from after a reset."""
         return getattr(self.algorithm, "learning_period_size", 0)
 
 
@@ -42,6 +45,7 @@ class Skipping(_Wrapper):
         super().__init__(algorithm)
 
     def process(self, x: Any) -> float:
+        """Take one sample `x`, and return the latest statistic."""
         if not self.condition(x):
             self._latest = self.algorithm.process(x)
         return self._latest
@@ -65,6 +69,7 @@ class Batching(_Wrapper):
         return super().learning_period_size * self.batch_size
 
     def process(self, x: Any) -> float:
+        """Take one sample `x`, and return the statistic of the latest whole batch."""
         self._batch.append(x)
         if len(self._batch) == self.batch_size:
             batch, self._batch = np.array(self._batch, dtype=float), []

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath, atomic_write
 from shiftline.core.peaks import PeakDetector
+from shiftline.core.results import Result
 from shiftline.core.types import Floats
 from shiftline.subspace.base import SingularSubspaceAlgorithm
 from shiftline.subspace.scorers import ESST, MESST, MSST, SST
@@ -50,7 +51,7 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning:
+class Tuning(Result):
     """The result of `tune`.
 
     Attributes:
@@ -73,10 +74,12 @@ class Tuning:
 
     @property
     def scorer(self) -> SingularSubspaceAlgorithm:
+        """The chosen scorer."""
         return self.best.scorer
 
     @property
     def detector(self) -> PeakDetector:
+        """The chosen scorer with its threshold."""
         return PeakDetector(self.scorer, self.best.threshold)
 
     @property
@@ -92,7 +95,7 @@ class Tuning:
         }
 
     def save(self, path: FilePath) -> None:
-        """Write the configuration as JSON, for `load_detector` and the commands' `--config`."""
+        """Write the configuration to `path` as JSON, for `load_detector` and `--config`."""
         with atomic_write(path) as file:
             file.write(json.dumps(self.configuration, indent=2).encode() + b"\n")
 
@@ -125,14 +128,12 @@ class Tuning:
         """The signals, and under them the scores across scales."""
         from shiftline.plot.scales import plot_scales
 
-        dated = getattr(self.times, "tz_localize", None)
-        times = dated(None).to_numpy() if dated else None
         return plot_scales(
             self.values,
             self.scales(),
             self.scorer.window_length,
             self.best.change_points,
-            times,
+            self.times,
             self.columns,
         )
 
@@ -154,7 +155,7 @@ class Tuning:
 
 
 def load_detector(path: FilePath, device: str = "cpu") -> PeakDetector:
-    """The detector in a file that `Tuning.save` or `shiftline tune --output` wrote."""
+    """The detector that `Tuning.save` or `shiftline tune` wrote to `path`, to run on `device`."""
     try:
         saved = json.loads(Path(path).read_bytes())
         if saved["version"] > _VERSION:

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.checks import positive, whole
-from shiftline.core.containers import as_series, is_a
+from shiftline.core.chunks import CHUNK, chunks, is_long
+from shiftline.core.columns import refuse_infinity
+from shiftline.core.containers import as_floats, as_series_view, clock_of, is_a
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import progress
 from shiftline.core.peaks import PeakDetector
 from shiftline.core.types import Floats
+from shiftline.data.signals import opened, signal_of
 from shiftline.subspace.base import SingularSubspaceAlgorithm as Scorer
 from shiftline.subspace.scorers import MSST
 from shiftline.subspace.tuning.durations import in_samples
@@ -35,7 +38,7 @@ def tune(
     """Choose the settings and the threshold of a subspace detector for signals like this one.
 
     Args:
-        signal: `(T,)` or `(T, d)`.
+        signal: `(T,)` or `(T, d)` samples, a `Recording`, or the path of a file.
         changes: The first sample of each new regime, if known. Without them, settings are judged
             by how much better the signal is described when it is cut at the changes they find.
         scorer: The class, method and other settings to keep. By default, weighted `MSST`.
@@ -45,16 +48,18 @@ def tune(
             result repeats. If even the windows would not fit, only the signal's start is used.
         interval: The time between samples, such as "5min", if the signal has no clock.
     """
-    values, seconds = as_series(signal), positive("budget", budget)
+    signal, seconds = opened(signal), positive("budget", budget)
+    values = as_series_view(signal_of(signal), keep_tensor=False)
     base = scorer or MSST(method="weighted")
-    times = signal.index if is_a(signal, "pandas", "Series", "DataFrame") else None
+    times = clock_of(signal)
     start = base.resolve(values)
     if windows is None:
         usual = whole("window_length", start.window_length)
         lengths = [usual, *(round(usual * 2.0**power) for power in (-1, 1, -2, 2, 3))]
     else:
+        clock = times[:CHUNK] if times is not None and is_long(values) else times
         listed = [windows] if isinstance(windows, str) or not np.iterable(windows) else windows
-        lengths = [in_samples(window, times, interval) for window in listed]
+        lengths = [in_samples(window, clock, interval) for window in listed]
         if not lengths:
             raise InputError("windows is empty; list some lengths, or leave it out")
     labels = None if changes is None else _checked(changes, len(values))
@@ -62,8 +67,11 @@ def tune(
     rungs = _fitting(start, lengths, values.shape, strict=windows is not None)
     share = 0.6 * seconds / sum(_seconds(rung, values.shape) for rung in rungs)
     least = 4 * max(rung.covered_regions()[0] for rung in rungs)
-    used = values[: max(int(share * len(values)), least)]
+    used = as_floats(values[: max(int(share * len(values)), least)])
+    refuse_infinity(used)
     if len(used) < len(values) and np.isnan(used).all(0).any():
+        if not np.any([~np.isnan(part).all(0) for part in chunks(values)], 0).all():
+            raise InputError("a channel holds only missing values; leave it out")
         raise InputError(
             f"a budget of {seconds:g} s reaches only sample {len(used):,}, and a channel is "
             "missing until then; raise it, or pass a later part of the signal"
@@ -90,7 +98,8 @@ def tune(
         search.compare(name, _varied(best, name, [round(getattr(best, name) * f) for f in factors]))
     search.compare("rank", _varied(search.best.scorer, "rank", [3, 8, 2]))
     search.settle_step()
-    names: list[Any] = list(signal.columns) if is_a(signal, "pandas", "DataFrame") else [None]
+    named = is_a(signal, "pandas", "DataFrame") or signal_of(signal) is not signal
+    names: list[Any] = list(signal.columns) if named else [None]
     return Tuning(
         search.best,
         tuple(search.trials),

@@ -1,0 +1,44 @@
+"""A Parquet or `.npy` file for `watch`, going on from where an earlier run stopped."""
+
+import zlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from shiftline.core.chunks import chunks, release
+from shiftline.core.types import Floats
+from shiftline.data.following import Bookmark
+from shiftline.data.instants import stamps_of
+from shiftline.data.recording import Recording
+
+
+def new_rows(values: Floats, mark: Bookmark) -> Iterator[Floats]:
+    """Chunks of the rows that `mark` has not seen. Pass each to `take`.
+
+    Values that begin with exactly the rows already seen are a replay, and those are passed over.
+    Any others are new from their first row, and clear `mark`.
+    """
+    seen = Bookmark()
+    for part in chunks(values[: mark.lines]):
+        take(seen, part)
+    if seen != mark:
+        mark.clear()
+    return chunks(values[mark.lines :])
+
+
+def take(mark: Bookmark, rows: Floats) -> int:
+    """Count `rows` as seen, and return the place of the first among the file's, from 0."""
+    mark.checksum = zlib.crc32(np.ascontiguousarray(rows).data, mark.checksum)
+    mark.lines += len(rows)
+    return mark.lines - len(rows)
+
+
+def times_at(recording: Recording, places: list[int]) -> list[str | None]:
+    """These rows' times as text, each written as if it were the only one."""
+    if recording.time_column is None:
+        return [None] * len(places)
+    column = recording.table[recording.time_column] if recording.clock is None else recording.clock
+    cells = column.array[places]
+    if column.dtype.kind in "iufMm":
+        release(stamps_of(column))
+    return [None if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
