@@ -84,3 +84,10 @@ def test_users_text_is_never_read_as_mathematics():
     figure = plot_changes(NOISE, [5], names=[text], time_label=text, title=f"{text} " * 9)
     figure.draw_without_rendering()
     assert figure.texts[0].get_window_extent().x1 <= figure.bbox.x1
+
+
+def test_an_event_is_ringed_at_its_extreme():
+    values = NOISE.copy()
+    values[[402, 403], 0] = np.nan, -30
+    figure = plot_findings(values, ["x"], [Mark("event", 400, 400, 420, ("x",), "excursion")], [])
+    assert figure.axes[0].lines[1].get_xydata().tolist() == [[403, -30]]

@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 # Okabe and Ito's hues, which readers with any common colour blindness can tell apart.
 SIGNAL, CHANGE, EVENT = "#0b62a0", "#d55e00", "#a8508c"
@@ -27,9 +28,12 @@ def new_figure(
     width: float, height: float, title: str = "", **grid: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure of so many inches, and its panels. `grid` goes to `Figure.subplots`."""
-    figure = _NotebookFigure(figsize=(width, height), dpi=120, layout="constrained")
+    layout = ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.06, hspace=0)
+    figure = _NotebookFigure(figsize=(width, height), dpi=120, layout=layout)
     if title:
-        figure.suptitle(literal(title), x=0.008, ha="left", color=INK, weight="bold", wrap=True)
+        figure.suptitle(
+            literal(title), x=0.12 / width, ha="left", color=INK, weight="bold", wrap=True
+        )
     panels: list[Axes] = list(figure.subplots(squeeze=False, **grid).flat)
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)

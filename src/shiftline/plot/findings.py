@@ -24,7 +24,7 @@ from shiftline.plot.figure import (
 from shiftline.plot.timeline import MOST_PANELS, Timeline
 
 _LETTER = 0.068  # The width of a small letter, in inches.
-_HEADROOM = 0.24
+_HEADROOM = 0.28  # For the labels, as a share of the signal's range.
 
 
 class Mark(NamedTuple):
@@ -67,20 +67,22 @@ def plot_findings(
         order.sort(key=lambda k: (names[k] not in changed, names[k] not in marked))
         title += f"\n{MOST_PANELS} of {len(names)} signals, those with findings first"
         order = order[:MOST_PANELS]
-    shown, band = [names[k] for k in order], len(regimes) > 1
+    shown = [f"column {names[k]}" if names[k].isdigit() else names[k] for k in order]
+    band = len(regimes) > 1
     # A lone signal gets the height of two, which the band must not share in.
     heights = [max(1, 2 / len(shown))] * len(shown) + [0.2] * band
     timeline = Timeline(len(values), shown + ["regime"] * band, title, times, time_label, heights)
     for panel, k in zip(timeline.panels, order, strict=False):
-        timeline.line(panel, values[:, k])
-        _draw_marks(timeline, panel, [mark for mark in marks if names[k] in mark.columns])
+        own = [mark for mark in marks if names[k] in mark.columns]
+        _draw_signal(timeline, panel, values[:, k], own)
     if band:
         _draw_regimes(timeline, timeline.panels[-1], regimes)
     add_legend(timeline.figure)
     return timeline.figure
 
 
-def _draw_marks(timeline: Timeline, panel: Axes, marks: list[Mark]) -> None:
+def _draw_signal(timeline: Timeline, panel: Axes, y: NDArray[Any], marks: list[Mark]) -> None:
+    timeline.line(panel, y)
     changes, drift, events, gaps = (
         [m for m in marks if m.style == style] for style in ("change", "drift", "event", "gap")
     )
@@ -90,10 +92,10 @@ def _draw_marks(timeline: Timeline, panel: Axes, marks: list[Mark]) -> None:
     timeline.spans(panel, _ends(events), EVENT, alpha=0.2)
     timeline.spans(panel, _ends(gaps), FAINT, label="missing")
     if events:
-        at = timeline.x[[(mark.low + mark.high) // 2 for mark in events]]
-        style: Any = {"color": EVENT, "markersize": 5, "transform": panel.get_xaxis_transform()}
-        panel.plot(at, np.full(len(at), 0.96), "v", label="passing event or outlier", **style)
-    if changes or events:
+        at = [_furthest(y, mark) for mark in events]
+        ring: Any = {"color": EVENT, "markersize": 7, "fillstyle": "none", "markeredgewidth": 1.4}
+        panel.plot(timeline.x[at], y[at], "o", label="passing event or outlier", **ring)
+    if changes:
         low, high = panel.get_ylim()
         panel.set_ylim(low, high + _HEADROOM * (high - low))
     _label_changes(timeline, panel, sorted(changes, key=lambda mark: mark.index))
@@ -101,6 +103,12 @@ def _draw_marks(timeline: Timeline, panel: Axes, marks: list[Mark]) -> None:
 
 def _ends(marks: list[Mark]) -> list[tuple[int, int]]:
     return [(mark.low, mark.high) for mark in marks if mark.high > mark.low]
+
+
+def _furthest(y: NDArray[Any], event: Mark) -> int:
+    """The sample of an event that lies furthest from the one before it."""
+    distances = np.abs(y[event.low : event.high + 1] - y[max(event.low - 1, 0)])
+    return event.low + int(np.nan_to_num(distances).argmax())
 
 
 def _label_changes(timeline: Timeline, panel: Axes, changes: list[Mark]) -> None:
@@ -118,7 +126,7 @@ def _label_changes(timeline: Timeline, panel: Axes, changes: list[Mark]) -> None
                 style: Any = {"ha": ("right", "left")[side], "va": "top", "fontsize": SMALL}
                 at = timeline.x[mark.index]
                 label = panel.text(at, 0.98, literal(text), transform=beside, color=CHANGE, **style)
-                label.set_in_layout(False)
+                label.set(in_layout=False, bbox={"color": "white", "alpha": 0.8, "pad": 0})
                 break
 
 

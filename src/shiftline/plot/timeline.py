@@ -15,6 +15,12 @@ from shiftline.plot.thinning import extremes
 MOST_PANELS = 12
 WIDTH = 11
 _BINS = 4000
+# For ticks a year, month, day, hour, minute and second apart.
+_DATES = {
+    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"],
+    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"],
+    "offset_formats": ["", "%Y", "%Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"],
+}
 
 
 class Timeline:
@@ -54,7 +60,8 @@ class Timeline:
         if dated:
             locator = AutoDateLocator()  # type: ignore[no-untyped-call]
             bottom.xaxis.set_major_locator(locator)
-            bottom.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+            formatter = ConciseDateFormatter(locator, **_DATES)  # type: ignore[no-untyped-call]
+            bottom.xaxis.set_major_formatter(formatter)
             bottom.xaxis.get_offset_text().set(color=MUTED, fontsize=SMALL)
 
     def line(self, panel: Axes, y: NDArray[Any], colour: str = SIGNAL) -> None:
