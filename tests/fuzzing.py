@@ -18,7 +18,8 @@ import pytest
 
 from shiftline import InputError
 
-SECONDS, BYTES = 10, 1 << 30
+SECONDS, BYTES = 5, 1 << 30
+_MOST_DEATHS = 2  # Each costs a new process, and perhaps all its seconds.
 RIGHT, REFUSED = "right", "refused"
 
 
@@ -129,16 +130,19 @@ class Fuzzer:
                 since it may import and compile.
             cases: `(label, content, expected)` of each damaged one.
         """
-        counts, faults = Counter(), {}
+        counts, faults, deaths = Counter(), {}, 0
         self._ask(False, attempt, *clean)
         for number, (label, content, expected) in enumerate(cases):
+            if deaths == _MOST_DEATHS:
+                break
+            if self._worker is None:
+                self._ask(False, attempt, *clean)
             try:
                 outcome = self._ask(True, attempt, content, expected)
             except EOFError:
                 self._worker.join()
                 outcome = f"ended by signal: {signal.strsignal(-self._worker.exitcode)}"
-                self._worker = None
-                self._ask(False, attempt, *clean)
+                self._worker, deaths = None, deaths + 1
             counts[kind := outcome.partition("\n")[0]] += 1
             if kind not in (RIGHT, REFUSED) and kind not in faults:
                 kept = self._folder / f"fault-{len(list(self._folder.iterdir()))}"
