@@ -1,0 +1,109 @@
+"""The journal: what is done again, and what is not."""
+
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+from fleet_cases import Jump, long_frame, sensors, timed, write_files
+
+from shiftline import Detection, InputError, fleet
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_files(tmp_path / "data", sensors(4))
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "out.csv"
+
+
+def test_only_changed_new_and_failed_files_are_done_again(folder, output):
+    jump = Jump(output.with_name("log"))
+
+    def redone():
+        jump.log.unlink(missing_ok=True)
+        result = fleet.detect(folder, detector=jump, output=output)
+        return len(jump.calls()), result.resumed, len(result.failed)
+
+    (folder / "s4.csv").write_text("")
+    assert redone() == (4, 0, 1)
+    first = output.read_bytes()
+    assert (redone(), output.read_bytes()) == ((0, 4, 1), first)
+    edited = folder / "s1.csv"
+    was = edited.stat()
+    edited.write_text(edited.read_text().replace(",0.", ",9.", 1))
+    os.utime(edited, ns=(was.st_atime_ns, was.st_mtime_ns))  # The same size and date.
+    timed(sensors()["s4"]).to_csv(folder / "s4.csv", index=False)
+    (folder / "s0.csv").unlink()
+    assert redone() == (2, 2, 0)
+    resumed = output.read_bytes()
+    fleet.detect(folder, detector=jump, output=output.with_name("fresh.csv"))
+    assert resumed == output.with_name("fresh.csv").read_bytes()
+
+
+@pytest.mark.parametrize("other", [{"alpha": 0.01}, {"time": "none"}, {"columns": "value"}, {}])
+def test_other_settings_or_another_version_start_afresh(folder, output, other, monkeypatch):
+    fleet.detect(folder, output=output)
+    if not other:
+        monkeypatch.setattr("shiftline.fleet.running.__version__", "99")
+    assert [fleet.detect(folder, output=output, **other).resumed for _ in "12"] == [0, 4]
+
+
+def test_data_in_memory_is_known_by_its_content(output):
+    series = sensors(4)
+    edited = series | {"s0": series["s0"][::-1].copy()}
+    assert [fleet.detect(x, output=output).resumed for x in (series, sensors(4), edited)] == [
+        0,
+        4,
+        3,
+    ]
+    frames = map(long_frame, (series, series, edited))
+    assert [fleet.detect(x, by="sensor", output=output).resumed for x in frames] == [0, 4, 0]
+
+
+def test_a_detector_from_a_script_is_known_by_its_code(output):
+    def detector(at):
+        class Fixed:
+            def detect(self, x):
+                return Detection((at,), 1.0)
+
+        return Fixed()
+
+    runs = (fleet.detect(sensors(2), detector=detector(at), output=output) for at in (5, 5, 6))
+    assert [(run.resumed, run.to_frame()["index"][0]) for run in runs] == [(0, 5), (2, 5), (0, 6)]
+
+
+def test_an_output_among_the_inputs(folder):
+    assert [fleet.detect(folder, output=folder / "out.csv").resumed for _ in "12"] == [0, 4]
+    before = (folder / "s1.csv").read_bytes()
+    with pytest.raises(InputError, match="being read"):
+        fleet.detect(folder, output=folder / "s1.csv")
+    assert (folder / "s1.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("kept", [0, 30, 5000, -100])
+def test_a_journal_that_was_cut_short_costs_only_time(folder, output, kept):
+    fleet.detect(folder, output=output)
+    whole, journal = output.read_bytes(), output.with_name("out.csv.journal")
+    journal.write_bytes(journal.read_bytes()[:kept])
+    fleet.detect(folder, output=output)
+    assert output.read_bytes() == whole
+
+
+def test_a_busy_newer_or_foreign_journal_is_left_alone(folder, output):
+    fleet.detect(folder, output=output)
+    journal = output.with_name("out.csv.journal")
+    with closing(sqlite3.connect(journal)) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(InputError, match="another run"):
+            fleet.detect(folder, output=output)
+        db.executescript("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="format 99"):
+        fleet.detect(folder, output=output)
+    journal.write_text("Dear diary")
+    with pytest.raises(InputError, match="no shiftline journal"):
+        fleet.detect(folder, output=output)
+    assert journal.read_text() == "Dear diary"
