@@ -15,6 +15,7 @@ def _compile(function: F, **options: Any) -> F:
     # Unless it is inlined, a callee exists in several differently optimised copies. A first run
     # would use another than later runs do, and differ from them in the last digits.
     options |= {"nogil": True, "error_model": "numpy", "forceinline": True}
+    options["no_cfunc_wrapper"] = True  # Only kernels passed as values need it, and it is slow.
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No writable cache folder: compile in every process.

@@ -25,7 +25,11 @@ _Noise = Callable[[np.random.Generator, int], Floats]
 
 @dataclass(frozen=True, eq=False)
 class FittedNull:
-    """A null model fitted to one series. Drawing from it is safe from several threads."""
+    """A null model fitted to one series. Drawing from it is safe from several threads.
+
+    Attributes:
+        baselines: Each column's trend, season and steps.
+    """
 
     baselines: tuple[Baseline, ...]
     _noise: _Noise
@@ -69,11 +73,11 @@ class _AroundBaseline(ABC):
             finite("season", self.season, minimum=2)
 
     def sample(self, x: Floats, rng: np.random.Generator) -> Floats:
-        """One series shaped like `x` in which nothing changes. For many, `fit` once."""
+        """One series like `x` without a change, drawn with `rng`. For many, `fit` once."""
         return self.fit(x).draw(rng)
 
     def fit(self, x: Any) -> FittedNull:
-        """Learn from a `(T,)` or `(T, d)` series, NaN where missing."""
+        """Learn from `x`, a `(T,)` or `(T, d)` series, NaN where missing."""
         values = as_floats(x)
         series = as_series(values)
         missing = np.isnan(series)
