@@ -8,7 +8,6 @@ from long_cases import LENGTH, changing, parquet, seconds, shrink_chunks
 from numpy.testing import assert_array_equal
 
 from shiftline.cli.main import main
-from shiftline.data import formats
 
 ROWS = np.arange(LENGTH)
 SETTINGS = ["--window", "20", "--step", "10"]
@@ -23,7 +22,7 @@ CLOCKS = {
 
 def only_in_chunks(monkeypatch):
     shrink_chunks(monkeypatch)
-    monkeypatch.setattr(formats, "MOST_BYTES", 0)
+    monkeypatch.setattr("shiftline.data.table.MOST_BYTES", 0)
 
 
 def outputs(capsys, *command):

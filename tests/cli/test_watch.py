@@ -179,7 +179,7 @@ def test_several_columns_calibrated_on_quiet_rows(watch, tmp_path):
         ("a,b\n\n\n", [], "error"),
         ("a\nb\nc\n", [], "no column of numbers"),
         (LINES, ["--columns", "heat"], "no column 'heat'"),
-        (LINES, ["--algorithm", "sst"], "--threshold or --quiet"),
+        (LINES, ["--algorithm", "sst"], "--threshold or --noise"),
         ("".join(LINES).encode("utf-16"), [], "UTF-8"),
     ],
     ids=range(6),

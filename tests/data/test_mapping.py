@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 from shiftline import InputError, open_recording
 from shiftline.core.chunks import is_long
+from shiftline.data.instants import rows_at
 from shiftline.data.reading import read_recording
 from shiftline.data.writing import write_column, write_table
 
@@ -166,3 +167,15 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, name, failure):
     with pytest.raises(failure):
         write_column(parts(), 2 * LENGTH, "x", tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("case", ["plain", "zone", "newest first", "elapsed", "text dates"])
+@pytest.mark.parametrize("places", [[], list(range(3, LENGTH, 11))])
+def test_scattered_rows_are_the_same_rows(tmp_path, monkeypatch, case, places):
+    path = parquet(tmp_path / "a.parquet", **IN_CHUNKS[case])
+    whole = read_recording(path)
+    shrink_chunks(monkeypatch)
+    few = rows_at(open_recording(path), places)
+    assert_array_equal(few.values, whole.values[places])
+    assert list(few.table.index) == [whole.row_at(place) for place in places]
+    assert list(few.written_times().fillna("")) == list(whole.written_times(places).fillna(""))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shiftline.core.chunks import chunks, release
+from shiftline.core.chunks import chunks
 from shiftline.core.types import Floats
 from shiftline.data.following import Bookmark
-from shiftline.data.instants import stamps_of
+from shiftline.data.instants import rows_at
 from shiftline.data.recording import Recording
 
 
@@ -37,8 +37,6 @@ def times_at(recording: Recording, places: list[int]) -> list[str | None]:
     """These rows' times as text, each written as if it were the only one."""
     if recording.time_column is None:
         return [None] * len(places)
-    column = recording.table[recording.time_column] if recording.clock is None else recording.clock
-    cells = column.array[places]
-    if column.dtype.kind in "iufMm":
-        release(stamps_of(column))
+    few = rows_at(recording, places)
+    cells = few.table[recording.time_column] if few.clock is None else few.clock
     return [None if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]

@@ -1,7 +1,7 @@
 """Raise alarms on a pipe or a growing file, as JSON lines.
 
   tail -f sensor.log | shiftline watch
-  shiftline watch sensor.csv --state sensor.state --run-length 50000 --quiet calm.csv
+  shiftline watch sensor.csv --state sensor.state --run-length 50000 --noise calm.csv
   shiftline watch year.parquet --columns flow
 
 Each alarm gives its sample's `index` (from 0), the `line` of the input, its `time` if there is
@@ -33,7 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     limit.add_argument("--threshold", type=float, metavar="H", help="a threshold of your own")
     parser.add_argument(
-        "--quiet", metavar="FILE", help="rows with no change, to calibrate the run length on"
+        "--noise",
+        "--quiet",
+        dest="quiet",
+        metavar="FILE",
+        help="rows with no change, to calibrate the run length on",
     )
     parser.add_argument("--skip", type=int, metavar="N", help="rows to drop after each alarm")
     source.add_reading_arguments(parser)

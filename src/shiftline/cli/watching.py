@@ -8,70 +8,44 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from shiftline.cli import replaying, source
 from shiftline.cli.algorithms import build_algorithm
 from shiftline.cli.terminal import note
+from shiftline.cli.watch_state import OPTIONS, WatchState
 from shiftline.core.errors import InputError
-from shiftline.core.files import load_archive, save_archive
 from shiftline.core.types import Floats
 from shiftline.data.batches import is_binary
-from shiftline.data.following import Bookmark, new_text
+from shiftline.data.following import new_text
 from shiftline.data.mapping import open_recording
-from shiftline.data.rows import RowFormat, find_format, head_length
+from shiftline.data.rows import find_format, head_length
 from shiftline.data.table import listing
 from shiftline.online import Alarm, OnlineResetDetector, OnlineScorer
 from shiftline.online.calibration import usual_run_length
 
-_KIND, _VERSION = "watch state", 2  # 2 added "signals", for files that are not text.
 _ALGORITHM, _RUN_LENGTH = "autoregressive", 10_000
-_OPTIONS = (
-    "algorithm",
-    "learn",
-    "direction",
-    "run_length",
-    "threshold",
-    "quiet",
-    "skip",
-    "columns",
-    "time",
-)
 _HEAD_ROWS = 30
 _MOST_HEAD_LINES = 100_000
 
 
 class Watcher:
     def __init__(self, args: argparse.Namespace) -> None:
-        self.args, self.mark = args, Bookmark()
-        self.format: RowFormat | None = None
-        self.signals: list[str] | None = None  # In place of a format, for Parquet or .npy.
-        self.detector: OnlineResetDetector | None = None
-        self.waiting: list[tuple[int, bytes]] = []  # Numbered lines, until their format shows.
-        saved: dict[str, Any] = {}
+        self.args = args
         if args.state:
             source.check_output(args.state, args.file)
-            if Path(args.state).exists():
-                saved, arrays = load_archive(args.state, _KIND, _VERSION)
-                self._adopt(saved["options"])
-        self.algorithm = build_algorithm(args.algorithm or _ALGORITHM, args)
-        self._check()
-        if saved:
-            self.mark = Bookmark(**saved["bookmark"])
-            self.waiting = [(number, line.encode("latin-1")) for number, line in saved["waiting"]]
-            if saved["detector"]:
-                self.format = saved["format"] and RowFormat(**saved["format"])
-                self.signals = saved.get("signals")
-                self.detector = OnlineResetDetector.unpack(
-                    saved["detector"], arrays, self.algorithm
-                )
-                note(f"resuming after {self.detector.position:,} rows")
+        if args.state and Path(args.state).exists():
+            self.state = WatchState.load(args.state, self._adopt)
+        else:
+            self.state = WatchState({key: getattr(args, key) for key in OPTIONS})
+            self._adopt(self.state.options)
+        if self.state.detector is not None:
+            note(f"resuming after {self.state.detector.position:,} rows")
 
     def run(self) -> None:
         binary = is_binary(self.args.file)
-        if (self.format or self.waiting) if binary else self.signals:
+        if (self.state.format or self.state.waiting) if binary else self.state.signals:
             was = "lines of text" if binary else "a Parquet or .npy file"
             raise InputError(
                 f"{self.args.state} was started on {was}; do the same, or use a new state file"
@@ -84,15 +58,15 @@ class Watcher:
     def _watch_recording(self) -> None:
         """Such a file is written once and never grows, so it is not followed."""
         args = self.args
-        columns = self.signals or source.columns_from(args)
+        columns = self.state.signals or source.columns_from(args)
         with source.naming(args.file):
             recording = open_recording(args.file, args.time, columns, source.hints_from(args))
         note(recording.note)
-        self.signals = names = list(recording.columns)
-        self.detector = detector = self.detector or self._calibrated(names)
-        for values in replaying.new_rows(recording.values, self.mark):
+        self.state.signals = names = list(recording.columns)
+        self.state.detector = detector = self.state.detector or self._calibrated(names)
+        for values in replaying.new_rows(recording.values, self.state.mark):
             with _uninterrupted():
-                first, start = replaying.take(self.mark, values), detector.position
+                first, start = replaying.take(self.state.mark, values), detector.position
                 alarms = detector.feed(values)
                 places = [first + alarm.sample - start for alarm in alarms]
                 times = replaying.times_at(recording, places)
@@ -115,35 +89,38 @@ class Watcher:
             while True:
                 with path.open("rb", buffering=0) as stream:
                     self._read(stream, follow, finish)
-                    if not finish and stream.tell() > self.mark.size:
+                    if not finish and stream.tell() > self.state.mark.size:
                         note("the last line has no line end yet, and waits for the next run")
                 if not follow:
                     break
                 note(f"{path} was truncated or replaced; reading it from its start")
-                self.mark.clear()
+                self.state.mark.clear()
         self._begin(ended=not self.args.state)
-        if self.detector is None and not self.args.state:
+        if self.state.detector is None and not self.args.state:
             raise InputError("the input ended without a row; pass rows of numbers")
 
-    def _adopt(self, options: dict[str, Any]) -> None:
-        """Options that are left out come from the state. A state never names code to import."""
+    def _adopt(self, options: dict[str, Any]) -> Any:
+        """The algorithm. Options that are left out come from the state, which never names code."""
         for key, value in options.items():
             given = getattr(self.args, key)
             is_code = key == "algorithm" and "." in (value or "").partition(":")[0]
-            if given != value and (given is not None or is_code):
-                flag = f"--{key.replace('_', '-')}"
+            if given is not value and given != value and (given is not None or is_code):
+                flag = "--noise" if key == "quiet" else f"--{key.replace('_', '-')}"
                 was = f"without {flag}" if value is None else f"with {flag} {value}"
                 raise InputError(
                     f"{self.args.state} was started {was}; do the same, or use a new state file"
                 )
             setattr(self.args, key, value)
+        self.algorithm = build_algorithm(self.args.algorithm or _ALGORITHM, self.args)
+        self._check()
+        return self.algorithm
 
     def _check(self) -> None:
         args = self.args
         if args.threshold is not None and args.quiet:
-            raise InputError("--quiet serves to find a threshold; leave out it or --threshold")
+            raise InputError("--noise serves to find a threshold; leave out it or --threshold")
         if isinstance(self.algorithm, OnlineScorer) and args.threshold is None and not args.quiet:
-            raise InputError("a subspace score depends on the signal; pass --threshold or --quiet")
+            raise InputError("a subspace score depends on the signal; pass --threshold or --noise")
         if args.threshold is not None and not math.isfinite(args.threshold):
             raise InputError("--threshold must be a finite number")
         self._new_detector(None)
@@ -161,11 +138,11 @@ class Watcher:
         )
 
     def _read(self, stream: Any, follow: bool, finish: bool) -> None:
-        for text in new_text(stream, self.mark, follow, finish):
+        for text in new_text(stream, self.state.mark, follow, finish):
             with _uninterrupted():
-                first, lines = self.mark.take(text)
-                if self.detector is None:
-                    self.waiting += enumerate(lines, first)
+                first, lines = self.state.mark.take(text)
+                if self.state.detector is None:
+                    self.state.waiting += enumerate(lines, first)
                 else:
                     self._report(lines, range(first, first + len(lines)))
                 self._save()
@@ -173,9 +150,11 @@ class Watcher:
 
     def _begin(self, ended: bool = False) -> None:
         """Start once the first rows show their format. No alarm is due while learning."""
-        if self.detector is not None or not any(line.strip() for _, line in self.waiting):
+        if self.state.detector is not None or not any(
+            line.strip() for _, line in self.state.waiting
+        ):
             return
-        numbers, lines = map(list, zip(*self.waiting, strict=True))
+        numbers, lines = map(list, zip(*self.state.waiting, strict=True))
         if lines[0].startswith(
             (b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b", b"PK\x03", b"PAR1", b"\x93NUMPY")
         ):
@@ -189,19 +168,21 @@ class Watcher:
             return
         args = self.args
         columns = args.columns.split(",") if args.columns else None
-        self.format, start = find_format(lines[:end], args.time, columns, source.hints_from(args))
+        self.state.format, start = find_format(
+            lines[:end], args.time, columns, source.hints_from(args)
+        )
         if start > 1:
             note(f"the rows start after line {numbers[start - 1]}")
-        detector = self._calibrated(self.format.signals)
-        if dormant := self.format.dormant:
+        detector = self._calibrated(self.state.format.signals)
+        if dormant := self.state.format.dormant:
             # Only these algorithms go on unchanged beside a channel that stays empty.
             if getattr(self.algorithm, "multivariate", False):
                 note(f"{listing(dormant)}: empty so far, and watched too once numbers come")
             else:
                 note(f"{listing(dormant)}: empty so far, and not watched unless in --columns")
-                self.format.dormant = []
+                self.state.format.dormant = []
         with _uninterrupted():
-            self.detector, self.waiting = detector, []
+            self.state.detector, self.state.waiting = detector, []
             self._report(lines[start:], numbers[start:])
             self._save()
 
@@ -226,32 +207,25 @@ class Watcher:
         return detector
 
     def _report(self, lines: list[bytes], numbers: Sequence[int]) -> None:
-        if not lines or self.format is None or self.detector is None:
+        if not lines or self.state.format is None or self.state.detector is None:
             return
-        rows = self.format.parse(lines, numbers)
+        rows = self.state.format.parse(lines, numbers)
         for number, fault in rows.faults:
             note(f"skipped line {number}: {fault}")
-        start, names = self.detector.position, self.format.signals + self.format.dormant
-        for alarm in self.detector.feed(rows.values):
+        start, names = (
+            self.state.detector.position,
+            self.state.format.signals + self.state.format.dormant,
+        )
+        for alarm in self.state.detector.feed(rows.values):
             row = alarm.sample - start
             values = _named(names, rows.values[row]).items()
-            shown = {k: v for k, v in values if v is not None or k in self.format.signals}
+            shown = {k: v for k, v in values if v is not None or k in self.state.format.signals}
             time = " ".join(column[row].strip() for column in rows.times) or None
-            _print_alarm(alarm, rows.lines[row], time, self.detector.threshold, shown)
+            _print_alarm(alarm, rows.lines[row], time, self.state.detector.threshold, shown)
 
     def _save(self) -> None:
-        if not self.args.state:
-            return
-        detector, arrays = self.detector.pack() if self.detector else (None, {})
-        settings = {
-            "options": {key: getattr(self.args, key) for key in _OPTIONS},
-            "bookmark": asdict(self.mark),
-            "waiting": [(number, line.decode("latin-1")) for number, line in self.waiting],
-            "format": self.format and asdict(self.format),
-            "signals": self.signals,
-            "detector": detector,
-        }
-        save_archive(self.args.state, _KIND, _VERSION, settings, arrays)
+        if self.args.state:
+            self.state.save(self.args.state)
 
 
 def _print_alarm(

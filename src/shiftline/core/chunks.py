@@ -8,7 +8,7 @@ import math
 import mmap
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,9 @@ from shiftline.core.errors import InputError
 
 CHUNK = 2**19  # Numbers that are held at once.
 LONG = 2**22  # Numbers past which a mapped array or a file goes in chunks.
+# Linux caches a file in pieces as large as its writes, and maps a whole piece at one touch.
+_WRITE = 2**16
+PICKS = 256  # Scattered rows that are looked up before their pages are handed back.
 _ARRAYS = (np.ndarray, np.memmap)
 
 
@@ -49,6 +52,15 @@ def read(array: NDArray[Any], rows: slice) -> NDArray[Any]:
 def chunks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
     """All of `array`, in consecutive runs of rows."""
     return (read(array, span) for span in spans(len(array), math.prod(array.shape[1:])))
+
+
+def picked(array: NDArray[Any], rows: Sequence[int]) -> NDArray[Any]:
+    """`array[rows]`, without leaving the pages around each of them resident."""
+    places, parts = np.asarray(rows, np.intp), [array[:0]]
+    for first in range(0, len(places), PICKS):
+        parts.append(array[places[first : first + PICKS]])
+        release(array)
+    return np.concat(parts)
 
 
 def release(array: NDArray[Any]) -> None:
@@ -98,7 +110,8 @@ class Spool:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def append(self, rows: NDArray[Any]) -> None:
-        self._file.write(np.ascontiguousarray(rows, self.dtype).view(np.uint8).data)
+        data = np.ascontiguousarray(rows, self.dtype).reshape(-1).view(np.uint8).data
+        self._file.writelines(data[at : at + _WRITE] for at in range(0, len(data), _WRITE))
         self._length += len(rows)
 
     def mapped(self) -> NDArray[Any]:

@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from shiftline.core.checks import whole
 from shiftline.core.chunks import chunks, gathered, is_long
 from shiftline.core.containers import per_row
 from shiftline.core.errors import InputError
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.baseline import COUNT, LEARNING, MEAN, ORIGIN, SEEN, SQUARES
+from shiftline.online.baseline import COUNT, LEARNING, MEAN, MOST_COUNT, ORIGIN, SEEN, SQUARES
 from shiftline.online.driver import LARGEST, NO_ALARMS, START, Progress, Rule
 from shiftline.online.samples import (
     as_rows,
@@ -25,6 +26,7 @@ from shiftline.online.samples import (
 
 _PIECE = 65_536  # Ctrl-C is heard between pieces.
 _ROW_WORK = 2**23
+Counts = dict[int, tuple[float, float]]
 
 
 class Algorithm:
@@ -43,6 +45,10 @@ class Algorithm:
     def reset(self) -> None:
         """Forget every sample."""
         raise NotImplementedError
+
+    def is_sound(self) -> bool:
+        """Internal: whether attributes that came from a file agree with each other."""
+        return True
 
     def recreate(self) -> Self:
         """A copy that has seen nothing."""
@@ -153,6 +159,27 @@ class CompiledAlgorithm(Algorithm):
             self.memory, self.channels = self.fresh.copy(), channels
         check_channels(channels, self.channels)
 
+    def restore(self, channels: int, memory: Floats, latest: float) -> None:
+        """Internal: take a saved state, once it is sure that no kernel would overrun it."""
+        if whole("channels", channels, 0, memory.size):
+            self.expect(channels)
+        fits = (memory.shape, memory.dtype) == (self.memory.shape, self.memory.dtype)
+        for slot, (least, most) in self._counts().items() if fits else ():
+            cells = memory[..., slot]
+            fits = fits and bool(
+                ((cells >= least) & (cells <= most) & (cells.round() == cells)).all()
+            )
+        if not fits:
+            raise InputError(f"the saved state does not fit its {self.name}; start afresh")
+        self.memory, self.latest = np.ascontiguousarray(memory), float(latest)
+
+    def _counts(self) -> Counts:
+        """The slots that steer a kernel, each with its least and greatest whole value."""
+        return self._fixed(*range(COUNT)) | {COUNT: (0, MOST_COUNT)}
+
+    def _fixed(self, *slots: int) -> Counts:
+        return {slot: (self.fresh.item(slot),) * 2 for slot in slots}
+
     @property
     def state(self) -> SimpleNamespace:
         """What the algorithm knows now, in the data's units."""
@@ -211,6 +238,9 @@ class PerChannel(CompiledAlgorithm):
             states.append(twin.state)
         learning = all(state.is_in_learning_period for state in states)
         return SimpleNamespace(is_in_learning_period=learning, channels=states)
+
+    def _counts(self) -> Counts:
+        return self.algorithm._counts()
 
     def _memory_for(self, channels: int) -> Floats:
         return (

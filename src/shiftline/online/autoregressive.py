@@ -14,7 +14,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import Kernels
+from shiftline.online.algorithm import Counts, Kernels
 from shiftline.online.baseline import ADAPTIVE, COUNT, arrive, in_spreads, watching
 from shiftline.online.cusum import AFTER_SUMS, TwoSidedCusum, accumulate
 from shiftline.online.driver import Progress, drive_step
@@ -198,6 +198,10 @@ class AutoregressiveCUSUM(TwoSidedCusum):
         memory[_ORDER], memory[_WINDOW] = order, rows
         memory[_NEGLIGIBLE] = _WINDOW_ROUNDING if rows else _ROUNDING
         super().__init__(memory)
+
+    def _counts(self) -> Counts:
+        last = max(self.fresh[_WINDOW] - 1, 0)
+        return super()._counts() | self._fixed(_ORDER, _WINDOW) | {_SLOT: (0, last)}
 
     def _details(self, s: Floats) -> dict[str, Any]:
         return {"statistics": super()._details(s)["statistics"]}

@@ -16,6 +16,7 @@ from shiftline.core.types import Floats
 LEARNING, ADAPTIVE, RISES, FALLS, COUNT, ORIGIN, SEEN, MEAN, SQUARES, OWN = range(10)
 DIRECTIONS = ("both", "up", "down")
 MOST_MEMORY = 100_000_000
+MOST_COUNT = 2**53
 # After a constant stretch, any other value counts as this many standard deviations.
 SURPRISE = 1000.0
 
@@ -26,7 +27,7 @@ def new_memory(size: int, learning: int, adaptive: bool, direction: str, least: 
     if not isinstance(adaptive, bool | np.bool_):
         raise InputError(f"adaptive_estimation must be True or False, not {adaptive!r}")
     memory = np.zeros(size)
-    memory[LEARNING] = whole("learning_period_size", learning, least)
+    memory[LEARNING] = whole("learning_period_size", learning, least, MOST_COUNT)
     memory[ADAPTIVE] = adaptive
     memory[RISES] = one_of("direction", direction, DIRECTIONS) != "down"
     memory[FALLS] = direction != "up"

@@ -10,7 +10,7 @@ from shiftline.core.checks import finite, one_of, positive, whole
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm, Kernels
+from shiftline.online.algorithm import CompiledAlgorithm, Counts, Kernels
 from shiftline.online.baseline import (
     COUNT,
     FALLS,
@@ -53,7 +53,7 @@ def _table(s: Floats) -> Floats:
 def _absorb(s: Floats, table: Floats, x: float) -> None:
     held = int(s[_HELD])
     if held == table.shape[1]:
-        held = merge(table, held)
+        held = min(merge(table, held), held - 1)  # A damaged table may have nothing to merge.
     update(table, held, x, s[_K], s[_ALPHA], s[_HAZARD])
     s[_HELD] = held + 1
 
@@ -155,6 +155,9 @@ class UnivariateGaussianConjugateBOCPD(CompiledAlgorithm):
         _table(s)[GAMMA, 0] = math.exp(math.lgamma(prior_alpha + 0.5) - math.lgamma(prior_alpha))
         _table(s)[WEIGHT, 0] = 1
         super().__init__(s)
+
+    def _counts(self) -> Counts:
+        return super()._counts() | self._fixed(_ROOM) | {_HELD: (0, self.fresh[_ROOM])}
 
     def _details(self, s: Floats) -> dict[str, Any]:
         table = _table(s)[:, : int(s[_HELD])][:, ::-1]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 from shiftline.core.checks import finite, whole
 from shiftline.core.chunks import is_long
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, load_archive, save_archive
+from shiftline.core.files import FilePath, load_archive, save_archive, unpacking
 from shiftline.data.signals import opened
 from shiftline.online.calibration import (
     Calibration,
@@ -15,7 +15,17 @@ from shiftline.online.calibration import (
     checked_run_length,
     usual_run_length,
 )
-from shiftline.online.driver import ALARM, FORCED, LARGEST, START, Rule, after, judge, rule_of
+from shiftline.online.driver import (
+    ALARM,
+    FORCED,
+    LARGEST,
+    NEVER,
+    START,
+    Rule,
+    after,
+    judge,
+    rule_of,
+)
 from shiftline.online.noise import is_model
 from shiftline.online.running import run, run_in_chunks, statistic_of
 from shiftline.online.samples import as_sample, channels_of
@@ -28,7 +38,13 @@ _calibrating = threading.RLock()
 
 
 class Alarm(NamedTuple):
-    """`sample` counts from the stream's start. `forced` means that the run grew too long."""
+    """An alarm on a stream.
+
+    Attributes:
+        sample: Which sample raised it, from 0 at the stream's start: `index` in `watch`'s output.
+        statistic: The algorithm's statistic there.
+        forced: Whether the run grew longer than `max_runlength`.
+    """
 
     sample: int
     statistic: float
@@ -79,9 +95,9 @@ class OnlineResetDetector(Tracer):
         seed: int = 0,
     ) -> None:
         super().__init__(algorithm, collect_states, data_transformer)
-        self.skip_period = whole("skip_period", skip_period, 0)
+        self.skip_period = whole("skip_period", skip_period, 0, NEVER)
         self.max_runlength = (
-            None if max_runlength is None else whole("max_runlength", max_runlength)
+            None if max_runlength is None else whole("max_runlength", max_runlength, 1, NEVER)
         )
         self.seed = whole("seed", seed, 0)
         self._threshold = _checked(threshold)
@@ -90,7 +106,7 @@ class OnlineResetDetector(Tracer):
         self._relearn_after = relearn_after
         if relearn_after is not None:
             learning = getattr(algorithm, "learning_period_size", 0)
-            self._relearn_after = whole("relearn_after", relearn_after, learning + 1)
+            self._relearn_after = whole("relearn_after", relearn_after, learning + 1, NEVER)
             if self._threshold is None or max_runlength is not None:
                 raise InputError("relearn_after needs a threshold, and no max_runlength")
         self.run_length = (
@@ -198,7 +214,9 @@ class OnlineResetDetector(Tracer):
         A file holds no code. So unless the `algorithm` is a built-in one, pass one like it to
         take the saved state, and pass the `data_transformer` again if there was one.
         """
-        return cls.unpack(*load_archive(path, _KIND, _VERSION), algorithm, data_transformer)
+        settings, arrays = load_archive(path, _KIND, _VERSION)
+        with unpacking(path, "start afresh with a new detector"):
+            return cls.unpack(settings, arrays, algorithm, data_transformer)
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         """Internal: what `save` writes, for a file that holds more than a detector."""
@@ -234,7 +252,8 @@ class OnlineResetDetector(Tracer):
             raise InputError(f"the saved detector had {had} data_transformer; load it the same way")
         running = unpack_algorithm(settings["algorithm"], arrays, algorithm)
         detector = cls(running, data_transformer=data_transformer, **settings["arguments"])
-        detector.position, since_reset, to_skip = settings["stream"]
+        counts = (whole("a count", count, 0, NEVER) for count in settings["stream"])
+        detector.position, since_reset, to_skip = counts
         detector.algorithm, detector._progress = running, (since_reset, to_skip)
         return detector
 

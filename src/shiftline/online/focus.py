@@ -9,7 +9,7 @@ from typing import Any
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm, Kernels
+from shiftline.online.algorithm import CompiledAlgorithm, Counts, Kernels
 from shiftline.online.baseline import (
     COUNT,
     FALLS,
@@ -116,3 +116,6 @@ class FOCuS(CompiledAlgorithm):
         memory = new_memory(_SIZE, learning_period_size, adaptive_estimation, direction)
         memory[_LOWER] = memory[_UPPER] = 1  # Both sides start at (0, 0).
         super().__init__(memory)
+
+    def _counts(self) -> Counts:
+        return super()._counts() | dict.fromkeys((_LOWER, _UPPER), (1, CORNERS))

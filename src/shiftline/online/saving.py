@@ -2,6 +2,7 @@
 
 import copy
 from collections import deque
+from dataclasses import replace
 from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiftline.core.errors import InputError
-from shiftline.online.algorithm import CompiledAlgorithm, PerChannel
+from shiftline.online.algorithm import Algorithm, CompiledAlgorithm, PerChannel
 from shiftline.online.autoregressive import AutoregressiveCUSUM
 from shiftline.online.bayesian import UnivariateGaussianConjugateBOCPD
 from shiftline.online.crosier import CrosierCusum
@@ -128,11 +129,15 @@ def _thaw(saved: Any, arrays: Arrays, like: Any, where: str) -> Any:
         return like
     if saved.get("object") == type(like).__name__:
         # A frozen object may be shared, and any other may be what its own methods are bound to.
-        if getattr(getattr(like, "__dataclass_params__", None), "frozen", False):
+        if frozen := getattr(getattr(like, "__dataclass_params__", None), "frozen", False):
             like = copy.copy(like)
         for name, item in saved["attributes"].items():
             model = getattr(like, name, None)
             object.__setattr__(like, name, _thaw(item, arrays, model, f"{where}.{name}"))
+        if frozen and type(like).__module__.startswith("shiftline."):
+            return replace(like)  # That checks a scorer's settings again.
+        if isinstance(like, Algorithm) and not like.is_sound():
+            raise InputError(f"the saved state does not fit its {like.name}; start afresh")
         return like
     raise InputError(
         f"cannot restore {where}: it was a {saved.get('object', 'function or generator')}, and "
@@ -143,9 +148,5 @@ def _thaw(saved: Any, arrays: Arrays, like: Any, where: str) -> Any:
 
 def _built_in(name: str, settings: Any, channels: int, memory: Any, latest: float) -> Any:
     algorithm: CompiledAlgorithm = _BUILT_IN[name](**settings)
-    if channels:
-        algorithm.expect(channels)
-    if (memory.shape, memory.dtype) != (algorithm.memory.shape, algorithm.memory.dtype):
-        raise InputError(f"the saved state does not fit its {algorithm.name}; start afresh")
-    algorithm.memory, algorithm.latest = memory, latest
+    algorithm.restore(channels, memory, latest)
     return algorithm

@@ -14,7 +14,7 @@ from shiftline.core.containers import per_row
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import Algorithm
-from shiftline.online.driver import LARGEST
+from shiftline.online.driver import LARGEST, NEVER
 from shiftline.online.samples import as_rows, as_sample, check_channels
 
 # In spans of the learning period. Beside a larger value, ordinary ones would underflow.
@@ -37,7 +37,7 @@ class OnlineScorer(Algorithm):
         if not hasattr(scorer, "score_each"):
             raise InputError(f"{scorer!r} is no subspace scorer; pass one such as SST(30)")
         self.scorer = scorer
-        self.learning_period_size = whole("learning_period_size", learning_period_size, 2)
+        self.learning_period_size = whole("learning_period_size", learning_period_size, 2, NEVER)
         self.reset()
 
     def reset(self) -> None:
@@ -53,6 +53,20 @@ class OnlineScorer(Algorithm):
         return SimpleNamespace(
             is_in_learning_period=self._count <= self.learning_period_size,
             samples_count=self._count,
+        )
+
+    def is_sound(self) -> bool:
+        count = whole("a count", self._count, 0, NEVER)
+        learnt = count >= whole("learning_period_size", self.learning_period_size, 2, NEVER)
+        region, channels = self._resolved.covered_regions()[0] if learnt else 0, self._rows.shape[1]
+        arrays = self._rows, self._low, self._span
+        return (
+            type(self._resolved) is type(self.scorer)
+            and isinstance(self._latest, float)
+            and whole("a count", self._region, 0) == region
+            and all(array.dtype == np.float64 for array in arrays)
+            and self._rows.shape == (min(count, region or count), channels)
+            and self._low.shape == self._span.shape == (channels * learnt,)
         )
 
     def process(self, x: Any) -> float:

@@ -9,7 +9,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
-from shiftline.online.algorithm import CompiledAlgorithm, Kernels
+from shiftline.online.algorithm import CompiledAlgorithm, Counts, Kernels
 from shiftline.online.baseline import (
     COUNT,
     MEAN,
@@ -77,6 +77,9 @@ class ShewhartControlChart(CompiledAlgorithm):
             )
         memory[_WIDTH] = window_size
         super().__init__(memory)
+
+    def _counts(self) -> Counts:
+        return super()._counts() | self._fixed(_WIDTH) | {_SLOT: (0, self.window_size - 1)}
 
     def _details(self, s: Floats) -> dict[str, Any]:
         window = np.roll(s[_RING:], -int(s[_SLOT]))[max(0, self.window_size - int(s[COUNT])) :]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ class _Wrapper(Algorithm):
     def reset(self) -> None:
         self.algorithm.reset()
         self._latest = math.nan
+
+    def is_sound(self) -> bool:
+        return hasattr(self.algorithm, "process") and isinstance(self._latest, Real)
 
     @property
     def state(self) -> Any:
@@ -63,6 +67,12 @@ class Batching(_Wrapper):
     def reset(self) -> None:
         super().reset()
         self._batch: list[Any] = []
+
+    def is_sound(self) -> bool:
+        held = isinstance(self._batch, list) and all(
+            isinstance(x, Real | np.ndarray) for x in self._batch
+        )
+        return super().is_sound() and held and len(self._batch) < whole("a size", self.batch_size)
 
     @property
     def learning_period_size(self) -> int:

@@ -27,6 +27,7 @@ from shiftline.subspace.window import choose_window
 MAX_CHANNELS = 1024
 MAX_SIDE = 500_000  # Rows or columns of a trajectory matrix.
 MAX_WRITTEN = 100_000_000  # Entries of one that is written out.
+_LARGEST = 2**40  # Of any setting, so that no index overflows.
 _TRANSPOSE = ". Time must be the first axis: if it is the second, pass signal.T"
 EXACT_METHODS = ("svd", "naive", "naive updated")
 
@@ -78,14 +79,14 @@ class SingularSubspaceAlgorithm:
         gpu_device(self.device)
         settle("device", str(self.device))
         settle("rank", whole("rank", self.rank))
-        settle("scoring_step", whole("scoring_step", self.scoring_step))
+        settle("scoring_step", whole("scoring_step", self.scoring_step, 1, _LARGEST))
         for name in ("scale", "mitigate_offset", "use_fast_hankel"):
             if (value := getattr(self, name)) not in (True, False, None):
                 raise InputError(f"{name} must be True or False, not {value!r}")
         least = {"window_length": 2, "n_windows": 1, "lag": 1}
         for name in (*least, "random_rank", "lanczos_rank"):
             if (value := getattr(self, name)) is not None:
-                settle(name, whole(name, value, least.get(name, self.rank)))
+                settle(name, whole(name, value, least.get(name, self.rank), _LARGEST))
         if self.window_length is not None:
             settle("n_windows", self.n_windows or self._usual_n_windows(self.window_length))
         if self.n_windows is not None:

@@ -164,7 +164,7 @@ def load_detector(path: FilePath, device: str = "cpu") -> PeakDetector:
         return PeakDetector(scorer, saved["threshold"])
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(
             f"{path} is no tuned configuration; make one with `shiftline tune --output`"
         ) from None
