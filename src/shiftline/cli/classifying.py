@@ -16,9 +16,8 @@ from shiftline.core.errors import InputError
 from shiftline.core.spreadsheet import write_csv
 from shiftline.data.recording import Recording
 from shiftline.laws.batch import Batch, label_text
-from shiftline.laws.classifier import Classifier, fit_classifier, load_classifier
+from shiftline.laws.classifier import SHORTEST_WINDOW, Classifier, fit_classifier, load_classifier
 from shiftline.laws.stretches import (
-    SHORTEST_WINDOW,
     choose_window,
     label_stretches,
     runs,

@@ -11,7 +11,7 @@ from shiftline.core.checks import one_of
 from shiftline.core.containers import is_tensor
 from shiftline.core.device import load_torch
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, load_archive, save_archive
+from shiftline.core.files import FilePath, load_archive, save_archive, unpacking
 from shiftline.laws.backend import backend_for, to_host
 from shiftline.laws.batch import Batch, first_series, like, read_batch, read_labels
 from shiftline.laws.features import feature_names, transform
@@ -129,7 +129,7 @@ class Altx:
             print((self._own_kind(classes), self._own_kind(pools.sizes.max(axis=0))))
 
     def feature_names(self, extr_methods: Any = _DEFAULT_METHODS) -> list[str]:
-        """The name of each feature, as in the CSV file."""
+        """The name of each feature of `extr_methods`, as in the CSV file."""
         methods = parse_methods(extr_methods)
         return feature_names(self._scales, self._classes.tolist(), methods, self.m)
 
@@ -186,7 +186,7 @@ class Altx:
         return like(features, first_series(test_set), names)
 
     def save(self, path: FilePath) -> None:
-        """Write the laws, without the training data, to a file of exactly this name."""
+        """Write the laws, without the training data, to a file named exactly `path`."""
         arrays = {"classes": self._classes}
         for index, pools in enumerate(self._trained()):
             arrays |= {f"laws{index}": to_host(pools.vectors), f"sizes{index}": pools.sizes}
@@ -210,7 +210,7 @@ class Altx:
         model = cls.__new__(cls)
         model._batch, model._pools = None, []
         model.device = "cpu"
-        try:
+        with unpacking(path, "train and save the model again"):
             scales = parse_scales(*zip(*settings["scales"], strict=True))
             model._classes = arrays["classes"]
             model._tensors = settings["tensors"] and "torch" in sys.modules
@@ -218,8 +218,6 @@ class Altx:
             for index, scale in enumerate(scales):
                 model._restore(scale, arrays[f"laws{index}"], arrays[f"sizes{index}"])
             saved_device = settings["device"]
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"{path} is damaged; train and save the model again") from None
         if device is not None:
             model.device = device
         else:

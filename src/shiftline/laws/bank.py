@@ -5,7 +5,7 @@ a law's projection stands to a mark: how often it is above, by how much, how oft
 and its two extremes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,12 @@ class Bank:
 
     def summaries(self, batch: Batch, backend: Backend) -> Singles:
         """`(series, groups, SUMMARIES, GROUP)`; NaN where gaps leave no complete window."""
+        # Past twice the longest series, a stride changes nothing but the room between them.
+        groups = self.groups.copy()
+        groups[:, 2] = groups[:, 2].clip(max=2 * batch.lengths.max() + 1)
+        return replace(self, groups=groups)._summaries(batch, backend)
+
+    def _summaries(self, batch: Batch, backend: Backend) -> Singles:
         laid = self.lay_out(batch)
         result = np.empty((len(batch), len(self.groups), SUMMARIES, GROUP), np.float32)
 

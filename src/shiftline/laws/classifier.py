@@ -1,6 +1,6 @@
 """The classifier behind `LawClassifier` and `shiftline classify`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, load_archive, save_archive
+from shiftline.core.files import FilePath, load_archive, save_archive, unpacking
 from shiftline.core.parallel import parallel_map, progress
 from shiftline.core.types import Floats, Ints, Singles
 from shiftline.laws.backend import backend_for, spans
@@ -19,6 +19,7 @@ from shiftline.laws.batch import Batch
 from shiftline.laws.ridge import fit_ridge
 
 BUDGET = 2048
+SHORTEST_WINDOW = 8
 _KIND, _VERSION = "law classifier", 1
 _CHUNK_SAMPLES, _CHUNK_SERIES = 1 << 18, 256
 # A feature counts for no more than this many of its standard deviations.
@@ -92,31 +93,69 @@ def fit_classifier(
 def load_classifier(path: FilePath) -> tuple[Classifier, dict[str, Any]]:
     """A saved classifier and its notes."""
     notes, arrays = load_archive(path, _KIND, _VERSION)
-    try:
+    with unpacking(path, "train and save the model again"):
         bank = Bank(**{field.name: arrays.pop(field.name) for field in fields(Bank)})
         model = Classifier(bank, sharpness=float(arrays.pop("sharpness")), **arrays)
-        if _is_whole(model):
-            return model, notes
-    except (KeyError, TypeError, ValueError, IndexError):
-        pass
-    raise InputError(f"{path} is damaged; train and save the model again")
+        sound = (fits(notes[name]) for name, fits in _NOTES.items() if name in notes)
+        if not (_is_whole(model) and all(sound)):
+            raise ValueError
+    return model, notes
 
 
 def _is_whole(model: Classifier) -> bool:
     """The kernels do not check bounds, so a file's shapes are checked here."""
-    bank = model.bank
+    bank, classes = model.bank, model.classes
     groups: Ints = bank.groups
+    numbers = (
+        (bank.centres, np.float64, (len(bank.centres),)),
+        (bank.laws, np.float64, (len(groups), LONGEST_LAW + 1, GROUP)),
+        (bank.mixes, np.float64, (len(groups), len(bank.centres))),
+        (model.means, np.float32, (bank.width,)),
+        (model.gains, np.float32, (bank.width,)),
+        (model.weights, np.float64, (bank.width + 1, len(classes))),
+    )
     return bool(
         groups.dtype == np.int64
         and groups.shape[1:] == (4,)
+        and len(groups)
         and np.all((groups >= (0, 2, 1, 0)) & (groups <= (2, LONGEST_LAW, 1 << 30, 1)))
-        and bank.laws.shape == (len(groups), LONGEST_LAW + 1, GROUP)
-        and bank.laws.dtype == bank.mixes.dtype == np.float64
+        and all(x.dtype == kind and x.shape == shape for x, kind, shape in numbers)
+        and all(np.isfinite(x).all() for x, _, _ in numbers)
         and bank.laws.flags.c_contiguous
-        and bank.mixes.shape == (len(groups), len(bank.centres))
-        and model.means.shape == model.gains.shape == (bank.width,)
-        and model.weights.shape == (bank.width + 1, len(model.classes))
+        and bank.mixes.any(axis=1).all()
+        and (bank.spreads.dtype, bank.spreads.shape) == (np.float64, bank.centres.shape)
+        and np.all(bank.spreads > 0)
+        and classes.ndim == 1
+        and classes.dtype.kind in "biufU"
+        and len(classes) > 1
+        and 0 < model.sharpness < np.inf
     )
+
+
+def _is_names(note: Any) -> bool:
+    return isinstance(note, list) and all(isinstance(name, str) for name in note)
+
+
+def _is_count(least: int) -> Callable[[Any], bool]:
+    return lambda note: type(note) is int and least <= note < 1 << 31
+
+
+# What `LawClassifier` and the command may note beside a model, and how to tell that it is sound.
+_NOTES: dict[str, Callable[[Any], bool]] = {
+    "names": lambda note: note is None or _is_names(note),
+    "columns": _is_names,
+    "samples": _is_names,
+    "unused": _is_names,
+    "cells": _is_count(1),
+    "width": _is_count(1),
+    "n_laws": _is_count(1),
+    "window": _is_count(SHORTEST_WINDOW),
+    "seed": lambda note: type(note) is int and note >= 0,
+    "step": lambda note: note is None or (type(note) in (int, float) and 0 < note < 1e18),
+    "label": lambda note: isinstance(note, str),
+    "by": lambda note: isinstance(note, str | None),
+    "rows": lambda note: isinstance(note, bool),
+}
 
 
 def _require_samples(batch: Batch) -> None:

@@ -17,6 +17,7 @@ from shiftline.laws.scales import Scale
 # What a window costs in each pool before any law is looked at, counted in laws.
 _WINDOW_COST = 500
 _FEWEST_WINDOWS = 64
+_SMALLEST, _LARGEST = 1e-150, 1e150
 
 
 def feature_names(
@@ -33,6 +34,7 @@ def feature_names(
 
 def check_series(model: Sequence[Pools], batch: Batch) -> None:
     batch.require_channels(len(model[0].sizes))
+    _require_squarable(batch)
     scale = max((pools.scale for pools in model), key=lambda scale: scale.shortest_series)
     if batch.lengths.min() < scale.shortest_series:
         raise InputError(
@@ -40,6 +42,17 @@ def check_series(model: Sequence[Pools], batch: Batch) -> None:
             f"(R, L, K) = {tuple(scale)} needs {scale.shortest_series}; "
             "leave it out, or train with a smaller R, L or K"
         )
+
+
+def _require_squarable(batch: Batch) -> None:
+    sizes, remedy = abs(batch.values), "for features in their squared unit; rescale them"
+    # Padding may hold anything, so a find is confirmed on the series themselves.
+    if (sizes > _LARGEST).any() and any(
+        (abs(batch.series(index)) > _LARGEST).any() for index in range(len(batch))
+    ):
+        raise InputError(f"values beyond {_LARGEST:g} are too large {remedy}")
+    if not (sizes > _SMALLEST).any() and (sizes > 0).any():
+        raise InputError(f"values that are all within {_SMALLEST:g} are too small {remedy}")
 
 
 def transform(model: Sequence[Pools], batch: Batch, methods: list[Method]) -> Array:

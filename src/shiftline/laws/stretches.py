@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats, Ints
 from shiftline.laws.batch import Batch
-from shiftline.laws.classifier import Classifier
+from shiftline.laws.classifier import SHORTEST_WINDOW, Classifier
 
-SHORTEST_WINDOW = 8
 _LONGEST_WINDOW = 256
 _OVERLAP = 4
 _TRAINING_WINDOWS = 3000

@@ -13,6 +13,8 @@ from shiftline.core.errors import InputError
 from shiftline.laws.backend import backend_for, to_host
 from shiftline.laws.batch import Batch, is_listed, read_batch, read_labels
 
+_LAYOUT = "pass real numbers as (series, time), with NaN for gaps"
+
 
 class SeriesEstimator(BaseEstimator):  # type: ignore[misc]
     """A 2-D `X` is a table, whose width scikit-learn fixes. Lists and 3-D arrays may vary."""
@@ -39,8 +41,11 @@ class SeriesEstimator(BaseEstimator):  # type: ignore[misc]
             )
         except ValueError as error:
             other_width = not fitting and "is expecting" in str(error)
-            hint = " For series of another length, pass list(X)." if other_width else ""
-            raise InputError(f"{error}{hint}") from None
+            remedy = "for series of another length, pass list(X)" if other_width else _LAYOUT
+            # scikit-learn's checks look for its own words, which may go on to print all of X.
+            words = [line for line in str(error).splitlines() if line[:1].isalpha()]
+            cause = " ".join(line for line in words if not line.startswith("array="))
+            raise InputError(f"{cause}; {remedy}") from None
         return read_batch(table, backend_for("cpu"), "X")
 
     def _read_labels(self, y: Any, count: int) -> NDArray[Any]:

@@ -28,6 +28,7 @@ class LawClassifier(ClassifierMixin, SeriesEstimator):  # type: ignore[misc]
         self.n_laws, self.seed, self.device = n_laws, seed, device
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the series `X` and their labels `y`, which are numbers or strings."""
         batch = self._read(X, fitting=True)
         labels = self._read_labels(y, len(batch))
         self.model_ = fit_classifier(batch, labels, self.n_laws, self.seed, self.device)
@@ -35,21 +36,22 @@ class LawClassifier(ClassifierMixin, SeriesEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """A score per class; with two classes, how far the second is ahead."""
+        """Each class's score for each series of `X`; with two, how far the second is ahead."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest label of each series of `X`."""
         best = self._scores(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: Any) -> Floats:
-        """A softmax of the scores, as sharp as leave-one-out results in training bear out."""
+        """A softmax of the scores of `X`, as sharp as leave-one-out results in training allow."""
         scores = self._scores(X)
         return self.model_.probabilities(scores)
 
     def save(self, path: FilePath) -> None:
-        """Write the fitted model to a versioned file that holds no pickle."""
+        """Write the fitted model to `path`, a versioned file that holds no pickle."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         notes = {
@@ -62,7 +64,7 @@ class LawClassifier(ClassifierMixin, SeriesEstimator):  # type: ignore[misc]
 
     @classmethod
     def load(cls, path: FilePath, device: str = "cpu") -> Self:
-        """What `save` or `shiftline classify train` wrote, ready to predict on `device`."""
+        """What `save` or `shiftline classify train` wrote to `path`, to predict on `device`."""
         model, notes = load_classifier(path)
         estimator = cls(notes.get("n_laws", BUDGET), notes.get("seed", 0), device)
         estimator.model_, estimator.classes_ = model, model.classes

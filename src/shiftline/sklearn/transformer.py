@@ -46,6 +46,7 @@ class LawTransformer(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
         self.R, self.L, self.K, self.extr_methods, self.device = R, L, K, extr_methods, device
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Find the laws of the series `X`, pooled by their labels `y`."""
         batch = _lengthened(self._read(X, fitting=True))
         labels = self._read_labels(y, len(batch))
         if len(batch) < 2:
@@ -64,6 +65,7 @@ class LawTransformer(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Floats:
+        """A row of features for each series of `X`."""
         batch = _lengthened(self._read(X))
         model = [pools for pools, _ in self.laws_]
         check_series(model, batch)
@@ -84,7 +86,7 @@ class LawTransformer(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
         return features
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
-        """Names such as `RLK(9, 5, 1)|C0|Fmean(q0.05)|m0`. Input names play no part in them."""
+        """Names such as `RLK(9, 5, 1)|C0|Fmean(q0.05)|m0`. `input_features` is only checked."""
         check_is_fitted(self)
         if input_features is not None:
             if len(input_features) != self.n_features_in_:

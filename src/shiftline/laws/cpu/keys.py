@@ -1,7 +1,7 @@
 """Vector steps on keys: the top bits of a float32 projection's size, as an int16.
 
 Keys sort as the sizes do, and sixteen fit where four float64 values would. These functions exist
-only inside kernels and check no bounds. Their IR names no processor.
+only inside kernels and check bounds only under NUMBA_BOUNDSCHECK. Their IR names no processor.
 """
 
 from typing import Any
@@ -22,8 +22,11 @@ _INT16, _INT32, _INT64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, of: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), of.as_pointer())
+    view = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        starts = builder.sub(view.nitems, index.type(getattr(of, "count", 1) - 1))
+        cgutils.do_boundscheck(context, builder, index, starts)
+    return builder.bitcast(builder.gep(view.data, [index]), of.as_pointer())
 
 
 def _splat(builder: Any, value: Any, width: int) -> Any:
