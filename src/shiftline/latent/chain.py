@@ -33,7 +33,7 @@ class MarkovChain:
         return (self.stay_alpha + self.stay_beta) / self.stay_beta / 12
 
     def counts(self, labels: Ints, states: int) -> Floats:
-        """How often a path makes each move, plus the prior's share."""
+        """Internal: how often a path makes each move, plus the prior's share."""
         seen = np.bincount(labels[:-1] * states + labels[1:], minlength=states * states)
         prior = np.where(np.eye(states), self.stay_alpha, self.stay_beta / max(states - 1, 1))
         return np.asarray(seen.reshape(states, states) + prior, dtype=np.float64)

@@ -8,8 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba.extending import overload
-
+from shiftline.core.inline import dispatched
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.latent.chain import chain_prior, fill_moves
@@ -36,23 +35,18 @@ class Model(NamedTuple):
 Evaluate = Callable[[Model, Floats, Floats, bool], tuple[float, float]]
 
 
+@dispatched
 def emit(data: Any, own: Floats, shared: Floats, out: Floats) -> None:
     """Write the log density of each state at each step."""
     data.emit(own, shared, out)
 
 
+@dispatched
 def pull(
     data: Any, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
 ) -> None:
     """Add the gradient of their weighted sum. It may rely on the `emit` just before it."""
     data.pull(own, shared, weights, own_grad, shared_grad)
-
-
-# In a kernel, `data` is a NamedTuple, and its class says which code to compile.
-overload(emit, strict=False)(lambda data, own, shared, out: data.instance_class.emit)
-overload(pull, strict=False)(
-    lambda data, own, shared, weights, own_grad, shared_grad: data.instance_class.pull
-)
 
 
 @kernel

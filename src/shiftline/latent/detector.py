@@ -25,7 +25,11 @@ class ConvergenceWarning(UserWarning):
 
 @dataclass(frozen=True)
 class LatentModel:
-    """A likelihood with the settings of `recover`. `latent_model` makes one."""
+    """A likelihood with the settings of `recover`. `latent_model` makes one.
+
+    `model`, `states`, `chain`, `draws`, `warmup`, `chains`, `seed` and `decode_draws` mean what
+    they do in `recover`.
+    """
 
     model: Likelihood
     states: int | str = 2
@@ -60,14 +64,16 @@ class LatentModel:
 
     @property
     def null_model(self) -> NullModel:
+        """Worlds for `certify` and `calibrate`."""
         return self.model.null_model
 
     @property
     def thread_safe(self) -> bool:
+        """Whether several worlds may be fitted at once."""
         return self.model.thread_safe
 
     def with_options(self, **options: Any) -> "LatentModel":
-        """A copy with other settings."""
+        """A copy with `options`, which are settings of `recover`."""
         if unknown := options.keys() - self.options.keys():
             raise InputError(
                 f"there is no setting {min(unknown)!r}; choose from {', '.join(self.options)}"
@@ -75,7 +81,7 @@ class LatentModel:
         return replace(self, **options)
 
     def run(self, data: Any, target: Target = None) -> LatentResult:
-        """`recover` with these settings."""
+        """`recover` on the `target` columns of `data`, with these settings."""
         series = timeseries(data).select(target)
         finding = self._find(series)
         result = self._sample(series, finding)
@@ -97,11 +103,11 @@ class LatentModel:
         return Detection(changes, result.statistic, clock=clock)
 
     def statistic(self, series: Any) -> float:
-        """Twice the log likelihood that the states gain over a single one."""
+        """Twice the log likelihood that the states gain over a single one in `series`."""
         return self._find(timeseries(series)).statistic
 
     def fired(self, series: Any, seed: int) -> tuple[str, ...]:
-        """The blocks that fire with this sampler seed. Samples only if some could."""
+        """The blocks that fire in `series` with this sampler `seed`. Samples only if some could."""
         series = timeseries(series)
         finding = self._find(series)
         return (
@@ -123,7 +129,7 @@ class LatentModel:
 
 
 def latent_model(model: Likelihood | None = None, **options: Any) -> LatentModel:
-    """Bundle a likelihood, by default `spectral_whittle()`, with any settings of `recover`."""
+    """Bundle a likelihood `model`, by default `spectral_whittle()`, with `recover`'s `options`."""
     return LatentModel(spectral_whittle() if model is None else model).with_options(**options)
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from shiftline.core.errors import InputError
+from shiftline.core.extras import load_extra
+from shiftline.core.results import Result
 from shiftline.core.types import Floats, Ints
 from shiftline.data.series import TimeSeries
 from shiftline.latent.chain import moves_of
@@ -24,10 +25,11 @@ if TYPE_CHECKING:
 _VERDICT_LEVEL = 0.99
 
 
-class LatentResult:
+class LatentResult(Result):
     """The posterior of a hidden switch.
 
     States are numbered from low to high in the first mechanism that differs between them.
+    `recover` makes it, from the search's `finding`, the sampler's `sample` and `decode_draws`.
 
     Attributes:
         series: The columns that were read.
@@ -198,14 +200,15 @@ class LatentResult:
         }
 
     def deltas(self, level: float = 0.94) -> dict[str, tuple[float, float, float]]:
-        """Each block's difference as (low, mean, high). `effects` gives the user's units.
+        """Each block's difference as (low, mean, high), with an interval at this `level`.
 
         A level is in deviations of the series; a spread, frequency or amplitude is a log ratio.
+        `effects` gives the user's units.
         """
         return {block: interval(draws, level) for block, draws in self.delta_draws.items()}
 
     def verdicts(self, level: float = _VERDICT_LEVEL) -> dict[str, bool]:
-        """Whether each block differs between states, at this level for all of them together.
+        """Whether each block differs between states, at this `level` for all of them together.
 
         None does unless the fit has converged and the block's gates have passed.
         """
@@ -213,13 +216,13 @@ class LatentResult:
         return {block: block in clear for block in self.blocks}
 
     def fired(self, level: float = _VERDICT_LEVEL) -> tuple[str, ...]:
-        """The blocks whose verdict is True."""
+        """The blocks whose verdict at this `level` is True."""
         return tuple(block for block, fired in self.verdicts(level).items() if fired)
 
     def effects(self, level: float = 0.94) -> pd.DataFrame:
         """Each quantity in each state, in the user's units, and its `change` from state 0.
 
-        `low` and `high` bound the change. `fired` marks quantities that differ between states.
+        `low` and `high` bound the change at this `level`. `fired` marks quantities that differ.
         """
         clear = {id(contrast.reading) for contrast in self._clear(_VERDICT_LEVEL)}
         rows = []
@@ -266,11 +269,8 @@ class LatentResult:
         return pd.DataFrame(moments | {"rhat": rhat, "ess": ess}, index=names)
 
     def to_arviz(self) -> Any:
-        """The draws and sampler statistics as ArviZ data. Needs `pip install arviz`."""
-        try:
-            import arviz
-        except ImportError:
-            raise InputError("to_arviz needs ArviZ; install it with pip install arviz") from None
+        """The draws and sampler statistics as ArviZ data. Needs the `arviz` extra."""
+        arviz = load_extra("arviz", "arviz", "to_arviz")
         stats = {"diverging": self._sample.diverged, "n_steps": self._sample.gradients}
         groups = {"posterior": self.parameters, "sample_stats": stats}
         dims = {"transition": ["state", "next_state"]}

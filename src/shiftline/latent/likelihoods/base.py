@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import median_filter
 
 from shiftline.core.checks import finite, one_of
-from shiftline.core.columns import centre_and_scale
+from shiftline.core.columns import centre_and_scale, refuse_infinity
 from shiftline.core.errors import InputError
 from shiftline.core.protocols import NullModel
 from shiftline.core.types import Floats, Ints
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 DRIFT_PRIOR = (0.0, 3.0, 1.0)
 _MOST_COLUMNS = 16
+_LARGEST = 1e306  # Larger values overflow in their differences.
 _FINEST_STEP = 1e-4
 _FLAT_RUN = 16
 # A glitch is this many times further from its neighbours than 99% of the readings are.
@@ -65,22 +66,22 @@ class Likelihood(ABC):
 
     @property
     @abstractmethod
-    def fewest_values(self) -> int: ...
+    def fewest_values(self) -> int:
+        """The shortest column that it can fit."""
 
     @abstractmethod
     def _designs(self, values: Floats) -> Sequence[Design]: ...
 
     def designs(self, series: TimeSeries) -> Sequence[Design]:
-        """The rival ways to bind it to `series`, which is checked first."""
+        """Internal: the rival ways to bind it to `series`, which is checked first."""
         if len(series.columns) > _MOST_COLUMNS:
             raise InputError(
                 f"the series has {len(series.columns)} columns, and {_MOST_COLUMNS} is the limit; "
                 "name the ones to read (time runs down the rows)"
             )
+        refuse_infinity(series.values, series.columns)
         for name, column in zip(series.columns, series.values.T, strict=True):
             known = column[~np.isnan(column)]
-            if np.isinf(known).any():
-                raise InputError(f"column {name!r} holds infinite values; replace them with NaN")
             if len(known) < self.fewest_values:
                 shorter = self.tick_multiplier > 1
                 raise InputError(
@@ -88,6 +89,8 @@ class Likelihood(ABC):
                     f"likelihood needs {self.fewest_values}; pass a longer series"
                     + (", a shorter window, or switching_ar()" if shorter else "")
                 )
+            if np.abs(known).max() > _LARGEST:
+                raise InputError(f"column {name!r} holds values beyond {_LARGEST:g}; rescale it")
             if known.min() == known.max():
                 raise InputError(f"column {name!r} is constant, so it has no regimes; leave it out")
         return self._designs(series.values)
@@ -123,16 +126,17 @@ class Likelihood(ABC):
         return posterior.climb(theta, np.eye(len(theta)), 0, 0.0)[1]
 
     def with_options(self, **options: Any) -> "LatentModel":
+        """This likelihood with `options`, which are settings of `recover`."""
         from shiftline.latent.detector import latent_model
 
         return latent_model(self, **options)
 
     def statistic(self, series: Any) -> float:
-        """Twice the log likelihood that two states gain over one."""
+        """Twice the log likelihood that two states gain over one in `series`."""
         return self.with_options().statistic(series)
 
     def fired(self, series: Any, seed: int) -> tuple[str, ...]:
-        """The blocks that `recover` would fire at its defaults."""
+        """The blocks that `recover` would fire in `series` with this `seed`."""
         return self.with_options().fired(series, seed)
 
 
