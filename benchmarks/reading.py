@@ -4,8 +4,6 @@ python benchmarks/reading.py [--rows N] [--cpu-time]
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -13,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import best_time, print_header, print_row
+from harness import print_header, print_row
 
 from shiftline.data.reading import read_recording
 
@@ -48,25 +46,25 @@ def shortest(calls, clock, repeats=3):
     return [min(taken) for taken in times]
 
 
+def readers(path, table, spelling, options):
+    table.to_csv(path, index=False, **{k: v for k, v in options.items() if k != "low_memory"})
+    told = partial(pd.read_csv, path, parse_dates=["time"], date_format=spelling, **options)
+    return [told, partial(read_recording, path)]
+
+
 def compare_loading(path, rows, clock):
     print_header(f"{rows:,} rows", "pandas, told the format (s)", "shiftline (s)", "Ratio")
     for name, table, spelling, options in cases(rows):
-        table.to_csv(path, index=False, **{k: v for k, v in options.items() if k != "low_memory"})
-        told = partial(pd.read_csv, path, parse_dates=["time"], date_format=spelling, **options)
-        theirs, ours = shortest([told, partial(read_recording, path)], clock)
+        theirs, ours = shortest(readers(path, table, spelling, options), clock)
         print_row(name, f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.2f}")
 
 
-def time_commands(path):
-    table = next(cases(2000))[1]
-    table["value"] += 5 * np.sin(np.cumsum(np.repeat([0.2, 0.5], 1000)))
-    table.to_csv(path, index=False)
-    print_header("Command, warm, on 2,000 rows", "Wall time (s)")
-    for words in (["--help"], ["detect", path], ["score", path]):
-        command = [sys.executable, "-m", "shiftline", *words]
-        run = partial(subprocess.run, command, check=True, capture_output=True)
-        run()
-        print_row(f"`shiftline {words[0]}`", f"{best_time(run):.2f}")
+def compare_small(path, clock):
+    """A fleet reads thousands of these, so what each costs before its first row matters."""
+    print_header("1,000 rows", "pandas, told the format (ms)", "shiftline (ms)")
+    for name, table, spelling, options in cases(1000):
+        times = shortest(readers(path, table, spelling, options), clock, repeats=20)
+        print_row(name, *(f"{1e3 * seconds:.1f}" for seconds in times))
 
 
 if __name__ == "__main__":
@@ -76,6 +74,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "signal.csv"
-        compare_loading(path, args.rows, time.process_time if args.cpu_time else time.perf_counter)
+        clock = time.process_time if args.cpu_time else time.perf_counter
+        compare_loading(path, args.rows, clock)
         print()
-        time_commands(path)
+        compare_small(path, clock)

@@ -62,8 +62,12 @@ class Automatic:
     detect = staticmethod(shiftline.detect)
 
 
-def _normal(x, mean):
-    return -0.5 * (x - mean) ** 2
+def _own_density():
+    def log_density(x, mean):
+        return -0.5 * ((x - 1000) / NOISE - 4 - mean) ** 2
+
+    model = likelihoods.custom_likelihood(log_density, {"mean": likelihoods.Prior(0, 2, 2)})
+    return latent.latent_model(model, chains=2, draws=40, warmup=40)
 
 
 def _subjects():
@@ -121,3 +125,5 @@ MODELS = {
     "spectral-gaussian": lambda: likelihoods.spectral_whittle(32, noise="gaussian"),
 }
 SUBJECTS = dict(_subjects())
+# Its density fixes the unit and the channels, and it samples in Python, so it meets fewer cases.
+OWN_DENSITY = Subject("latent", _own_density)

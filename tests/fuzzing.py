@@ -3,6 +3,7 @@
 SHIFTLINE_FUZZ=30 draws thirty times as many. Case number n is the same in every run.
 """
 
+import copy
 import multiprocessing
 import os
 import random
@@ -71,7 +72,7 @@ def damage_tree(tree, rng):
     if rng.random() < 0.1:
         del tree[key]
         return f"without {path}"
-    tree[key] = rng.choice(ODD_VALUES)
+    tree[key] = copy.deepcopy(rng.choice(ODD_VALUES))
     return f"{path} = {tree[key]!r:.30}"
 
 

@@ -1,3 +1,3 @@
-from shiftline.cli.main import main
+from shiftline.cli.main import entry
 
-raise SystemExit(main())
+raise SystemExit(entry())

@@ -3,8 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from contract_inputs import (
     FORMS,
@@ -15,7 +18,7 @@ from contract_inputs import (
     refusal,
     replaced,
 )
-from contract_subjects import ALARMS, CHANGE, COSTS, LENGTH, SUBJECTS, planted
+from contract_subjects import ALARMS, CHANGE, COSTS, LENGTH, OWN_DENSITY, SUBJECTS, planted
 
 from shiftline import Detection, offline
 from shiftline.online.saving import ALGORITHMS
@@ -56,12 +59,12 @@ CASES = {
     "magnitude 1e300": (
         UNITS["magnitude 1e300"],
         SAME,
-        {"counts": FOUND, **dict.fromkeys(STREAMS, Refused("large|beyond"))},
+        {"counts": Refused("largest count"), **dict.fromkeys(STREAMS, Refused("large|beyond"))},
     ),
     "magnitude 1e-300": (
         UNITS["magnitude 1e-300"],
         SAME,
-        {"counts": FOUND, **dict.fromkeys(STREAMS, Refused("small|within"))},
+        {"counts": Refused("largest count"), **dict.fromkeys(STREAMS, Refused("small|within"))},
     ),
     "empty": (lambda x: x[:0], Refused("empty|0 samples|no samples"), {}),
     "one sample": (lambda x: x[:1], SHORT, dict.fromkeys(STREAMS + SEARCHES, CALM)),
@@ -78,17 +81,18 @@ CASES = {
 NARROW = dict.fromkeys(("one-channel score", "one-channel online"), ONE_CHANNEL)
 WIDE = {3: NARROW, 500: NARROW | dict.fromkeys(("latent", "joint online"), Refused("500"))}
 
+KNOWN = SUBJECTS | {"latent-own": OWN_DENSITY}
 every = pytest.mark.parametrize("name", SUBJECTS)
 
 
 @cache
 def detector(name):
-    return SUBJECTS[name].build()
+    return KNOWN[name].build()
 
 
 @cache
 def plain(name):
-    return summary(detector(name).detect(planted(SUBJECTS[name].signal).copy()))
+    return summary(detector(name).detect(planted(KNOWN[name].signal).copy()))
 
 
 def summary(found):
@@ -109,7 +113,7 @@ def check(name, data, expected):
     if expected == CALM:
         assert points == ()
     elif expected == FOUND:
-        assert points == pytest.approx((CHANGE,), abs=SUBJECTS[name].margin)
+        assert points == pytest.approx((CHANGE,), abs=KNOWN[name].margin)
     elif expected == SAME:
         assert points == plain(name)[0]
         assert statistic == pytest.approx(plain(name)[1], rel=1e-3)
@@ -124,30 +128,47 @@ def test_no_algorithm_or_cost_is_left_out():
     assert {cost.__name__.lower() for cost in costs} == {*COSTS, "cost"}
 
 
-@every
+@pytest.mark.parametrize("name", KNOWN)
 def test_the_plain_signal_gives_the_planted_change(name):
-    check(name, planted(SUBJECTS[name].signal).copy(), FOUND)
+    check(name, planted(KNOWN[name].signal).copy(), FOUND)
 
 
-@pytest.mark.parametrize("case", CASES)
-@every
+OWN_CASES = ["int16", "read-only", "strided", "empty", "one sample", "constant", "NaN", "infinity"]
+
+
+@pytest.mark.parametrize(
+    ("name", "case"), [*product(SUBJECTS, CASES), *product(["latent-own"], OWN_CASES)]
+)
 def test_awkward_input(name, case):
     make, usual, exceptions = CASES[case]
-    subject = SUBJECTS[name]
+    subject = KNOWN[name]
     check(name, make(planted(subject.signal).copy()), exceptions.get(subject.family, usual))
+
+
+@every
+def test_changes_stand_on_the_index(name):
+    clock = pd.date_range("2024-03-01", periods=LENGTH, freq="h", tz="Europe/Berlin", name="at")
+    x, points = planted(KNOWN[name].signal), plain(name)[0]
+    for data in (pd.Series(x, clock), pd.DataFrame({"flow": x}, clock)):
+        found = detector(name).detect(data)
+        assert found.change_points == points
+        assert found.times.equals(clock[list(points)])
+        assert found.times.name == "at"
+        assert list(found.to_frame()["time"]) == list(found.times)
+    assert detector(name).detect(pl.DataFrame({"flow": x})).times == points
 
 
 @pytest.mark.parametrize("channels", WIDE)
 @every
 def test_many_channels(name, channels):
-    subject = SUBJECTS[name]
+    subject = KNOWN[name]
     check(name, planted(subject.signal, channels), WIDE[channels].get(subject.family, FOUND))
 
 
 @pytest.mark.parametrize("form", ["column-major", "strided", "int16"])
 @pytest.mark.parametrize("name", [n for n, s in SUBJECTS.items() if s.family not in NARROW])
 def test_the_layout_of_channels_does_not_matter(name, form):
-    x = planted(SUBJECTS[name].signal, 3)
+    x = planted(KNOWN[name].signal, 3)
     with leaving_alone(FORMS[form](x)) as data:
         points, statistic = summary(detector(name).detect(data))
     expected = detector(name).detect(x)
@@ -156,7 +177,7 @@ def test_the_layout_of_channels_does_not_matter(name, form):
 
 @every
 def test_threads_can_share_a_detector(name):
-    x = planted(SUBJECTS[name].signal)
+    x = planted(KNOWN[name].signal)
     inputs = [x, x[64:], x, x[:-64]]  # With equal inputs, shared scratch space would not show.
 
     def run(data):
@@ -165,9 +186,9 @@ def test_threads_can_share_a_detector(name):
     assert in_threads(run, inputs) == list(map(run, inputs))
 
 
-@every
+@pytest.mark.parametrize("name", KNOWN)
 def test_a_forked_child_repeats_the_answer_at_another_thread_count(name, monkeypatch):
-    expected, x = plain(name), planted(SUBJECTS[name].signal)
+    expected, x = plain(name), planted(KNOWN[name].signal)
     monkeypatch.setenv("SHIFTLINE_THREADS", "3")
     assert summary(detector(name).detect(x)) == expected  # The parent has used its threads.
     assert in_forked_child(lambda: summary(detector(name).detect(x))) == expected

@@ -11,7 +11,6 @@ from numpy.testing import assert_array_equal
 from reading_samples import FRAME, NAMES, TIMES, VALUES, as_text, assert_clean, read_text
 
 from shiftline import InputError
-from shiftline.data import formats
 from shiftline.data.reading import read_recording
 
 
@@ -114,6 +113,14 @@ def test_damaged_files_name_the_cause(tmp_path, content, cause):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_size_limit(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(formats, "MOST_BYTES", 3000)
-    with pytest.raises(InputError, match="split it"):
+    monkeypatch.setattr("shiftline.data.table.MOST_BYTES", 3000)
+    with pytest.raises(InputError, match=r"`score` and `watch` .* split it"):
         read_text(tmp_path, pack(as_text().encode()))
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    with (path := tmp_path / "sparse.npy").open("wb") as file:
+        file.truncate(4 * 2**30 + 1)
+    monkeypatch.delattr("pathlib.Path.read_bytes")
+    with pytest.raises(InputError, match="over 4 GiB"):
+        read_recording(path)

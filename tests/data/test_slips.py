@@ -166,3 +166,26 @@ def test_words_in_a_clock_of_numbers_mark_subtotals_and_footers(tmp_path):
     frame = FRAME.assign(timestamp=np.arange(120) / 2)
     text = as_text(frame[:60]) + "Subtotal,1200,66000\n" + as_text(frame[60:], header=False)
     assert_array_equal(read_text(tmp_path, text + "Mittelwert,20,1100\n").values, VALUES)
+
+
+def test_rows_may_stop_short_of_the_last_names(tmp_path):
+    recording = read_text(tmp_path, as_text().replace("flow", "flow,remark,", 1))
+    assert_clean(recording)
+    assert "not used: 'remark'" in recording.note
+
+
+def test_a_placeholder_date_among_nanoseconds_is_no_time(tmp_path):
+    times = ["0001-01-01T00:00:00", *TIMES[1:].strftime("%Y-%m-%dT%H:%M:%S.0000001")]
+    recording = read_text(tmp_path, as_text(FRAME.assign(timestamp=times)))
+    assert_array_equal(recording.values, VALUES)
+    assert recording.time_at(0) is None
+    assert recording.time_at(1) == "2024-03-01T02:00:00.000000100"
+
+
+def test_a_footer_under_a_long_table_is_no_group(tmp_path):
+    text = as_text(FRAME.assign(sensor=["a", "b"] * 60)) + "Checked,20.5,7\n"
+    groups = read_groups(save(tmp_path, text), "sensor")
+    assert {key: len(found.values) for key, found in groups.recordings.items()} == {
+        ("a",): 60,
+        ("b",): 60,
+    }

@@ -1,6 +1,7 @@
 """Dispatch to a subcommand, and turn errors into one line and an exit status."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -72,4 +73,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         note(f"error: {error}")
     except OSError as error:
         note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except MemoryError:
+        note("error: out of memory; use fewer rows or columns, or close other programs")
     return 2
+
+
+def entry() -> int:
+    """`main` for a process of its own, which need not search its libraries' objects for cycles."""
+    gc.set_threshold(200_000, 20, 50)
+    status = main()
+    gc.freeze()
+    return status

@@ -78,7 +78,7 @@ class _Draft(io.FileIO):
         with suppress(OSError):  # What it holds is given up anyway.
             self.close()
         self._place.unlink(missing_ok=True)
-        if self._failure and isinstance(error, Exception):
+        if self._failure and error and not isinstance(error, KeyboardInterrupt):
             raise self._failure from None
 
     @contextmanager

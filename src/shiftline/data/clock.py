@@ -64,8 +64,8 @@ def named_clock(cells: pd.DataFrame, names: Sequence[str], order: str | None) ->
 
 def find_clock(cells: pd.DataFrame, free: Sequence[str], order: str | None) -> Clock | None:
     """The likeliest clock among the `free` columns: the first that runs one way."""
-    fallback = None
-    for clock in _candidates(cells[list(free)], cells.shape[1] > 1, order):
+    fallback, offered = None, cells if list(free) == list(cells.columns) else cells[list(free)]
+    for clock in _candidates(offered, cells.shape[1] > 1, order):
         if clock is None:
             continue
         fallback = fallback or clock
@@ -97,9 +97,10 @@ def is_counter(name: str, column: Column) -> bool:
 
 
 def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Iterator[Clock | None]:
-    numeric = [str(name) for name, dtype in cells.dtypes.items() if dtype.kind in "iuf"]
-    timed = [str(name) for name in cells.columns.difference(numeric, sort=False)]
-    timed = [name for name in timed if _holds_times(cells[name])]
+    kinds = list(cells.dtypes.items())
+    numeric = [str(name) for name, dtype in kinds if dtype.kind in "iuf"]
+    others = [str(name) for name, dtype in kinds if dtype.kind not in "iuf"]
+    timed = [name for name in others if _holds_times(cells[name])]
     of_day = [name for name in timed if _is_time_of_day(cells[name])]
     dated = [name for name in timed if name not in of_day]
     hours = [name for name in numeric if _HOUR.fullmatch(name) and _is_hour(cells[name])]
@@ -118,7 +119,7 @@ def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Ite
     clocks = [_numeric_clock(cells, name) for name in likely if has_others]
     yield from sorted(filter(None, clocks), key=lambda clock: clock.times is None)
     yield from (_from_column(cells, name, order) for name in of_day)
-    for name in cells.columns.difference(numeric, sort=False):
+    for name in others:
         if names_a_clock(name):
             yield Clock((name,), None, None)
 
@@ -163,7 +164,11 @@ def _is_hour(column: Column) -> bool:
 def _dated(columns: Sequence[str], times: pd.DatetimeIndex, reading: str = "") -> Clock | None:
     if np.count_nonzero(times.notna()) < min(2, len(times)):
         return None
-    ticks = ((times - times.min()) / pd.Timedelta(seconds=1)).to_numpy(np.float64)
+    # Unsigned, since three centuries of nanoseconds overflow a signed difference.
+    stamps = times.to_numpy(f"M8[{times.unit}]").view(np.uint64)
+    elapsed = stamps - times.min().to_datetime64().view(np.uint64)
+    ticks = elapsed / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit))
+    ticks[times.isna()] = np.nan
     return Clock(tuple(columns), times.rename(None), ticks, reading)
 
 

@@ -15,6 +15,7 @@ ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _ISO = re.compile(
     r"\d{4}[-/.]\d\d?(?:[-/.]\d\d?(?:[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?)?)?|\d{8}T[\d:.]+Z?"
 )
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[+-][\d:]+)?)?", re.ASCII)
 _TIME_OF_DAY = re.compile(
     r"(?<![\d:])\d\d?(?:(?P<minutes>:\d\d?)|(?= ?[AP]M))"
     r"(?P<seconds>:\d\d?)?(?:(?P<mark>[.,:])\d+)?(?P<half> ?[AP]M)?"
@@ -54,6 +55,9 @@ _FIRST_UNLIKELY_YEAR = 2045  # For two digits. Recordings lie in the past.
 
 def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.DatetimeIndex, str]:
     """The times in `column`, NaT where a cell has none, and how they were read if that was open."""
+    probe = sample(column, 1000)
+    if all(map(_PLAIN_ISO.fullmatch, probe.tolist())):  # Every order reads these alike.
+        return _in_written_zone(_parse(column, order or "dmy"), probe), ""
     column = _respell(column)
     probe = sample(column, 1000)
     readings = {o: _parse(probe, o) for o in ORDERS}
@@ -113,21 +117,30 @@ def _parse(column: Column, order: str) -> pd.DatetimeIndex:
         spelling = next((s for s in spellings if s and s not in tried), None)
         if spelling is None:
             break
-        repeats = sample(pending.iloc[:200], 200).duplicated().mean() > 0.5
+        repeats = len(set(first := pending.array[:200].tolist())) < len(first) / 2
         times = pd.to_datetime(pending, format=spelling, errors="coerce", utc=True, cache=repeats)
         if "%y" in spelling and (late := times.dt.year >= _FIRST_UNLIKELY_YEAR).any():
             times = times.mask(late, times - pd.DateOffset(years=100))
+        if clock is None and not times.hasnans:
+            return pd.DatetimeIndex(times)
         if clock is not None:  # The first pass saw the cells before they were stripped.
             tried.add(spelling)
-        clock = times if clock is None else clock.combine_first(times)
+        clock = times if clock is None else _filled(clock, times)
         pending = pending[times.isna()].dropna().str.strip()
     if clock is None:
         return pd.DatetimeIndex([pd.NaT] * len(column), tz="UTC")
     ends: Column = pending[pending.str.contains(_END_OF_DAY)]
     if len(ends):
         midnights = _parse(ends.str.replace(_END_OF_DAY, "00", regex=True), order)
-        clock = clock.combine_first(pd.Series(midnights + pd.Timedelta(days=1), ends.index))
+        clock = _filled(clock, pd.Series(midnights + pd.Timedelta(days=1), ends.index))
     return pd.DatetimeIndex(clock if clock.index.equals(column.index) else clock[column.index])
+
+
+def _filled(clock: Column, more: Column) -> Column:
+    """Nanoseconds span few centuries, so beside them a placeholder like the year 1 is no time."""
+    if "ns" in (clock.dt.unit, more.dt.unit):
+        clock, more = (times.where(times.dt.year.between(1678, 2261)) for times in (clock, more))
+    return clock.combine_first(more)
 
 
 def _format_of(cell: str, order: str) -> str | None:
@@ -181,7 +194,8 @@ def _choose(name: str, probe: Column, readings: dict[str, pd.DatetimeIndex]) -> 
     best = min(sparseness, key=lambda order: sparseness[order])
     for order in sparseness:
         clock, as_good = readings[order], sparseness[order] < 4 * sparseness[best]
-        differ = np.flatnonzero(_ticks(clock) != _ticks(readings[best]))
+        known = clock.notna() & readings[best].notna()
+        differ = np.flatnonzero(known & (_ticks(clock) != _ticks(readings[best])))
         if as_good and len(differ):
             at = differ[0]
             raise InputError(
@@ -208,7 +222,8 @@ def _flaws(clock: pd.DatetimeIndex) -> tuple[int, float]:
 
 def _in_written_zone(clock: pd.DatetimeIndex, probe: Column) -> pd.DatetimeIndex:
     """Without a zone if none was written, at the offset if there is one, and otherwise in UTC."""
-    offsets = {found[1] for found in map(_OFFSET.search, probe.tolist()) if found}
+    endings = {cell.rstrip()[-6:]: cell for cell in probe.tolist()}  # Each holds its whole offset.
+    offsets = {found[1] for found in map(_OFFSET.search, endings.values()) if found}
     if not offsets:
         return clock.tz_localize(None)
     zone = pd.to_datetime([f"2000-01-01T00:00{min(offsets)}"], errors="coerce").tz

@@ -16,7 +16,7 @@ from shiftline.data.cells import MISSING, Kind, kind_of, usual_kind
 from shiftline.data.header import Layout, Row, column_of, find_layout, is_blank
 from shiftline.data.intruders import drop_further_headers, refuse_swallowed_rows
 from shiftline.data.numerals import proven_mark
-from shiftline.data.table import Hints, Table, distinct_names
+from shiftline.data.table import MOST_BYTES, Hints, Table, check_shape, distinct_names
 from shiftline.data.tidying import tidy
 
 _HEAD_ROWS = 2000
@@ -39,7 +39,8 @@ def read_delimited(content: bytes, hints: Hints, separator: str | None = None) -
         raise InputError("the file is empty; pass one with a column of numbers")
     layout = find_layout(head, hints.header)
     body = head[layout.start :][:100]
-    kinds = [usual_kind(column_of(body, c)[:20]) for c in range(max(map(len, body), default=1))]
+    check_shape(len(body), width := max(map(len, body), default=1))
+    kinds = [usual_kind(column_of(body, c)[:20]) for c in range(width)]
     header = None if layout.header is None else head[layout.header]
     for c, name in enumerate(distinct_names(header or [""] * len(kinds))[: len(kinds)]):
         if hints.keeps_text(name):
@@ -56,12 +57,17 @@ def read_delimited(content: bytes, hints: Hints, separator: str | None = None) -
         refuse_swallowed_rows(cells, separator, kinds)
     table = Table(cells, _describe(head, layout))
     _drop_blank_rows(table, content, separator)
-    if table.cells.empty:
-        raise InputError(_NO_ROWS)
+    _require_rows(table)
     _name_columns(table, header, separator)
     tidy(table, hints, mark, point_is_usual)
     drop_further_headers(table)
+    _require_rows(table)
     return table
+
+
+def _require_rows(table: Table) -> None:
+    if table.cells.empty:
+        raise InputError(_NO_ROWS)
 
 
 def _split(lines: list[str], separator: str) -> list[Row]:
@@ -117,6 +123,8 @@ def _parse(
     worded = {c for c, kind in enumerate(kinds) if kind in (Kind.TEXT, Kind.TIME)}
     width = len(kinds)
     while True:
+        if 8 * len(content) * width > MOST_BYTES:  # Otherwise the rows need no counting.
+            check_shape(content.count(b"\n"), width)
         # In a column of words, "None" and "-" are words.
         by_column = {c: [""] if c in worded else MISSING for c in range(width)}
         missing: Any = by_column if Kind.TEXT in kinds else MISSING
@@ -135,7 +143,8 @@ def _parse(
                     keep_default_na=False,
                     na_values=missing,
                 )
-            return cells.set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
+            cells.index = pd.RangeIndex(start + 1, start + 1 + len(cells))
+            return cells
         except pd.errors.EmptyDataError:
             raise InputError(_NO_ROWS) from None
         except pd.errors.ParserError as error:
@@ -161,9 +170,9 @@ def _drop_blank_rows(table: Table, content: bytes, separator: str) -> None:
     cells = table.cells
     empty = cells
     for position, _ in sorted(enumerate(cells.dtypes), key=lambda pair: pair[1].kind == "O"):
-        empty = empty[empty[position].isna()]
-        if empty.empty:
+        if not (missing := pd.isna(empty[position].array)).any():
             return
+        empty = empty[missing]
     lines = content.removesuffix(b"\n").split(b"\n")
     rows = empty.index
     if len(lines) == cells.index[-1]:  # Otherwise some cell spans lines.
@@ -196,7 +205,9 @@ def _name_columns(table: Table, header: Row | None, separator: str) -> None:
             )
     names += [""] * (cells.shape[1] - len(names))
     unnamed = [c for c, name in enumerate(names) if not name.strip()]
-    empty = {unnamed[i] for i in np.flatnonzero(cells[unnamed].isna().to_numpy().all(axis=0))}
-    kept = [c for c in range(len(names)) if c not in empty]
-    every = distinct_names(names)
-    table.cells = cells[kept].set_axis([every[c] for c in kept], axis="columns")
+    if len(names) > cells.shape[1]:  # Every row stops short of the header's end.
+        cells = cells.reindex(columns=range(len(names)))
+    table.cells = cells.set_axis(distinct_names(names), axis="columns")
+    if unnamed:
+        empty = np.compress(cells[unnamed].isna().to_numpy().all(axis=0), unnamed)
+        table.cells = table.cells.drop(columns=table.cells.columns[empty])

@@ -12,28 +12,41 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import charset_normalizer
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath
+from shiftline.core.files import FilePath, read_array
 from shiftline.data.delimited import read_delimited
-from shiftline.data.table import Hints, Table, distinct_names, find_name
+from shiftline.data.table import (
+    MOST_COLUMNS,
+    Hints,
+    Table,
+    check_shape,
+    check_size,
+    distinct_names,
+    find_name,
+)
 from shiftline.data.tidying import tidy
 
 if TYPE_CHECKING:
     import polars as pl
 
-MOST_BYTES = 4 * 2**30
-MOST_COLUMNS = 100_000
 _JSON = re.compile(rb'[\s\[]*\{\s*"|\[[\s\[]*-?[\d.]+,')
 _FORMATS = "CSV, TSV, JSON Lines, Parquet, Excel or .npy"
 
 
 def load_table(path: FilePath, hints: Hints) -> Table:
     """The cells of a file, or of standard input for "-"."""
-    content = _content(path)
+    try:
+        return _table(_content(path), hints)
+    except OverflowError:
+        raise InputError(
+            "a number has over 300 digits, more than a float holds; remove it"
+        ) from None
+
+
+def _table(content: bytes, hints: Hints) -> Table:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(content, hints)
     if content.startswith(b"PAR1"):
@@ -50,7 +63,7 @@ def _content(path: FilePath) -> bytes:
     if path == "-":
         content = _limited(sys.stdin.buffer)
     else:
-        _check_size(Path(path).stat().st_size)
+        check_size(Path(path).stat().st_size)
         content = Path(path).read_bytes()
     if not content.startswith(b"\x1f\x8b"):
         return content
@@ -64,13 +77,8 @@ def _limited(stream: Any) -> bytes:
     content = io.BytesIO()
     while block := stream.read(2**24):
         content.write(block)
-        _check_size(content.tell())
+        check_size(content.tell())
     return content.getvalue()
-
-
-def _check_size(size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"the data is over {MOST_BYTES / 2**30:g} GiB; split it into parts")
 
 
 def _as_utf8(content: bytes) -> bytes:
@@ -131,9 +139,12 @@ def _parquet(content: bytes) -> pd.DataFrame:
     import polars as pl
 
     try:
-        frame = pl.read_parquet(io.BytesIO(content))
+        table = pl.scan_parquet(io.BytesIO(content))
+        check_shape(table.select(pl.len()).collect().item(), len(table.collect_schema()))
+        frame = table.collect()
     except (pl.exceptions.PolarsError, OSError) as error:
-        raise InputError(f"cannot open the Parquet file ({error}); save it again") from None
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"cannot open the Parquet file ({cause}); save it again") from None
     return cells_of(frame)
 
 
@@ -154,7 +165,7 @@ def cells_of(frame: "pl.DataFrame") -> pd.DataFrame:
 
 def _array(content: bytes) -> pd.DataFrame:
     try:
-        array = np.load(io.BytesIO(content), allow_pickle=False)
+        array = read_array(io.BytesIO(content), len(content))
     except (ValueError, EOFError):
         raise InputError(
             "the .npy file is cut short or holds Python objects, which are never unpickled; "
@@ -181,7 +192,7 @@ def _records(text: bytes) -> pd.DataFrame:
         try:
             if line.strip():
                 records[number] = json.loads(line)
-        except (json.JSONDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             row = number + getattr(error, "lineno", 1)
             raise InputError(f"line {row} is not whole JSON; write one object a line") from None
     if whole:
@@ -195,6 +206,7 @@ def _records(text: bytes) -> pd.DataFrame:
             "the file is one JSON object of columns; write one object for each row, as pandas "
             "does with to_json(orient='records')"
         )
+    check_shape(len(rows), len(set(chain.from_iterable(rows))))
     nested = any(isinstance(value, dict) for value in rows[0].values())
     cells = pd.json_normalize(rows) if nested else pd.DataFrame(rows)
     return cells.set_axis(list(records))

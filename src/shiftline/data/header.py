@@ -21,7 +21,7 @@ class Layout:
 
 
 def is_blank(row: Row) -> bool:
-    return not any(map(str.strip, row))
+    return not "".join(row).strip()
 
 
 def column_of(rows: list[Row], position: int) -> list[str]:

@@ -72,7 +72,11 @@ class LabeledData:
     ) -> "LabeledData":
         """From one label per sample: a segment starts wherever the label changes.
 
-        A missing label continues the segment before it.
+        Args:
+            data: `(T,)` or `(T, d)`.
+            labels: Each sample's state. A missing one continues the segment before it.
+            name: What tables call it.
+            feature_names: What its columns are called.
         """
         import pandas as pd
 

@@ -18,7 +18,7 @@ from shiftline.data.dates import ORDERS
 from shiftline.data.formats import load_table
 from shiftline.data.ordering import order_rows
 from shiftline.data.recording import Recording
-from shiftline.data.table import Hints, Table, find_columns, listing, matching, tally
+from shiftline.data.table import Column, Hints, Table, find_columns, listing, matching, tally
 
 _BLOCK_ROWS = 8192  # Columns are interleaved in blocks that stay in the cache.
 
@@ -73,7 +73,8 @@ def read_recording(
     # The caller finds each ignored column under the spelling that it gave.
     as_asked = {name: w for name, w in ignored.items() if matching(w, names) == [name]}
     note = "; ".join([summary(len(recording.values), signals, clock), *table.notes])
-    return replace(recording, table=recording.table.rename(columns=as_asked), note=note)
+    cells = recording.table.rename(columns=as_asked) if as_asked else recording.table
+    return replace(recording, table=cells, note=note)
 
 
 def _refuse_sideways(signals: list[str]) -> None:
@@ -137,9 +138,10 @@ def find_signals(
     """The `free` columns that measure something. `counters` are already known not to."""
     cells = table.cells
     free = [name for name in free if clock is None or name not in clock.columns]
-    numeric = [n for n in free if cells[n].dtype.kind in "iuf" and cells[n].notna().any()]
-    measured = [n for n in numeric if n not in counters and not is_counter(n, cells[n])]
-    labels = [name for name in measured if is_annotation(name, cells[name])]
+    columns = {name: cells[name] for name in free}
+    numeric = [n for n, column in columns.items() if column.dtype.kind in "iuf" and column.count()]
+    measured = [n for n in numeric if n not in counters and not is_counter(n, columns[n])]
+    labels = [name for name in measured if is_annotation(name, columns[name])]
     signals = [name for name in measured if name not in labels] or measured or numeric[-1:]
     signals = signals or [name for name in free if cells[name].dtype.kind == "b"]
     if not signals:
@@ -149,24 +151,27 @@ def find_signals(
         )
     if labels := [name for name in labels if name not in signals]:
         table.notes.append(f"left out as labels: {listing(labels, 4)} (--columns)")
-    if unused := [name for name in free if name not in signals and name not in labels]:
+    used = {*signals, *labels}
+    if unused := [name for name in free if name not in used]:
         table.notes.append(f"not used: {listing(unused, 4)}")
     return signals
 
 
 def values_of(table: Table, signals: list[str]) -> Floats:
-    for name in signals:
-        column = table.cells[name]
-        if column.isna().all() or column.dtype.kind not in "biuf":
-            held = "nothing" if column.isna().all() else f"cells like '{column.dropna().iloc[0]}'"
-            raise InputError(f"column {name!r} holds {held}; pass --columns that hold real numbers")
-    columns = [table.cells[name].to_numpy(np.float64) for name in signals]
+    columns = [_numbers(name, table.cells[name]) for name in signals]
     values = np.empty((len(table.cells), len(signals)))
     for start in range(0, len(values), _BLOCK_ROWS):
         block = values[start : start + _BLOCK_ROWS]
         np.stack([column[start : start + _BLOCK_ROWS] for column in columns], axis=1, out=block)
         block[np.isinf(block)] = np.nan
     return values
+
+
+def _numbers(name: str, column: Column) -> Floats:
+    if not column.count() or column.dtype.kind not in "biuf":
+        held = f"cells like {str(column.dropna().iloc[0])[:60]!r}" if column.count() else "nothing"
+        raise InputError(f"column {name!r} holds {held}; pass --columns that hold real numbers")
+    return column.to_numpy(np.float64)
 
 
 def _note_missing(table: Table, signals: list[str], values: Floats, rows: pd.Index) -> None:

@@ -31,13 +31,13 @@ class Recording:
     note: str = ""
 
     def time_at(self, index: int) -> str | None:
-        """A row's time in ISO 8601, or None without a clock."""
+        """The time of sample `index` in ISO 8601, or None without a clock."""
         if self.clock is None or pd.isna(self.clock[index]):
             return None
         return self.clock[index].isoformat()
 
     def written_times(self, indices: Sequence[int] | None = None) -> Column:
-        """Times for a table: dates in ISO 8601, and any other clock as the file has it."""
+        """The times at `indices`, or all: dates in ISO 8601, any other clock as the file has it."""
         picks = slice(None) if indices is None else list(indices)
         if self.clock is not None:
             return pd.Series(self.clock[picks].astype("str"))
@@ -46,9 +46,9 @@ class Recording:
         return self.table[self.time_column].iloc[picks]
 
     def row_at(self, index: int) -> int:
-        """A sample's row in the file, from 1, as a spreadsheet or an editor numbers it."""
+        """The row of sample `index` in the file, from 1, as a spreadsheet numbers it."""
         return int(self.table.index[index])
 
     def column(self, name: str) -> Column:
-        """Any column of the table, by a name in any letter case."""
+        """Any column of the table, by a `name` in any letter case."""
         return self.table[find_name(name, list(self.table.columns))]

@@ -54,7 +54,7 @@ class TimeSeries:
         return pd.Series(self.clock).diff().median()
 
     def select(self, target: Target) -> "TimeSeries":
-        """Only the column or columns named, or all of them for None."""
+        """Only the column or columns that `target` names, or all of them for None."""
         if target is None:
             return self
         wanted = list(target) if isinstance(target, list | tuple | pd.Index) else [target]

@@ -14,6 +14,9 @@ from shiftline.core.wording import counted
 
 Column: TypeAlias = "pd.Series[Any]"
 
+MOST_BYTES = 4 * 2**30
+MOST_COLUMNS = 100_000
+
 
 @dataclass(frozen=True)
 class Hints:
@@ -34,6 +37,7 @@ class Hints:
     text: tuple[str, ...] = ()
 
     def keeps_text(self, name: str) -> bool:
+        """Whether the column with this `name` is to stay as written."""
         return any(matching(wanted, [name]) for wanted in self.text)
 
 
@@ -59,6 +63,26 @@ class Table:
             self.notes.append(f"left out {tally(rows, kind)}")
 
 
+def check_size(size: int) -> None:
+    """Refuse data of `size` bytes if that is too much to hold whole."""
+    if size > MOST_BYTES:
+        raise InputError(
+            f"the data is over {MOST_BYTES / 2**30:g} GiB, the most that is read whole; `score` "
+            "and `watch` take a Parquet or .npy file of any length in pieces (see docs/long.md), "
+            "and for other commands split it into parts"
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """A small file can describe a huge table: by compression, or with one very wide row."""
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"the table has {columns:,} columns, and {MOST_COLUMNS:,} is the limit; "
+            "let time run down the rows"
+        )
+    check_size(8 * rows * columns)
+
+
 def tally(rows: Any, noun: str) -> str:
     """How many there are of something, and the first one's row."""
     return f"{counted(len(rows), noun)} ({'first at ' if len(rows) > 1 else ''}row {min(rows)})"
@@ -71,13 +95,17 @@ def listing(names: Sequence[str], most: int = 10) -> str:
 
 def sample(column: Column, size: int) -> Column:
     """Up to `size` filled cells, spread evenly from the first to the last."""
-    picks = np.linspace(0, len(column) - 1, min(size, len(column))).astype(int)
-    found = column.iloc[picks].dropna()
-    return found if 2 * len(found) >= len(picks) else sample(column.dropna(), size)
+    picked = column
+    if len(column) > size:
+        picked = column.take(np.linspace(0, len(column) - 1, size).astype(int))
+    found = picked.dropna() if pd.isna(picked.array).any() else picked
+    return found if 2 * len(found) >= len(picked) else sample(column.dropna(), size)
 
 
 def floats_of(column: Column) -> Floats:
-    return column.to_numpy(np.float64, na_value=np.nan)
+    """A column as a clock might use it: what is too large to be subtracted is missing."""
+    values = column.to_numpy(np.float64, na_value=np.nan)
+    return np.where(wild, np.nan, values) if (wild := np.abs(values) > 1e150).any() else values
 
 
 def tidy_text(text: object) -> str:
@@ -87,12 +115,12 @@ def tidy_text(text: object) -> str:
 def distinct_names(names: Sequence[object]) -> list[str]:
     """Column names in which a blank one is its position from 1, and repeats are numbered."""
     taken: dict[str, None] = {}
+    copies: dict[str, int] = {}
     for position, written in enumerate(names, 1):
         name = stem = tidy_text(written) or str(position)
-        copy = 1
         while name in taken:
-            copy += 1
-            name = f"{stem} ({copy})"
+            copies[stem] = copies.get(stem, 1) + 1
+            name = f"{stem} ({copies[stem]})"
         taken[name] = None
     return list(taken)
 

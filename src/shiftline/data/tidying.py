@@ -69,10 +69,12 @@ def _drop_totals(table: Table) -> None:
     for name in _worded(table.cells):
         column = table.cells[name]
         tail = column.iloc[-_SUMMARY_ROWS:]
-        words = tail[[bool(SUMMARY.fullmatch(str(cell).strip())) for cell in tail]]
+        if not any(sums := [bool(SUMMARY.fullmatch(str(cell).strip())) for cell in tail]):
+            continue
+        words = tail[sums]
         rows = words.index
         # A word that the column uses elsewhere is a label, and rows of data may not follow.
-        if 0 < len(rows) < len(column) and column.isin(words).sum() == len(rows):
+        if len(rows) < len(column) and column.isin(words).sum() == len(rows):
             below = table.cells.loc[rows[0] :].drop(rows)
             if (below.notna().sum(axis="columns") <= 1).all():
                 table.leave_out(rows, "summary row")

@@ -8,12 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from shiftline.core.checks import finite, one_of, positive
+from shiftline.core.checks import finite, one_of, positive, whole
 from shiftline.core.containers import as_floats
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.data.labeled import default_names
 from shiftline.scenarios.frozen import frozendict, settle
+
+MOST_CORRELATED = 2048
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class DistributionSpec(ABC):
 
     @property
     def feature_names(self) -> tuple[str, ...]:
+        """What its columns are called."""
         return default_names(1)
 
     @abstractmethod
@@ -40,7 +43,7 @@ class DistributionSpec(ABC):
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
-        """`size` samples, `(size,)` or `(size, features)`."""
+        """`size` samples from `rng`, `(size,)` or `(size, features)`."""
 
     @abstractmethod
     def centre_and_spread(self) -> tuple[Any, Any]:
@@ -76,6 +79,7 @@ class UniformSpec(DistributionSpec):
     def _check(self) -> None:
         low = finite("low", self.low)
         settle(self, low=low, high=finite("high", self.high, low))
+        finite("high - low", self.high - low)
 
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         return rng.uniform(self.low, self.high, size)
@@ -140,11 +144,11 @@ class MultivariateNormalSpec(DistributionSpec):
         values = as_floats(list(given.values()) if isinstance(given, Mapping) else given, "means")
         if values.ndim != 1 or not values.size or not np.isfinite(values).all():
             raise InputError("means must hold one finite number for each feature, at least one")
-        count = len(values)
+        count = whole("the number of means", len(values), 1, MOST_CORRELATED)
         names = map(str, given) if isinstance(given, Mapping) else default_names(count)
         matrix = as_floats(self.covariance, "covariance")
         if matrix.shape in ((), (count,)):
-            matrix = np.eye(count) * matrix
+            matrix = np.diag(np.broadcast_to(matrix, count))
         if matrix.shape != (count, count):
             raise InputError(
                 f"covariance has shape {matrix.shape} for {count} means; "

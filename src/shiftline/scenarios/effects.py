@@ -12,6 +12,8 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.scenarios.frozen import settle
 
+_MOST_COEFFICIENTS = 1000
+
 
 @dataclass
 class Layers:
@@ -35,7 +37,7 @@ class Effect(ABC):
 
     @abstractmethod
     def apply(self, layers: Layers, span: slice, rng: np.random.Generator) -> None:
-        """Edit the rows in `span`."""
+        """Edit the rows of `layers` in `span`, with any randomness from `rng`."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,11 @@ class Autocorrelation(Effect):
 
     def __post_init__(self) -> None:
         given = np.atleast_1d(np.array(self.coefficients, dtype=object))
+        whole("the number of coefficients", len(given), 1, _MOST_COEFFICIENTS)
         weights = tuple(finite("an autoregressive coefficient", c) for c in given)
-        if not weights or np.abs(np.roots([1, *(-c for c in weights)])).max() >= 1:
+        if np.abs(np.roots([1, *(-c for c in weights)])).max() >= 1:
             raise InputError(
-                f"coefficients {weights} give noise that never settles; "
+                f"coefficients {weights!r:.200} give noise that never settles; "
                 "use smaller ones (a single one lies between -1 and 1)"
             )
         settle(self, coefficients=weights)
@@ -139,7 +142,7 @@ class Gaps(Effect):
 
     def __post_init__(self) -> None:
         _check_rate(self.rate)
-        whole("length", self.length)
+        whole("length", self.length, 1, 2**62)
 
     def apply(self, layers: Layers, span: slice, rng: np.random.Generator) -> None:
         level = layers.level[span]

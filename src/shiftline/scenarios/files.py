@@ -1,47 +1,31 @@
 """Scenarios written as YAML, or as plain dicts and lists."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from shiftline.core.checks import one_of, whole
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.scenarios.distributions import DistributionSpec
 from shiftline.scenarios.effects import Effect
+from shiftline.scenarios.loading import load_yaml
 from shiftline.scenarios.specs import ScenarioSpec, SegmentPlan, SegmentSpec
 
 _VERSION = 1
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads 1e-3 as a number, as people expect. YAML 1.1 makes it text."""
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
-)
-
-
 def scenario_from_mapping(mapping: Mapping[str, Any]) -> ScenarioSpec:
-    """A scenario from nested dicts and lists whose keys are the specs' field names."""
+    """A scenario from a `mapping` of dicts and lists whose keys are the specs' field names."""
     scenario: ScenarioSpec = _build(ScenarioSpec, mapping, "scenario")
     return scenario
 
 
 def scenarios_from_yaml(path: FilePath) -> dict[str, ScenarioSpec]:
-    """The scenarios of a file, by name: one alone, or a list or mapping under `scenarios`."""
+    """The scenarios at `path`, by name: one alone, or a list or mapping under `scenarios`."""
     try:
-        with Path(path).open("rb") as file:
-            content = yaml.load(file, _Loader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    try:
-        content = dict(_expect(content, Mapping, "the file"))
+        content = dict(_expect(load_yaml(path), Mapping, "the file"))
         if whole("version", content.pop("version", _VERSION)) > _VERSION:
             raise InputError(f"its format is newer than version {_VERSION}; upgrade shiftline")
         entries = content.get("scenarios", [{"name": Path(path).stem, **content}])
@@ -57,7 +41,7 @@ def scenarios_from_yaml(path: FilePath) -> dict[str, ScenarioSpec]:
 
 
 def scenario_from_yaml(path: FilePath) -> ScenarioSpec:
-    """The only scenario of a file."""
+    """The only scenario of the file at `path`."""
     first, *others = (scenarios := scenarios_from_yaml(path)).values()
     if others:
         raise InputError(f"{path} holds {', '.join(scenarios)}; use scenarios_from_yaml")
@@ -122,4 +106,5 @@ _PARTS: dict[str, _Reader] = {
     "columns": _named(_distribution),
     "metadata": _named(lambda given, where: given),
     "plan_name": lambda given, where: str(given),
+    "name": lambda given, where: given if given is None else str(given),
 }

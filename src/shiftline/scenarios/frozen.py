@@ -7,7 +7,7 @@ V = TypeVar("V")
 
 
 class frozendict(Mapping[str, V]):
-    """A read-only dict that keeps its order. Takes what `dict` takes."""
+    """A read-only dict that keeps its order. It takes `items` and `named` ones as `dict` does."""
 
     def __init__(self, items: Any = (), /, **named: V) -> None:
         self._items: dict[str, V] = dict(items, **named)
@@ -29,7 +29,10 @@ class frozendict(Mapping[str, V]):
 
 
 class StateDescriptor(frozendict[Any]):
-    """What a segment stands for, as in `StateDescriptor(type="idle", load=0)`."""
+    """What a segment stands for, as in `StateDescriptor(type="idle", load=0)`.
+
+    It takes `items` and `named` ones as `dict` does.
+    """
 
     def __str__(self) -> str:
         if list(self) == ["type"]:

@@ -7,16 +7,24 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from shiftline.core.checks import one_of, whole
+from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.data.labeled import LabeledData
 from shiftline.scenarios.effects import Layers
 from shiftline.scenarios.frozen import StateDescriptor
-from shiftline.scenarios.specs import ScenarioSpec
+from shiftline.scenarios.specs import MOST_VALUES, ScenarioSpec
 
 
 @dataclass(frozen=True)
 class SegmentInfo:
-    """A generated segment: its first and last sample, its plan, and that plan's state."""
+    """A generated segment.
+
+    Attributes:
+        start: Its first sample.
+        end: Its last sample.
+        plan_name: The plan that it follows.
+        state: That plan's label.
+    """
 
     start: int
     end: int
@@ -26,7 +34,14 @@ class SegmentInfo:
 
 @dataclass(frozen=True, eq=False)
 class GeneratedSeries:
-    """One draw of a scenario. `data` is `(samples, features)`."""
+    """One draw of a scenario.
+
+    Attributes:
+        name: The scenario's.
+        data: `(samples, features)`.
+        feature_names: What the columns are called.
+        segments: Its stretches, in order.
+    """
 
     name: str
     data: Floats
@@ -41,7 +56,7 @@ class GeneratedSeries:
     def labeled(
         self, name: str | None = None, features: Iterable[str] | None = None
     ) -> LabeledData:
-        """As a provider for detectors and metrics, with all `features` or only those named."""
+        """As a provider called `name` for detectors and metrics, of all `features` or some."""
         names = self.feature_names if features is None else tuple(features)
         columns = [
             self.feature_names.index(one_of("feature", n, self.feature_names)) for n in names
@@ -60,7 +75,19 @@ class GenericSeriesGenerator:
         self._rng = np.random.default_rng(seed)
 
     def generate_from_scenario(self, scenario: ScenarioSpec) -> GeneratedSeries:
-        """Draw the segments in order, and then lay the effects over them."""
+        """Draw the segments of `scenario` in order, and then lay the effects over them."""
+        try:
+            with np.errstate(over="raise", invalid="raise"):
+                series = self._draw(scenario)
+            if not np.isinf(series.data).any():
+                return series
+        except FloatingPointError:
+            pass
+        raise InputError(
+            f"scenario {scenario.name!r} gives values too large for a float; use milder settings"
+        )
+
+    def _draw(self, scenario: ScenarioSpec) -> GeneratedSeries:
         edges = accumulate((segment.length for segment in scenario.segments), initial=0)
         spans = [slice(start, stop) for start, stop in pairwise(edges)]
         data = np.empty((spans[-1].stop, len(scenario.feature_names)))
@@ -114,16 +141,17 @@ class ScenarioDatasetGenerator:
         """`size` series of the `scenario` with that name."""
         if not isinstance(scenario, ScenarioSpec):
             scenario = self.scenarios[one_of("scenario", scenario, self.scenarios)]
+        count = whole("the number of series", size, 1, MOST_VALUES // scenario.size)
         return [
             self._generator.generate_from_scenario(scenario).labeled(f"{scenario.name}_{number}")
-            for number in range(whole("the number of series", size))
+            for number in range(count)
         ]
 
 
 def build_plain_univariate_labeled_data(
     series: GeneratedSeries, feature_name: str | None = None, name: str | None = None
 ) -> LabeledData:
-    """A provider called `name` of one feature, which needs naming only among several."""
+    """A provider called `name` of one feature of `series`. Among several, give `feature_name`."""
     if len(series.feature_names) == 1:
         whole_series = series.labeled(name)
         whole_series.feature_names = (feature_name or series.feature_names[0],)
@@ -134,7 +162,7 @@ def build_plain_univariate_labeled_data(
 def build_plain_multivariate_labeled_data(
     series: GeneratedSeries, name: str | None = None
 ) -> LabeledData:
-    """A provider called `name` of every feature."""
+    """A provider called `name` of every feature of `series`."""
     return series.labeled(name)
 
 

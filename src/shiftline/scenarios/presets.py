@@ -7,10 +7,17 @@ import numpy as np
 from shiftline.core.checks import one_of, whole
 from shiftline.core.errors import InputError
 from shiftline.data.labeled import LabeledData
-from shiftline.scenarios.distributions import DistributionSpec, MultivariateNormalSpec, NormalSpec
+from shiftline.scenarios.distributions import (
+    MOST_CORRELATED,
+    DistributionSpec,
+    MultivariateNormalSpec,
+    NormalSpec,
+)
 from shiftline.scenarios.effects import Autocorrelation, Effect, Gaps, Outliers, Season, Trend
 from shiftline.scenarios.generator import ScenarioDatasetGenerator
-from shiftline.scenarios.specs import ScenarioSpec, SegmentPlan, SegmentSpec
+from shiftline.scenarios.specs import MOST_VALUES, ScenarioSpec, SegmentPlan, SegmentSpec
+
+_MOST_SEGMENTS = 1_000_000
 
 
 class _Preset(NamedTuple):
@@ -40,18 +47,27 @@ PRESETS = {
         effects=(Autocorrelation(0.5), Season(50, 0.5), Trend(0.0005), Outliers(), Gaps(0.02, 5)),
     ),
 }
+"""The ready-made scenarios, by name."""
 
 
 def preset_scenario(
     preset: str, series_length: int = 1200, n_features: int | None = None, num_segments: int = 3
 ) -> ScenarioSpec:
-    """The scenario behind `preset_dataset`, which explains the arguments."""
+    """A ready-made scenario.
+
+    Args:
+        preset: One of `PRESETS`.
+        series_length: Samples in each series.
+        n_features: Channels. By default as few as the preset needs.
+        num_segments: Segments of equal length. "no_shifts" always has one.
+    """
     change = PRESETS[one_of("preset", preset, PRESETS)]
-    count = change.features if n_features is None else whole("n_features", n_features)
+    count = change.features if n_features is None else n_features
+    count = whole("n_features", count, 1, MOST_CORRELATED)
     if preset == "covariance_shifts" and count < 2:
         raise InputError("covariance_shifts needs at least 2 features")
-    parts = whole("num_segments", num_segments)
-    whole("series_length", series_length, parts)
+    parts = whole("num_segments", num_segments, 1, _MOST_SEGMENTS)
+    whole("series_length", series_length, parts, MOST_VALUES // count)
     parts = 1 if preset == "no_shifts" else parts
     lengths = np.diff(np.arange(parts + 1) * series_length // parts).tolist()
     segments = [

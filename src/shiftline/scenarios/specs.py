@@ -102,11 +102,17 @@ class ScenarioSpec:
                 )
         if self.segments[0].transition:
             raise InputError("the first segment has nothing to glide from; remove its transition")
-        if sum(s.length for s in self.segments) * len(self.feature_names) > MOST_VALUES:
+        if self.size > MOST_VALUES:
             raise InputError(f"a scenario holds at most {MOST_VALUES:,} values; shorten it")
 
     @property
+    def size(self) -> int:
+        """How many values one series of it holds: samples times features."""
+        return sum(segment.length for segment in self.segments) * len(self.feature_names)
+
+    @property
     def feature_names(self) -> tuple[str, ...]:
+        """What its columns are called, which is the same in every plan."""
         return self.plans[self.segments[0].plan_name].distribution.feature_names
 
 

@@ -12,38 +12,15 @@ from shiftline.data.labeled import LabeledData
 from shiftline.latent import latent_model, recover
 from shiftline.latent.likelihoods import switching_ar
 from shiftline.metrics import compare, plot_comparison
-from shiftline.offline import Pelt, SeededBinseg, ShapeSplitter
+from shiftline.offline import Pelt
 from shiftline.online import NoResetOnlineDetector, OnlineResetDetector, PageTwoSidedCusum
-from shiftline.subspace import SST, PeakDetector, tune
+from shiftline.subspace import SST, tune
 
 CLOCK = pd.date_range("2024-03-01", periods=600, freq="h", tz="Europe/Berlin", name="at")
 VALUES = np.sin(np.cumsum(np.repeat([0.4, 1.1], 300))) + np.repeat([0, 6], 300)
 VALUES += np.random.default_rng(0).normal(0, 0.1, 600)
 SERIES = pd.Series(VALUES, CLOCK, name="<b>flow")
 SAMPLING = {"model": switching_ar(), "draws": 200, "warmup": 200}
-DETECTORS = {
-    "auto": lambda data: shiftline.detect(data),
-    "peaks": PeakDetector(SST(20), threshold=2).detect,
-    "pelt": Pelt(n_changes=1).detect,
-    "seeded": SeededBinseg().detect,
-    "shape": ShapeSplitter(n_changes=1).detect,
-    "online": OnlineResetDetector(PageTwoSidedCusum(50), threshold=10).detect,
-    "latent": latent_model(**SAMPLING).detect,
-}
-
-
-@pytest.mark.parametrize("engine", DETECTORS)
-def test_changes_stand_on_the_index(engine):
-    detect = DETECTORS[engine]
-    points = detect(VALUES).change_points
-    assert points
-    for data in (SERIES, SERIES.to_frame()):
-        found = detect(data)
-        assert found.change_points == points
-        assert found.times.equals(CLOCK[list(points)])
-        assert found.times.name == "at"
-        assert list(found.to_frame()["time"]) == list(found.times)
-    assert detect(pl.DataFrame({"flow": VALUES})).times == points
 
 
 def test_a_detection_without_changes_has_an_empty_table():
@@ -75,7 +52,7 @@ def test_names_and_a_time_column_are_kept(library):
 
 def test_rows_of_a_clock_with_gaps_keep_their_times():
     patchy = SERIES.drop(CLOCK[100:130])
-    found = DETECTORS["latent"](shiftline.timeseries(patchy))
+    found = latent_model(**SAMPLING).detect(shiftline.timeseries(patchy))
     assert found.change_points[0] > 100
     assert found.times.equals(patchy.index[list(found.change_points)])
 
