@@ -1,5 +1,6 @@
 """Flags, q-values and the tables of the Python interface."""
 
+from threading import Lock
 from types import SimpleNamespace
 
 import numpy as np
@@ -89,6 +90,7 @@ def test_names_and_times_come_back_as_they_went_in():
         (sensors(2), {"by": "sensor"}, "apart already"),
         (sensors(2), {"alpha": 2}, "at most 1"),
         (sensors(2), {"detector": Pelt}, "an object"),
+        (sensors(2), {"detector": SimpleNamespace(detect=Lock())}, "open files and locks"),
         (sensors(2), {"client": "tcp://127.0.0.1:1"}, "must be a dask"),
         (sensors(2), {"output": "absent/out.csv"}, "folder does not exist"),
         ({"a": [1], "b": [2]}, {}, "no group could be analysed"),

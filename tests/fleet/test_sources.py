@@ -1,6 +1,7 @@
-"""Files, folders, patterns and Parquet datasets all give the ranking of the same series in memory."""
+"""Files, folders, patterns and Parquet datasets give the ranking of the same series in memory."""
 
 import pandas as pd
+import polars as pl
 import pytest
 from fleet_cases import long_frame, sensors, timed, write_files, write_parquet
 
@@ -81,6 +82,15 @@ def test_numbered_and_blank_names_in_a_dataset(tmp_path):
     assert fleet.detect(
         dataset(tmp_path, ["day"], FRAME.assign(sensor=numbers)), by="sensor"
     ).flagged == ["", "2"]
+
+
+@pytest.mark.parametrize(("partitions", "by"), [(["sensor"], None), (["day"], "sensor")])
+def test_partition_columns_that_the_files_repeat_are_no_signals(tmp_path, partitions, by):
+    frame = FRAME.assign(sensor=FRAME["sensor"].str[1].astype(int))
+    columns = {name: frame[name].to_numpy() for name in ("time", "sensor", "value", *partitions)}
+    pl.DataFrame(columns).write_parquet(tmp_path, partition_by=partitions)
+    p_values = fleet.detect(tmp_path, by=by).to_frame()["p_value"]
+    assert list(p_values) == list(fleet.detect(SERIES).to_frame()["p_value"])
 
 
 def test_long_files_are_split_one_by_one(tmp_path, expected):

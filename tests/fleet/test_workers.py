@@ -118,9 +118,9 @@ def test_a_script_needs_no_main_guard_and_survives_what_killed_its_last_run(tmp_
     )
     runs = [
         subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True)
-        for _ in "12"
+        for _ in "123"
     ]
-    assert [(run.returncode, run.stdout) for run in runs] == [(9, b""), (0, b"bad\n")]
+    assert [(run.returncode, run.stdout) for run in runs] == [(9, b""), *[(0, b"bad\n")] * 2]
 
 
 @pytest.mark.parametrize(("blow", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
@@ -133,10 +133,12 @@ def test_the_command_resumes_after_an_interruption(tmp_path, capsys, blow, statu
     files[-1].unlink()
     os.mkfifo(files[-1])
     command = [sys.executable, "-m", "shiftline", *arguments]
-    with subprocess.Popen(command, env=os.environ | {"SHIFTLINE_THREADS": "1"}) as run:
-        with files[-1].open("wb"):  # Returns when the run opens it.
-            run.send_signal(blow)
-            assert run.wait(60) == status
+    with (
+        subprocess.Popen(command, env=os.environ | {"SHIFTLINE_THREADS": "1"}) as run,
+        files[-1].open("wb"),  # Returns when the run opens it.
+    ):
+        run.send_signal(blow)
+        assert run.wait(60) == status
     assert not output.exists()
     files[-1].unlink()
     files[-1].write_bytes(content)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from shiftline.cli.scoring import scorer_for, threshold_for
 from shiftline.cli.terminal import print_table
+from shiftline.data.instants import rows_at
 from shiftline.data.recording import Recording
 from shiftline.fleet.analysis import Outcome
 from shiftline.fleet.changes import AnyDetector
@@ -54,7 +55,9 @@ class Peaks(AnyDetector):
         count = {0: "No change found", 1: "1 change"}.get(len(points), f"{len(points)} changes")
         outcome.extra["headline"] = f"{count} ({describe(scorer)})"
         if data.time_column is not None:
-            outcome.extra["times"] = list(map(str, data.written_times(points).fillna("-")))
+            outcome.extra["times"] = list(
+                map(str, rows_at(data, points).written_times().fillna("-"))
+            )
         return outcome
 
 

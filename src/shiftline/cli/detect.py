@@ -63,7 +63,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from shiftline.cli.answers import Peaks, print_peaks, scoring_options
-    from shiftline.data.writing import write_table
     from shiftline.fleet.changes import Automatic, checked_alpha
 
     automatic = _is_automatic(args)
@@ -90,7 +89,7 @@ def run(args: argparse.Namespace) -> int:
     with groups.ranked(args, analysis, alpha, read) as ranking:
         # Files come first, so that a closed pipe cannot cost them.
         if args.output:
-            write_table([ranking.table()], args.output)
+            ranking.write(args.output)
         _draw(args, ranking, automatic)
         reporting.report_fleet(args, ranking, _sentence, ("method", "alpha", "window", "step"))
         groups.show(args, ranking, tell, "changes index time kind")

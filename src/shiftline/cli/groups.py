@@ -152,7 +152,7 @@ def _note_each(
     for text, count in counts.most_common(_MOST_NOTES):
         name = next(entry.name for entry in entries if text in texts(entry))
         more = f" and {count - 1:,} more" if count > 1 else ""
-        note(f"{prefix}{name}{more}: {text}" if name else text)
+        note(prefix + (f"{name}{more}: {text}" if name else text))
     if len(counts) > _MOST_NOTES:
         note(f"and {len(counts) - _MOST_NOTES:,} more {kind}")
 

@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="seeds the sampler and the worlds (default: 0)")
     add("--json", action="store_true", help="print JSON")
     add("--plot", metavar="FILE", help="draw the signals and states")
-    add("--output", metavar="FILE", help="write each row's state, as CSV or .parquet")
+    add("-o", "--output", metavar="FILE", help="write each row's state, as CSV or .parquet")
     add("--ranking", metavar="FILE", help="write a row for each series, as CSV or .parquet")
     reporting.add_report_argument(parser)
     reporting.add_status_argument(parser)
@@ -64,8 +64,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from shiftline.data.writing import format_of, write_table
     from shiftline.fleet.modes import Modes, Search, state_tables
+    from shiftline.fleet.samples import write_samples
     from shiftline.latent.answers import in_words
 
     if args.plot is not None:
@@ -85,11 +85,11 @@ def run(args: argparse.Namespace) -> int:
     with groups.ranked(args, analysis) as ranking:
         # Files come first, so that a closed pipe cannot cost them.
         if args.ranking:
-            write_table([ranking.table()], args.ranking)
+            ranking.write(args.ranking)
         for _, _, (result, *_), path in groups.pictures(ranking, args.plot):
             save_figure(result.plot(), path)
         reporting.report_fleet(args, ranking, lambda found: f"The answer is {found['answer']}.")
         if args.output:
-            write_table(state_tables(ranking, format_of(args.output) == "csv"), args.output)
+            write_samples(state_tables, ranking, args.output)
         groups.show(args, ranking, tell, "answer mechanisms episodes")
         return groups.status(args, ranking, lambda entry: ranking.found(entry)["answer"] == "yes")

@@ -36,14 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from shiftline.cli.answers import ChosenScores, scoring_options
-    from shiftline.data.writing import format_of, write_table
+    from shiftline.fleet.samples import write_samples
     from shiftline.fleet.scores import score_tables
 
     if groups.is_lone(args):
         return _score_lone(args)
     analysis = ChosenScores(scoring_options(args))
     with groups.ranked(args, lambda *_: analysis) as ranking:
-        write_table(score_tables(ranking, format_of(args.output) == "csv"), args.output)
+        write_samples(score_tables, ranking, args.output)
         return groups.status(args, ranking)
 
 

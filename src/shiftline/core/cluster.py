@@ -1,5 +1,6 @@
 """Dask's one home: it is imported only when a cluster is asked for."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -10,6 +11,7 @@ import shiftline
 from shiftline.core.containers import is_a
 from shiftline.core.errors import InputError
 from shiftline.core.extras import load_extra
+from shiftline.core.pools import sendable
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,7 +23,7 @@ _LOST = "the scheduler went away or cancelled the work; start it, and run this a
 
 @contextmanager
 def connected(address: str | None) -> Iterator[Any]:
-    """A client of the scheduler at `address`, or None without an address."""
+    """For a command: a client of the scheduler at `address`, or None without an address."""
     if address is None:
         yield None
         return
@@ -33,10 +35,15 @@ def connected(address: str | None) -> Iterator[Any]:
             f"no Dask scheduler answers at {address!r}; start one with `dask scheduler`, and "
             "pass the address that it prints, such as tcp://HOST:8786"
         ) from None
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)  # It would put a traceback before our line on a lost scheduler.
     try:
+        Cluster(client).close()  # Checks the workers before any input is read.
         yield client
     finally:
         client.close(timeout=_CONNECTING)
+        log.setLevel(level)
 
 
 class Cluster:
@@ -69,18 +76,9 @@ class Cluster:
         return 3 * self.threads
 
     def submit(self, task: Callable[[T], R], item: T) -> "Future[R]":
-        import cloudpickle
-
-        try:
-            call = cloudpickle.dumps((task, item))
-        except (TypeError, AttributeError, cloudpickle.pickle.PicklingError) as error:
-            raise InputError(
-                f"the work cannot be sent to a cluster ({error}); keep open files and locks out "
-                "of the detector, or leave out the client"
-            ) from None
         if self._client.status != "running":
             raise InputError(_LOST)
-        future: Future[R] = self._executor.submit(self._guarded, call)
+        future: Future[R] = self._executor.submit(self._guarded, sendable((task, item)))
         return future
 
     def crashed(self, future: "Future[Any]") -> bool:

@@ -1,12 +1,15 @@
 """Workers in other processes, which may die in the middle of a task."""
 
 import os
+import pickle
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, Protocol, TypeVar
+
+from shiftline.core.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,6 +30,19 @@ class Pool(Protocol):
 
     def close(self) -> None:
         """Abandon the tasks that are under way."""
+
+
+def sendable(work: Any) -> bytes:
+    """`work` for a worker to load, with the code of any class or function from a script."""
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(work))
+    except (TypeError, AttributeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"the work cannot be copied to a worker ({error}); keep open files and locks out of "
+            "the detector"
+        ) from None
 
 
 def as_finished(
@@ -81,13 +97,19 @@ class Processes:
         return future
 
     def crashed(self, future: "Future[Any]") -> bool:
-        from loky.process_executor import TerminatedWorkerError
+        from loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 
         executor = self._busy.pop(future)
         if isinstance(future.exception(), TerminatedWorkerError):
             executor.shutdown(kill_workers=True)
             return True
         self._idle.append(executor)
+        if isinstance(error := future.exception(), BrokenProcessPool):
+            cause = str(error.__cause__ or error).strip('"\n').rpartition("\n")[2]
+            raise InputError(
+                f"a worker cannot load the task ({cause}); put the detector in a module that can "
+                "be imported, or pass processes=False"
+            )
         return False
 
     def close(self) -> None:

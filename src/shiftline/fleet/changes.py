@@ -4,10 +4,13 @@ import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from shiftline.core.checks import positive
+from shiftline.core.chunks import picked
 from shiftline.core.errors import InputError
+from shiftline.data.instants import rows_at
 from shiftline.data.recording import Recording
 from shiftline.fleet.analysis import Analysis, Entry, Outcome
 from shiftline.fleet.pieces import Group
@@ -86,7 +89,7 @@ class AnyDetector(ChangeAnalysis):
 
     def __call__(self, data: Recording, group: Group) -> Outcome:
         # A copy, lest one series leave its state to the next.
-        return self.outcome(copy.deepcopy(self.detector).detect(signal_of(data)), data)
+        return self.outcome(copy.deepcopy(self.detector).detect(own_values(data)), data)
 
     def outcome(self, detection: Any, data: Recording) -> Outcome:
         if not (hasattr(detection, "change_points") and hasattr(detection, "statistic")):
@@ -97,14 +100,17 @@ class AnyDetector(ChangeAnalysis):
         scores, p_value = getattr(detection, "scores", None), getattr(detection, "p_value", None)
         if p_value is not None and not 0 <= p_value <= 1:
             raise InputError(f"the detector's p_value is {p_value}; it must lie from 0 to 1")
+        points = [int(index) for index in detection.change_points]
+        few = rows_at(data, points)  # The recording and its scores may be memory maps.
+        heights = None if scores is None else picked(np.asarray(scores), points)
         changes = [
             {
-                "index": int(index),
-                "row": data.row_at(index),
-                "time": data.time_at(index),
-                "score": None if scores is None else float(scores[index]),
+                "index": index,
+                "row": few.row_at(k),
+                "time": few.time_at(k),
+                "score": None if heights is None else float(heights[k]),
             }
-            for index in detection.change_points
+            for k, index in enumerate(points)
         ]
         return Outcome(
             {"changes": changes, "columns": data.columns, "samples": len(data.values)},
@@ -122,7 +128,7 @@ def checked_alpha(alpha: float) -> float:
     return float(alpha)
 
 
-def signal_of(recording: Recording) -> Any:
+def own_values(recording: Recording) -> Any:
     """The values for a user's own code, which may write into them."""
     values = recording.values
     return (values[:, 0] if values.shape[1] == 1 else values).copy()

@@ -28,6 +28,7 @@ from shiftline.fleet.pieces import (
     Reading,
     Unreadable,
     file_identity,
+    legible,
     members_of,
     runs_of,
 )
@@ -38,17 +39,23 @@ _ROW = "shiftline row"
 
 
 class _Part(NamedTuple):
-    """A file, with the columns that its folders add, and the number of rows before it."""
+    """A file, with the columns that its folders add, and the number of rows before it.
+
+    Some writers repeat those columns in the file, where the `unused` could pass for signals.
+    """
 
     path: str
     constants: Group
+    unused: tuple[str, ...]
     offset: int = 0
     length: int = 0
 
     def scan(self) -> Any:
         rows = _scan(self.path).with_row_index(_ROW).cast({_ROW: pl.Int64})
         constants = {name: pl.lit(cell, pl.String) for name, cell in self.constants.items()}
-        return rows.with_columns(pl.col(_ROW) + self.offset, **constants)
+        return rows.drop(self.unused, strict=False).with_columns(
+            pl.col(_ROW) + self.offset, **constants
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,11 +144,13 @@ def dataset_pieces(
     outer = [name for word in reading.by for name in matching(word, columns)]
     outer = outer if reading.by else [name for name in columns if name not in timing]
     inner = [word for word in reading.by if not matching(word, columns)]
+    unused = tuple(name for name in columns if name not in (*outer, *timing))
+    hidden = tuple(columns)
     partitions: dict[tuple[str, ...], list[_Part]] = {}
     for path, cells in files.items():
         constants = {name: cells.get(name, "") for name in (*outer, *timing)}
         key = tuple(constants[name] for name in outer)
-        partitions.setdefault(key, []).append(_Part(str(Path(path).absolute()), constants))
+        partitions.setdefault(key, []).append(_Part(str(Path(path).absolute()), constants, unused))
     if inner:
         inner = find_columns(
             inner, [n for n in _columns(list(files)) if n not in columns] + columns
@@ -150,7 +159,7 @@ def dataset_pieces(
     for key, parts in partitions.items():
         own = group | dict(zip(outer, key, strict=True))
         if len(parts) == 1 and not inner and not timing:
-            pieces.append(File.at(parts[0].path, own))
+            pieces.append(File.at(parts[0].path, own, ignore=hidden))
         else:
             pieces += _pieces(parts, own, tuple(outer), tuple(inner))
     return (*outer, *inner), pieces
@@ -168,12 +177,15 @@ def _pieces(
                     part._replace(length=_scan(part.path).select(pl.len()).collect().item())
                 )
         except InputError as error:
-            yield Unreadable(group, 0, 1, str(error))
+            unknown = dict.fromkeys(inner, f"(in {legible(part.path)})")
+            yield Unreadable(group | unknown, 0, 1, str(error))
             if not inner:  # The one series would be judged on a part of its data.
                 return
     *offsets, total = [0, *accumulate(part.length for part in sound)]
     parts = [p._replace(offset=at) for p, at in zip(sound, offsets, strict=True) if p.length]
     if not parts:
+        if not inner:
+            yield Unreadable(group, 0, 1, "its files have no rows of data")
         return
     if not inner:
         yield Rows(group, total, 1, parts, range(total), outer, (), [])

@@ -1,7 +1,7 @@
 """`detect`, `score` and `regimes` for many series, from Python."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,15 +9,16 @@ import pandas as pd
 from shiftline.core.containers import is_a
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
+from shiftline.core.pools import sendable
 from shiftline.core.wording import counted
 from shiftline.data.table import Hints
-from shiftline.data.writing import format_of, write_table
 from shiftline.fleet.analysis import Entry
 from shiftline.fleet.changes import AnyDetector, Automatic, changes_table, checked_alpha
 from shiftline.fleet.pieces import Reading
 from shiftline.fleet.ranking import Ranking
 from shiftline.fleet.result import FleetResult
 from shiftline.fleet.running import Fleet
+from shiftline.fleet.samples import Tables, write_samples
 from shiftline.fleet.scores import Scores, score_tables
 from shiftline.fleet.sources import Sources, check_table
 
@@ -60,6 +61,7 @@ def detect(
     """
     if isinstance(detector, type) or not (detector is None or hasattr(detector, "detect")):
         raise InputError("detector must be an object with detect(data), such as Pelt()")
+    sendable(detector)
     alpha = checked_alpha(alpha)
     analysis = Automatic(alpha) if detector is None else AnyDetector(detector)
     with Fleet(
@@ -68,7 +70,7 @@ def detect(
         ranking = Ranking.of(fleet, analysis, alpha, corrected)
         tables = {"series": ranking.table(), "changes": changes_table(ranking)}
         if output is not None:
-            write_table([tables["series"]], output)
+            ranking.write(output)
         return _result(ranking, ranking.headline, tables, data)
 
 
@@ -95,6 +97,7 @@ def score(
     """
     if isinstance(scorer, type) or not (scorer is None or hasattr(scorer, "transform")):
         raise InputError("scorer must be an object with transform(x), such as SST(40)")
+    sendable(scorer)
     with Fleet(
         _sources(data, by, time, columns, hints, output), output, client, processes
     ) as fleet:
@@ -171,13 +174,13 @@ def _sources(
 
 def _by_sample(
     name: str,
-    tables: Callable[[Ranking, bool], Iterator[pd.DataFrame]],
+    tables: Tables,
     ranking: Ranking,
     output: FilePath | None,
 ) -> dict[str, pd.DataFrame]:
     if output is None:
         return {name: pd.concat(tables(ranking, False), ignore_index=True)}
-    write_table(tables(ranking, format_of(output) == "csv"), output)
+    write_samples(tables, ranking, output)
     return {}
 
 
@@ -189,9 +192,7 @@ def _result(
     for table in tables.values():
         for place, originals in enumerate(given):
             if originals:
-                table.isetitem(
-                    place, table.iloc[:, place].map(lambda c, own=originals: own.get(c)).array
-                )
+                table.isetitem(place, table.iloc[:, place].map(originals).array)
 
     def name(entry: Entry) -> Any:
         cells = [entry.group.get(column) for column in ranking.by]
@@ -211,15 +212,6 @@ def _originals(data: Any, column: str) -> dict[Any, Any]:
         if values.dtype.kind not in "iuf":
             return {}
         return dict(zip(values.convert_dtypes().astype("string"), values.tolist(), strict=True))
-    if column != "series" or isinstance(data, str | os.PathLike):
-        return {}
-    keys = (
-        data
-        if isinstance(data, Mapping)
-        else range(len(data))
-        if isinstance(data, Sequence)
-        else ()
-    )
-    if not isinstance(data, Mapping) and any(isinstance(one, str | os.PathLike) for one in data):
-        return {}
-    return {str(key): key for key in keys}
+    if isinstance(data, list | tuple) and not all(isinstance(x, str | os.PathLike) for x in data):
+        return {str(number): number for number in range(len(data))}
+    return {str(key): key for key in data} if isinstance(data, Mapping) else {}

@@ -7,17 +7,18 @@ import json
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.fleet.analysis import Entry, Outcome
-from shiftline.fleet.pieces import Group
+from shiftline.fleet.pieces import Group, legible
 
 FORMAT = 1
 WHOLE = -1  # The place of a failure to read a piece at all.
+CRASHED = "it ended its worker's process twice, by a crash or for lack of memory"
 _APPLICATION = b"shfl"
 _SCHEMA = f"""
 BEGIN;
@@ -28,7 +29,6 @@ CREATE TABLE IF NOT EXISTS series (
     UNIQUE (stamp, place)
 );
 CREATE TABLE IF NOT EXISTS running (since);
-DELETE FROM series WHERE failed;
 COMMIT;
 """
 
@@ -51,8 +51,9 @@ class Record(NamedTuple):
 
     @classmethod
     def failure(cls, place: int, total: int, group: Group, error: str) -> "Record":
-        legible = error.encode(errors="backslashreplace").decode()
-        return cls(place, total, True, json.dumps([group, legible, None, None, None, False, []]))
+        return cls(
+            place, total, True, json.dumps([group, legible(error), None, None, None, False, []])
+        )
 
 
 def journal_path(output: FilePath) -> Path:
@@ -64,7 +65,7 @@ class Journal:
 
     Attributes:
         notes: What the user should know of how it was found.
-        died: Whether the last run ended with its process, perhaps of a series that it ran itself.
+        died: Whether a process of the last run died, be it a worker or the run's own.
     """
 
     def __init__(self, path: Path | None) -> None:
@@ -78,8 +79,12 @@ class Journal:
                 path.unlink()
                 self.notes.append(f"{path} was damaged, so every series is done again")
                 self._open()
-            self.died = bool(self._db.execute("SELECT 1 FROM running").fetchone())
+            deaths = (
+                "SELECT 1 FROM running UNION SELECT 1 FROM series WHERE failed AND instr(brief, ?)"
+            )
+            self.died = bool(self._db.execute(deaths, [CRASHED]).fetchall())
             with self._db:
+                self._db.execute("DELETE FROM series WHERE failed")
                 self._db.execute("INSERT INTO running VALUES (datetime())")
 
     def missing(self, stamp: bytes) -> list[int] | None:
@@ -113,18 +118,17 @@ class Journal:
         query = self._db.execute("SELECT rows FROM series WHERE rowid = ?", [entry.record])
         return bytes(query.fetchone()[0])
 
-    def keep_only(self, stamps: set[bytes]) -> None:
-        """Forget what came of other inputs or settings."""
-        if self._path is not None:
-            self._db.create_function("wanted", 1, stamps.__contains__)
-            with self._explained(), self._db:
+    def close(self, wanted: set[bytes] | None) -> None:
+        """A run that came to its end names the `wanted` stamps, and all else is forgotten."""
+        with self._explained(), closing(self._db), self._db:
+            if wanted is not None and self._path is not None:
+                self._db.create_function("wanted", 1, wanted.__contains__)
                 self._db.execute("DELETE FROM series WHERE NOT wanted(stamp)")
-
-    def close(self) -> None:
-        with self._explained():
-            with self._db:
+            if wanted is not None or not self.died:
                 self._db.execute("DELETE FROM running")
-            self._db.close()
+            useful = self._db.execute("SELECT 1 FROM series WHERE NOT failed LIMIT 1").fetchall()
+        if self._path is not None and not (useful or self.died):
+            self._path.unlink(missing_ok=True)
 
     def _open(self) -> bool:
         """Connect, as the only user, and say whether the file is sound."""

@@ -82,18 +82,23 @@ class Piece(ABC):
 
 @dataclass(frozen=True, slots=True)
 class File(Piece):
-    """A file of one series, or a long table of several if `split`."""
+    """A file of one series, or a long table of several if `split`. `ignore` names no signals."""
 
     SECONDS = (0.008, 1e-6)
 
     path: str
     split: bool
+    ignore: tuple[str, ...]
 
     @classmethod
-    def at(cls, path: str, group: Group, split: bool = False) -> "File":
+    def at(
+        cls, path: str, group: Group, split: bool = False, ignore: tuple[str, ...] = ()
+    ) -> "File":
         whole = Path(path).absolute()
         rows = whole.stat().st_size // _BYTES_A_ROW if whole.is_file() else 0
-        return cls(group, rows, max(rows // _USUAL_ROWS, 2) if split else 1, str(whole), split)
+        return cls(
+            group, rows, max(rows // _USUAL_ROWS, 2) if split else 1, str(whole), split, ignore
+        )
 
     def identity(self) -> Any:
         return file_identity(self.path)
@@ -107,7 +112,7 @@ class File(Piece):
                 )
             # Files may differ in letter case, so the columns take the user's spelling.
             return members_of(replace(long, by=reading.by), self.group, long.note)
-        options = reading.time, reading.columns, reading.ignore, reading.hints
+        options = reading.time, reading.columns, reading.ignore + self.ignore, reading.hints
         recording = read_recording(self.path, *options)
         refuse_several(recording, "name that column with --by")
         summary, _, rest = recording.note.partition("; ")
@@ -215,3 +220,8 @@ def file_identity(path: str) -> Any:
     except OSError:
         return path
     return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def legible(text: str) -> str:
+    """A file's name need not be valid Unicode, but a table's cells must."""
+    return text.encode(errors="backslashreplace").decode()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shiftline.core.files import FilePath
 from shiftline.core.types import Floats
 from shiftline.core.wording import counted
 from shiftline.fleet.analysis import Analysis, Entry
@@ -125,6 +126,11 @@ class Ranking:
         columns |= {name: typed(cells[name], kind) for name, kind in self.analysis.COLUMNS.items()}
         columns["error"] = pd.array([entry.error for entry in entries], "str")
         return named(pd.DataFrame(columns), self.by, entries)
+
+    def write(self, path: FilePath) -> None:
+        from shiftline.data.writing import write_table
+
+        write_table([self.table()], path)
 
 
 def typed(cells: list[Any], kind: str) -> Any:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -61,23 +61,18 @@ class Fleet:
         )
         self._lasting = bool(is_file and sources.by)
         self.journal = Journal(journal_path(output) if output and self._lasting else None)
-        # If a series took the last run down with it, this one keeps its distance.
+        # The series that ended a process last time is tried again, so it must not run in this one.
         self._processes = True if processes is None and self.journal.died else processes
         self._used: set[bytes] = set()
         self._live: dict[tuple[bytes, int], tuple[Any, Any]] = {}
         self._stamps: list[bytes] = []
-        self._closing = ExitStack()
-        self._closing.callback(self.journal.close)
-        if self._pool is not None:
-            self._closing.enter_context(closing(self._pool))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
-        with self._closing:
-            if error is None:
-                self.journal.keep_only(self._used)
+        with closing(self._pool) if self._pool else nullcontext():
+            self.journal.close(self._used if error is None else None)
 
     def run(self, analysis: Analysis, keep: bool = False) -> list[Entry]:
         """Every series in the order of the input. `keep` holds on to results for `live`."""
@@ -166,7 +161,7 @@ class Fleet:
         """Run on the pool. Returns the tasks that follow from a worker's death."""
         if self._pool is None:
             threads = max(thread_count() // len(tasks), 1)
-            self._pool = self._closing.enter_context(closing(Processes(thread_count(), threads)))
+            self._pool = Processes(thread_count(), threads)
         pool, run = self._pool, partial(perform, self.sources.reading)
         turns = [[task for task in tasks if not task.alone], *([t] for t in tasks if t.alone)]
         ended = (pair for turn in turns for pair in as_finished(run, turn, pool))

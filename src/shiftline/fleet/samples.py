@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.errors import InputError
+from shiftline.core.files import FilePath
 from shiftline.data.recording import Recording
 from shiftline.fleet.analysis import Entry, Outcome
 from shiftline.fleet.pieces import ROWS_A_PIECE, runs_of
 from shiftline.fleet.ranking import Ranking, named
 
 Columns = dict[str, Any]
+Tables = Callable[[Ranking, bool], Iterator[pd.DataFrame]]
 
 _MOST_BYTES = 990_000_000  # SQLite takes no larger cell.
 _NULLABLE = {"i": "Int64", "u": "Int64", "b": "boolean"}
@@ -81,6 +83,12 @@ def sample_tables(
         if ranking.by:
             table["error"] = pd.array([entry.error for entry in some], "str").repeat(lengths)
         yield named(table, ranking.by, some, lengths)
+
+
+def write_samples(tables: Tables, ranking: Ranking, path: FilePath | None) -> None:
+    from shiftline.data.writing import format_of, write_table
+
+    write_table(tables(ranking, format_of(path) == "csv"), path)
 
 
 def _zone_of(clock: pd.DatetimeIndex) -> str:

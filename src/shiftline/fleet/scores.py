@@ -12,7 +12,7 @@ from shiftline.core.chunks import padded
 from shiftline.core.errors import InputError
 from shiftline.data.recording import Recording
 from shiftline.fleet.analysis import Analysis, Entry, Outcome
-from shiftline.fleet.changes import signal_of
+from shiftline.fleet.changes import own_values
 from shiftline.fleet.pieces import Group
 from shiftline.fleet.ranking import Ranking
 from shiftline.fleet.samples import Columns, sample_tables, with_rows
@@ -25,13 +25,13 @@ class Scores(Analysis):
     scorer: Any
 
     def seconds(self, rows: int, count: int) -> float:
-        return 0.002 * count + 1e-5 * rows
+        return 0.002 * count + 2e-5 * rows
 
     def chosen(self, data: Recording) -> tuple[Any, Any]:
         """The scorer, with whatever it takes from the signal settled, and that signal."""
         from shiftline.subspace import MSST, SST
 
-        scorer, signal = copy.deepcopy(self.scorer), signal_of(data)
+        scorer, signal = copy.deepcopy(self.scorer), own_values(data)
         if scorer is None:
             scorer = (SST if signal.ndim == 1 else MSST)(method="weighted")
         return scorer.resolve(signal) if hasattr(scorer, "resolve") else scorer, signal

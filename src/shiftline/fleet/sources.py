@@ -16,7 +16,6 @@ from shiftline.core.wording import counted
 from shiftline.data.formats import cells_of, load_table, typed_table
 from shiftline.data.recording import Recording
 from shiftline.data.table import Table, listing
-from shiftline.data.writing import format_of
 from shiftline.fleet.journal import journal_path
 from shiftline.fleet.pieces import (
     File,
@@ -25,6 +24,7 @@ from shiftline.fleet.pieces import (
     Piece,
     Reading,
     file_identity,
+    legible,
     sections,
 )
 
@@ -141,7 +141,7 @@ class Sources:
 
     def _add_files(self, paths: list[str]) -> None:
         by = self.reading.by
-        files = (File.at(path, {self._file_column: _legible(path)}, bool(by)) for path in paths)
+        files = (File.at(path, {self._file_column: legible(path)}, bool(by)) for path in paths)
         self.add([self._file_column, *by], files)
 
     @property
@@ -166,7 +166,7 @@ class Sources:
         if parquet and (self.reading.by or any(Path(p).parent != Path(root) for p in paths)):
             from shiftline.fleet.datasets import partition_of
 
-            group = {} if alone else {self._file_column: _legible(root)}
+            group = {} if alone else {self._file_column: legible(root)}
             self._add_dataset({path: partition_of(path, root) for path in paths}, group)
         else:
             self._add_files(paths)
@@ -208,6 +208,8 @@ class Sources:
 
 def check_table(output: str) -> str:
     """Before long work, refuse a table that has nowhere to go."""
+    from shiftline.data.writing import format_of  # Loads polars, which one text file never needs.
+
     if format_of(output) == "npy":
         raise InputError("an .npy file holds the scores of one series; write .csv or .parquet")
     if Path(output).is_dir():
@@ -240,8 +242,3 @@ def _is_parquet(path: str) -> bool:
         return False
     with Path(path).open("rb") as file:
         return file.read(4) == b"PAR1"
-
-
-def _legible(path: str) -> str:
-    """A file's name need not be valid Unicode, but a table's cells must."""
-    return path.encode(errors="backslashreplace").decode()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import stop_if_cancelled
 from shiftline.fleet.analysis import Analysis
-from shiftline.fleet.journal import WHOLE, Record
+from shiftline.fleet.journal import CRASHED, WHOLE, Record
 from shiftline.fleet.pieces import Member, Piece, Reading, runs_of
 
 EVERY = slice(None)
@@ -64,9 +64,6 @@ class Done(NamedTuple):
     stamp: bytes
     record: Record
     live: tuple[Any, Any] | None = None
-
-
-CRASHED = "it ended its worker's process twice, by a crash or for lack of memory"
 
 
 def packed_tasks(shares: Sequence[Share], workers: int, keep: bool) -> list[Task]:
