@@ -125,7 +125,7 @@ def watch():
 
 
 if __name__ == "__main__":
-    python = peer_python("online", "river", "changepoint-online")
+    python = peer_python("online")
     peers = run_json(Path(__file__).with_name("online_peers.py"), python=python)
     print(", ".join(f"{name} {version}" for name, version in peers["versions"].items()), end="\n\n")
     detectors(peers)

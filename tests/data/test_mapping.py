@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from shiftline import InputError, open_recording
 from shiftline.core.chunks import is_long
-from shiftline.data.instants import rows_at
+from shiftline.data.instants import finest_unit, rows_at, written
 from shiftline.data.reading import read_recording
 from shiftline.data.writing import write_column, write_table
 
@@ -179,3 +179,11 @@ def test_scattered_rows_are_the_same_rows(tmp_path, monkeypatch, case, places):
     assert_array_equal(few.values, whole.values[places])
     assert list(few.table.index) == [whole.row_at(place) for place in places]
     assert list(few.written_times().fillna("")) == list(whole.written_times(places).fillna(""))
+
+
+@pytest.mark.parametrize("zone", [None, "America/St_Johns", "+05:30", "UTC"])
+@pytest.mark.parametrize("step", ["0s", "1s", "20ms", "3us", "7ns"])
+def test_times_are_written_as_pandas_writes_them(zone, step):
+    days = pd.date_range("1969-01-01", periods=9, freq="100D", tz=zone, unit="ns")
+    times = days.insert(9, days[-1] + pd.Timedelta(step)).insert(2, pd.NaT)
+    assert pd.Index(written(times, finest_unit(times))).equals(times.astype("str"))

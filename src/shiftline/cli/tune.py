@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--windows", metavar="A,B", help="windows to choose among, in rows or as durations (2h)")
     add("--budget", type=float, default=10, metavar="SECONDS", help="work to spend (default: 10)")
     add("--changes", metavar="NAME", help="a column that is 1 at each known change")
-    add("--states", metavar="NAME", help="a column that labels each row's known regime")
+    add("--label", "--states", dest="states", metavar="NAME", help="a column of known regimes")
     add("-o", "--output", metavar="FILE", help="write the settings, for --config")
     add("--plot", metavar="FILE", help="draw the scores across scales (.png, .svg, .pdf or .jpg)")
     add("--json", action="store_true", help="print the settings as JSON instead of a table")

@@ -1,10 +1,11 @@
 """A table of any length, written atomically as CSV, Parquet or `.npy`."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pandas as pd
@@ -81,8 +82,8 @@ def _typed(column: Column) -> Any:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy())
     kind = {"i": pl.Int64, "u": pl.UInt64, "f": pl.Float64, "b": pl.Boolean}.get(column.dtype.kind)
-    cells = (column if kind else column.astype("str")).to_numpy(object, na_value=None)
-    return pl.Series(cells.tolist(), dtype=kind or pl.String)
+    cells: Any = column if kind else column.astype("str")
+    return pl.Series(cells.to_numpy(object, na_value=None).tolist(), dtype=kind or pl.String)
 
 
 def _write_parquet(parts: Iterable[pd.DataFrame], file: BinaryIO) -> None:
@@ -91,15 +92,27 @@ def _write_parquet(parts: Iterable[pd.DataFrame], file: BinaryIO) -> None:
 
     tables = (pl.DataFrame({str(name): _typed(part[name]) for name in part}) for part in parts)
     readers = map(RecordBatchReader.from_stream, tables)
-    first, failures = next(readers), []
+    failures: list[BaseException] = []
+    first = next(readers)
+
+    class Sink(io.RawIOBase):
+        """The writer would panic at a full disk."""
+
+        def write(self, data: Any) -> int:
+            try:
+                return len(data) if failures else file.write(data)
+            except OSError as failure:
+                failures.append(failure)
+                return len(data)
 
     def batches() -> Iterator[Any]:
         try:
-            yield from chain.from_iterable(chain([first], readers))
+            every = chain.from_iterable(chain([first], readers))
+            yield from takewhile(lambda _: not failures, every)
         except (Exception, KeyboardInterrupt) as failure:  # The writer would change its type.
             failures.append(failure)
 
     stream = RecordBatchReader.from_batches(first.schema, batches())
-    write_parquet(stream, file, compression="snappy", dictionary_enabled=False)
+    write_parquet(stream, cast("BinaryIO", Sink()), compression="snappy", dictionary_enabled=False)
     if failures:
         raise failures[0]

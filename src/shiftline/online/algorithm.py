@@ -227,6 +227,7 @@ class PerChannel(CompiledAlgorithm):
 
     @property
     def kernels(self) -> Kernels:  # type: ignore[override]
+        """Internal: those of the wrapped algorithm."""
         return self.algorithm.kernels
 
     @property

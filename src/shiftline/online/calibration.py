@@ -75,6 +75,7 @@ def calibrate_threshold(
     run_length: float,
     noise: Any = None,
     *,
+    null: Any = None,
     model: Any = None,
     channels: int = 1,
     skip_period: int = 0,
@@ -92,8 +93,9 @@ def calibrate_threshold(
             `SegmentPlan` of `shiftline.scenarios`, or a function `(rng, length) -> samples`.
             By default independent Gaussian noise. A recording shorter than 20 run lengths
             gives a warning that states the interval.
-        model: The null model that extends a recording. By default an autoregression with
+        null: The null model that extends a recording. By default an autoregression with
             its cycles, or the recording itself if its alarms contradict that.
+        model: Another name for `null`.
         channels: How many the default noise has.
         skip_period: As in the detector.
         max_runlength: As in the detector. Forced alarms do not count as false.
@@ -117,7 +119,7 @@ def calibrate_threshold(
         interval = partial(_around, found.run_length, 1.96 * found.error)
     else:
         quiet = _quiet_rows(noise, run_length)
-        study, found, interval = _on_recording(study, quiet, model)
+        study, found, interval = _on_recording(study, quiet, null or model)
         held = np.isfinite(quiet).sum() / channels_of(quiet) / run_length
     result = Calibration(found.threshold, found.run_length, study.relearn_after, interval)
     if held < ENOUGH_QUIET:

@@ -24,7 +24,7 @@ def as_rows(data: Any, may_be_empty: bool = False) -> Floats:
             as_series(array)  # It words the error.
         array = array[:, 0] if array.shape[1:] == (1,) else array
     rows = np.ascontiguousarray(array).view()
-    rows.setflags(False)  # Naming the `write` flag would cost more than all of the above.
+    rows.setflags(write=False)
     return rows
 
 

@@ -10,7 +10,7 @@ from shiftline.core.chunks import chunks, padded, read, release, spans
 from shiftline.core.files import FilePath
 from shiftline.core.parallel import progress
 from shiftline.core.types import Floats
-from shiftline.data.instants import stamps_of
+from shiftline.data.instants import finest_unit, stamps_of, written
 from shiftline.data.recording import Recording
 from shiftline.data.writing import format_of, write_column, write_table
 
@@ -37,16 +37,14 @@ def score_table(
         as_text: Write dates in ISO 8601, with as many digits in one part as in every other.
     """
     parts, clock = list(spans(len(scores), _WIDTH)), recording.clock
-    finest = _finest(clock) if as_text and clock is not None and len(parts) > 1 else None
+    unit = finest_unit(clock) if as_text and clock is not None else None
     for rows in progress(parts, len(parts), "writing"):
         table: dict[str, Any] = {"index": np.arange(rows.start, rows.stop)}
         table["row"] = recording.table.index[rows]
         if clock is not None:
             times = clock[rows].copy(deep=True)
             release(stamps_of(clock))
-            if finest is not None:
-                times = times.insert(len(times), finest)
-            table["time"] = (times.astype("str") if as_text else times)[: rows.stop - rows.start]
+            table["time"] = times if unit is None else written(times, unit)
         elif recording.time_column is not None:
             column = recording.table[recording.time_column]
             table["time"] = column.iloc[rows].array.copy()
@@ -55,14 +53,3 @@ def score_table(
         table["score"] = read(scores, rows)
         table["aligned_score"] = padded(scores, rows.start + delay, rows.stop + delay, 0.0)
         yield pd.DataFrame(table, copy=False)
-
-
-def _finest(clock: pd.DatetimeIndex) -> pd.Timestamp | None:
-    """A time that needs the most digits. pandas writes all dates without a zone with as many."""
-    finest = None
-    for unit in ("D", "s", "ms", "us") if clock.tz is None else ():
-        needing = (part[part > part.astype(f"M8[{unit}]")] for part in chunks(stamps_of(clock)))
-        if (found := next((times[0] for times in needing if len(times)), None)) is None:
-            break
-        finest = pd.Timestamp(found)
-    return finest
