@@ -82,7 +82,7 @@ def test_a_changed_config_file_is_a_changed_setting(run, tmp_path):
     assert "resumed" not in run(command)[2]
 
 
-@pytest.mark.parametrize("options", ["", "--no-reset --by transition"])
+@pytest.mark.parametrize("options", ["", "--no-reset --per transition"])
 def test_evaluate_over_files_groups_and_a_dataset_equals_compare(run, tmp_path, options):
     from shiftline.cli.algorithms import build_algorithm
     from shiftline.cli.main import build_parser
@@ -97,10 +97,9 @@ def test_evaluate_over_files_groups_and_a_dataset_equals_compare(run, tmp_path, 
     kind = NoResetOnlineDetector if options else OnlineResetDetector
     labelled = [type(data[0]).from_labels(f["value"], f["state"]) for f in frames]
     expected = compare(
-        {"page": kind(build_algorithm("page", args))}, labelled, max_delay=50, by=args.by
+        {"page": kind(build_algorithm("page", args))}, labelled, max_delay=50, by=args.per
     )
-    by = "--by unit" + ",transition" * bool(options)
-    for sources in (f"s?.csv {options}", f"data {options}", f"long.csv {options} {by}"):
+    for sources in (f"s?.csv {options}", f"data {options}", f"long.csv {options} --by unit"):
         status, out, _ = run(f"evaluate {sources} --algorithm page -o -")
         assert status == 0
         pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, check_dtype=False)

@@ -51,15 +51,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-reset", action="store_true", help="trace each change once, for all thresholds"
     )
+    parser.add_argument("--per", choices=_APART, help="separate rows for each")
     parser.add_argument(
         "--by",
         metavar="NAME",
-        help="series or transition, for separate rows for each; or the column that names each "
-        "row's series in a long table; or both, as sensor,series",
+        help="in a long table, the column that names each row's series; but the words series "
+        "and transition mean --per",
     )
     groups.add_scheduler_argument(parser)
     parser.add_argument("--changes", metavar="NAME", help="the column that is 1 at each change")
-    parser.add_argument("--states", metavar="NAME", help="the column that labels each row")
+    parser.add_argument(
+        "--label", "--states", dest="states", metavar="NAME", help="the column that labels each row"
+    )
     parser.add_argument(
         "--series", type=int, default=50, metavar="N", help="draws of each scenario (default: 50)"
     )
@@ -86,8 +89,8 @@ def run(args: argparse.Namespace) -> int:
     margin = whole("--early", args.early, 0), whole("--max-delay", args.max_delay, 0)
     built = {name: algorithms.build_algorithm(name, args) for name in args.algorithm or _ALGORITHMS}
     thresholds = args.thresholds or (20 if args.run_length is None else None)
-    columns = args.by.split(",") if args.by else []
-    apart = columns.pop() if columns and columns[-1] in _APART else None
+    by, apart = (None, args.by) if args.by in _APART and not args.per else (args.by, args.per)
+    columns = by.split(",") if by else []
     labeller = partial(_labelled, changes=args.changes, states=args.states)
     with (
         connected(args.scheduler) as client,
@@ -135,7 +138,7 @@ def _sources(args: argparse.Namespace, by: list[str]) -> "Sources":
             generator = ScenarioDatasetGenerator(specs, args.seed)
             held += (series for spec in specs for series in generator.generate(spec, args.series))
     if by and not paths:
-        raise InputError(f"scenarios have no column {by[0]!r}; pass --by series or transition")
+        raise InputError(f"scenarios have no column {by[0]!r}; pass --per series or transition")
     if paths:
         sources.add_paths(paths, alone=not held)
     if held:

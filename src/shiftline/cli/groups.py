@@ -180,7 +180,7 @@ def show(
     table = table[[name for name in names if name in table]].dropna(axis="columns", how="all")
     cells = table.astype(object).where(table.notna(), "-").to_numpy()
     print_table(
-        list(table), ([f"{c:.3g}" if isinstance(c, float) else c for c in r] for r in cells)
+        list(table.columns), ([f"{c:.3g}" if isinstance(c, float) else c for c in r] for r in cells)
     )
     if (rest := len(ranking.ranked) - len(table)) > 0:
         option = "--ranking" if hasattr(args, "ranking") else "--output"

@@ -89,8 +89,8 @@ def report_fleet(
     failures = {
         e.name.replace(hidden, ""): str(e.error).replace(hidden, "") for e in ranking.failed
     }
-    by_name = (dict(zip(names, parts, strict=False)) for parts in (results, data))
-    _write(args, *by_name, settings=settings, failures=failures, overview=overview)
+    stories, signals = (dict(zip(names, parts, strict=False)) for parts in (results, data))
+    _write(args, stories, signals, settings, failures=failures, overview=overview)
 
 
 def _shared_folder(inputs: list[str]) -> str:

@@ -71,7 +71,7 @@ class LongTable:
         """The group in one of `blocks`, less the signals of which it has no value."""
         block = slice(*self.blocks[number][1:])
         part = Table(self.table.cells.iloc[block], strays=self.table.strays)
-        used = ~np.isnan(self.values[block]).all(axis=0)
+        used = np.asarray(~np.isnan(self.values[block]).all(axis=0))
         kept = used | ~used.any()
         if not kept.all():
             part.notes.append(f"no values of {listing(list(compress(self.signals, ~kept)), 4)}")
@@ -245,12 +245,13 @@ def _join_spellings(table: Table, keys: list[str], edges: Ints, ticks: Floats) -
 def _with_samples(
     table: Table, labels: list[Key], edges: Ints, clock: Clock | None, values: Floats
 ) -> list[tuple[Key, int, int]]:
-    """The blocks, less those that are remarks: with no value, and no time or else no name."""
-    kept = np.logical_or.reduceat(~np.isnan(values).all(axis=1), edges[:-1])
+    """The blocks, less those that are remarks: without a time, and without a value or a name."""
+    filled = np.logical_or.reduceat(~np.isnan(values).all(axis=1), edges[:-1])
+    named = np.array(list(map(any, labels)))
     if clock is None or clock.ticks is None:
-        kept |= list(map(any, labels))
+        kept = filled | named
     else:
-        kept |= np.logical_or.reduceat(np.isfinite(clock.ticks), edges[:-1])
+        kept = np.logical_or.reduceat(np.isfinite(clock.ticks), edges[:-1]) | (filled & named)
     if not kept.all():
         remarks = table.cells.index[np.repeat(~kept, np.diff(edges))]
         table.notes.append(f"left out {tally(remarks, 'row')} holding no sample")

@@ -82,8 +82,8 @@ class Rows(Piece):
         reading = replace(reading, by=(*self.outer, *self.inner))
         table = typed_table(cells_of(frame.drop(_ROW)), reading.group_hints)
         numbers = frame[_ROW].to_numpy() + 1
-        for cells in (table.cells, *table.strays.values()):
-            cells.index = numbers[cells.index - 1]
+        table.cells.index = pd.Index(numbers[table.cells.index - 1])
+        table.strays = {n: c.set_axis(numbers[c.index - 1]) for n, c in table.strays.items()}
         long = reading.split(table)
         members = members_of(long, self.group, long.note)
         return [one._replace(load=partial(self._checked, one.load)) for one in members]

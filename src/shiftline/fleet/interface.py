@@ -22,6 +22,8 @@ from shiftline.fleet.samples import Tables, write_samples
 from shiftline.fleet.scores import Scores, score_tables
 from shiftline.fleet.sources import Sources, check_table
 
+_VERDICT = ["rank", "flagged", "p_value", "q_value", "statistic"]
+
 Names = str | Sequence[str] | None
 
 
@@ -86,7 +88,7 @@ def score(
     client: Any = None,
     processes: bool | None = None,
 ) -> FleetResult:
-    """Give each sample of many series a change score. The series rank by their highest.
+    """Give each sample of many series a change score.
 
     Args:
         data, by, time, columns, hints, client, processes: As for `detect`.
@@ -102,7 +104,7 @@ def score(
         _sources(data, by, time, columns, hints, output), output, client, processes
     ) as fleet:
         ranking = Ranking.of(fleet, Scores(scorer))
-        tables = {"series": ranking.table().drop(columns=["flagged", "p_value", "q_value"])}
+        tables = {"series": ranking.table().drop(columns=_VERDICT)}
         tables |= _by_sample("scores", score_tables, ranking, output)
         failures = f"; {counted(len(ranking.failed), 'failure')}" if ranking.failed else ""
         return _result(ranking, f"{len(ranking.ranked):,} series scored{failures}.", tables, data)

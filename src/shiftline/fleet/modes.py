@@ -179,7 +179,7 @@ class Modes(Analysis):
             entry.worlds
         ):  # A report judges by the p-value, so it gets the one adjusted for the fleet.
             certificate = _Adjusted(
-                certificate.observed, certificate.null, entry.q_value, entry.worlds
+                certificate.observed, certificate.null, entry.q_value or 0.0, entry.worlds
             )
         return result, certificate, report
 

@@ -116,7 +116,7 @@ class Ranking:
         """A row for each series: the ranking, or its top, and then the failures."""
         entries = self.ranked + self.failed if most is None else self.ranked[:most]
         columns = {
-            name: pd.array([getattr(e, name) for e in entries], t) for name, t in _FACTS.items()
+            name: typed([getattr(e, name) for e in entries], t) for name, t in _FACTS.items()
         }
         cells: dict[str, list[Any]] = {name: [] for name in self.analysis.COLUMNS}
         for entry in entries:
@@ -133,7 +133,7 @@ class Ranking:
         write_table([self.table()], path)
 
 
-def typed(cells: list[Any], kind: str) -> Any:
+def typed(cells: Any, kind: Any) -> Any:
     """A column of a pandas type, or of "time": dates if all can be, else numbers or text."""
     if kind != "time":
         return pd.array(cells, kind)
@@ -156,7 +156,5 @@ def named(
     """`table` behind the columns that name the series, each of which has so many rows."""
     for place, column in enumerate(by):
         cells = np.array([entry.group.get(column) for entry in entries], object).repeat(repeats)
-        table.insert(
-            place, f"{column} (group)" if column in table else column, pd.array(cells, "str")
-        )
+        table.insert(place, f"{column} (group)" if column in table else column, typed(cells, "str"))
     return table

@@ -13,7 +13,7 @@ _SHOWN = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FleetResult(Result):
-    """The series of a fleet, ranked by evidence. Printing it shows the first ten.
+    """The series of a fleet, ranked by evidence if they were tested. It prints the first ten.
 
     A series goes by its name, or by a tuple if `by` has several columns.
 

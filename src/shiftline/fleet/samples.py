@@ -38,7 +38,8 @@ def with_rows(outcome: Outcome, recording: Recording, columns: Mapping[str, Any]
     if sum(array.nbytes for array in arrays.values()) > _MOST_BYTES:
         raise InputError(f"{len(recording.values):,} rows are too many in a fleet; pass it alone")
     file = io.BytesIO()
-    np.save(file, np.rec.fromarrays(list(arrays.values()), names=list(arrays)), allow_pickle=False)
+    layout = np.dtype([(name, array.dtype) for name, array in arrays.items()])
+    np.save(file, np.rec.fromarrays(list(arrays.values()), layout), allow_pickle=False)
     outcome.rows, outcome.extra["time"] = file.getvalue(), kind
     return outcome
 

@@ -20,7 +20,7 @@ from shiftline.fleet.samples import Columns, sample_tables, with_rows
 
 @dataclass(frozen=True)
 class Scores(Analysis):
-    """The scores of any `Scorer`. A series' statistic is its highest score."""
+    """The scores of any `Scorer`. Those of different series cannot be ranked."""
 
     scorer: Any
 
@@ -48,7 +48,7 @@ class Scores(Analysis):
         if isinstance(scorer, SingularSubspaceAlgorithm):
             remarks.append(f"scored with {describe(scorer)}")
         found = {"delay": int(getattr(scorer, "peak_delay", 0))}
-        outcome = Outcome(found, statistic=float(np.fmax.reduce(scores)), remarks=remarks)
+        outcome = Outcome(found, remarks=remarks)
         return with_rows(outcome, data, {"score": scores})
 
 
