@@ -94,3 +94,15 @@ def test_an_algorithm_transforms_a_map(tmp_path, monkeypatch, algorithm):
     statistics = algorithm.recreate().transform(mapped(tmp_path / "x.npy", changing()))
     assert is_long(statistics)
     assert_array_equal(statistics, algorithm.recreate().transform(changing()))
+
+
+@pytest.mark.parametrize("settings", [{"max_runlength": 31}, {"relearn_after": 32}])
+@pytest.mark.parametrize("algorithm", [PAGE, online.CrosierCusum(30), online.PerChannel(PAGE)])
+def test_a_short_series_gives_the_start_of_a_longer_ones_trace(algorithm, settings):
+    detector = resetting(algorithm, 0.5, **settings)
+    whole, short = detector.detect(changing()).cut(0, 1999), detector.detect(changing()[:2000])
+    assert_array_equal(short.detection_function, whole.detection_function)
+    marks = detector.detect(changing())
+    for name in ("signal_change_points", "forced_change_points", "detected_change_points"):
+        assert getattr(short, name) == [at for at in getattr(marks, name) if at < 2000]
+    assert short.statistic == algorithm.recreate().transform(changing()[:2000]).max()

@@ -75,6 +75,8 @@ def _time_first(array: Any, name: str) -> Any:
 
 def clock_of(data: Any) -> Any:
     """The index of a pandas object, or of something that kept one as its `clock`; else None."""
+    if type(data) is np.ndarray:
+        return None
     return (
         data.index if is_a(data, "pandas", "Series", "DataFrame") else getattr(data, "clock", None)
     )

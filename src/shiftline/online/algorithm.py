@@ -147,6 +147,12 @@ class CompiledAlgorithm(Algorithm):
             progress = self.scan(rows[piece], out[piece], marks[piece], rule, progress)
         return progress
 
+    def scan_afresh(self, rows: Floats, rule: Rule) -> tuple[Floats, Any]:
+        """Internal: the statistics and marks of one short channel. It keeps no state."""
+        out, marks = np.empty(len(rows)), np.zeros(len(rows), np.uint8)
+        self._scan((self.fresh.copy(), self.fresh, rows, out, marks, rule, START))
+        return out, marks
+
     def expect(self, channels: int) -> None:
         """Internal: get ready for samples of so many `channels`."""
         if channels != 1 and not self.multivariate:

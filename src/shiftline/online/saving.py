@@ -33,15 +33,15 @@ ALGORITHMS: dict[str, Any] = {
     "focus": FOCuS,
     "bayesian": UnivariateGaussianConjugateBOCPD,
 }
-_BUILT_IN = {**ALGORITHMS, "per-channel": PerChannel}
-_NAMES = {kind: name for name, kind in _BUILT_IN.items()}
+_KINDS = {**ALGORITHMS, "per-channel": PerChannel}
+BUILT_IN = {kind: name for name, kind in _KINDS.items()}
 _COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set}
 
 
 def pack_algorithm(algorithm: Any, prototype: Any, arrays: Arrays) -> Any:
     """The state of `algorithm` as JSON, with its arrays put into `arrays`."""
     packed = _freeze(algorithm, arrays, "algorithm")
-    if type(algorithm) not in _NAMES:
+    if type(algorithm) not in BUILT_IN:
         unpack_algorithm(packed, arrays, prototype)  # Fail now rather than when it is needed.
     return packed
 
@@ -69,13 +69,13 @@ def _freeze(value: Any, arrays: Arrays, where: str) -> Any:
         return {"array": key, "scalar": isinstance(value, np.generic)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if kind in _NAMES:
+    if kind in BUILT_IN:
         settings = {
             key: item.item() if isinstance(item, np.generic) else item
             for key, item in value.configuration.items()
         }
         state = [settings, value.channels, value.memory, value.latest]
-        return {"built_in": _NAMES[kind], "state": _freeze(state, arrays, where)}
+        return {"built_in": BUILT_IN[kind], "state": _freeze(state, arrays, where)}
     if kind in (list, tuple, set, deque):
         items = [_freeze(item, arrays, where) for item in value]
         return {"items": items, "in": kind.__name__, "most": getattr(value, "maxlen", None)}
@@ -147,6 +147,6 @@ def _thaw(saved: Any, arrays: Arrays, like: Any, where: str) -> Any:
 
 
 def _built_in(name: str, settings: Any, channels: int, memory: Any, latest: float) -> Any:
-    algorithm: CompiledAlgorithm = _BUILT_IN[name](**settings)
+    algorithm: CompiledAlgorithm = _KINDS[name](**settings)
     algorithm.restore(channels, memory, latest)
     return algorithm

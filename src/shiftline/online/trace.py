@@ -14,14 +14,18 @@ from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
 from shiftline.core.types import Bools, Floats
 from shiftline.data.labeled import check_span
-from shiftline.online.driver import ALARM, FORCED, MISSING, RESET, SIGNAL, SKIPPED
+from shiftline.online.driver import ALARM, FORCED, MISSING, RELEARN, RESET, SIGNAL, SKIPPED
 from shiftline.online.running import Marks, largest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _NO_TIMES = np.empty(0)
-_FEW = 16  # Python looks through so many marks faster than NumPy starts.
+_SHORT = 2500
+_ENDINGS = (SIGNAL, FORCED, SIGNAL | FORCED, RELEARN, SIGNAL | RELEARN)
+_MARKS_WITH = {
+    bits: [mark for mark in _ENDINGS if mark & bits] for bits in (SIGNAL, FORCED, ALARM, RELEARN)
+}
 
 
 class DetectionTrace(Detection):
@@ -186,15 +190,17 @@ class OnlineDetectionTrace(DetectionTrace):
 
 
 def marked(marks: Marks, bits: int) -> list[int]:
-    """The indices whose mark has one of the `bits`."""
-    if is_long(marks):
-        parts = ((span.start, read(marks, span)) for span in spans(len(marks)))
-        return [first + index for first, part in parts for index in marked(part, bits)]
-    events = marks.astype(bool).nonzero()[0]
-    if len(events) < _FEW:
-        return [index for index in events.tolist() if marks.item(index) & bits]
-    indices: list[int] = events[marks[events] & bits != 0].tolist()
-    return indices
+    """The indices whose mark has one of the `bits`: SIGNAL, FORCED, ALARM or RELEARN."""
+    if len(marks) < _SHORT:  # Searching bytes starts several times faster than NumPy does.
+        text, found = marks.tobytes(), []
+        for mark in _MARKS_WITH[bits]:
+            index = text.find(mark)
+            while index >= 0:
+                found.append(index)
+                index = text.find(mark, index + 1)
+        return sorted(found)
+    parts = ((span.start, read(marks, span) & bits != 0) for span in spans(len(marks)))
+    return [index for first, hit in parts for index in (first + hit.nonzero()[0]).tolist()]
 
 
 def processed(marks: Marks) -> Bools:

@@ -13,6 +13,7 @@ from shiftline.core.chunks import chunks, gathered, is_long
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.data.signals import opened, signal_of
+from shiftline.online.algorithm import CompiledAlgorithm
 from shiftline.online.driver import NO_ALARMS, RELEARN, SKIPPED, Rule
 from shiftline.online.running import (
     Marks,
@@ -25,8 +26,10 @@ from shiftline.online.running import (
     run_to_disk,
 )
 from shiftline.online.samples import as_rows, check_magnitude
+from shiftline.online.saving import BUILT_IN
 from shiftline.online.trace import OnlineDetectionTrace, marked, processed
 
+_SHORT = 2500
 MOST_STATES = 10_000_000
 MOST_TRANSFORMED = 500_000_000
 
@@ -50,6 +53,11 @@ class Tracer:
         self._prototype = fresh_copy(algorithm)
         self.algorithm = fresh_copy(algorithm)
         self._name = name_of(algorithm)
+        # Copying a built-in algorithm would cost as much as a hundred of its steps.
+        self._shared = None
+        if isinstance(algorithm, CompiledAlgorithm) and type(algorithm) in BUILT_IN:
+            self._shared = algorithm.recreate()
+            self._shared.expect(1)
         self.collect_states, self.data_transformer = collect_states, data_transformer
 
     def clone(self) -> Self:
@@ -82,19 +90,21 @@ class Tracer:
 
     def _trace(self, rows: Any, rule: Rule, trim: tuple[int, int] = (0, 0)) -> OnlineDetectionTrace:
         check_magnitude(rows)
-        algorithm, recorder, long = fresh_copy(self._prototype), None, is_long(rows)
+        recorder, long = None, False
         if self.collect_states:
             _check_limit(len(rows), MOST_STATES, "collect_states", "trace")
-            recorder, rows, long = Recorder(algorithm), as_rows(rows), False
-        if long:
-            values, marks = run_to_disk(algorithm, rows, rule, trim)
-        elif trim == (0, 0):
-            values, marks, _ = run(recorder or algorithm, rows, rule)
+            recorder, rows = Recorder(fresh_copy(self._prototype)), as_rows(rows)
+        if self._shared and rows.ndim == 1 and len(rows) < _SHORT and not (recorder or any(trim)):
+            values, marks = self._shared.scan_afresh(rows, rule)
+        elif long := not recorder and is_long(rows):
+            values, marks = run_to_disk(fresh_copy(self._prototype), rows, rule, trim)
         else:
-            values, marks, _ = run(recorder or algorithm, rows[trim[0] : len(rows) - trim[1]], rule)
-            values = np.pad(values, trim, constant_values=math.nan)
-            marks = np.pad(marks, trim, constant_values=SKIPPED)
-        learning = getattr(algorithm, "learning_period_size", 0)
+            inner = rows[trim[0] : len(rows) - trim[1]]
+            values, marks, _ = run(recorder or fresh_copy(self._prototype), inner, rule)
+            if any(trim):
+                values = np.pad(values, trim, constant_values=math.nan)
+                marks = np.pad(marks, trim, constant_values=SKIPPED)
+        learning = getattr(self._prototype, "learning_period_size", 0)
         trace = OnlineDetectionTrace.of(values, marks, rule[0], repr(self), learning)
         # Without a reset, this pass already is the one that `statistic` asks for.
         if trace.change_points or (rule[3] == RELEARN and marked(marks, RELEARN)):
