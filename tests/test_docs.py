@@ -123,7 +123,7 @@ def test_no_example_escapes_being_run(page):
     for block in blocks(page):
         assert block.info in LANGUAGES, f"line {block.map[0] + 1}: use one of {sorted(LANGUAGES)}"
     for block in blocks(page, "console"):
-        for command in block.content.replace("\\\n", "").splitlines():
+        for command in re.findall(r"^[^#\s].*", block.content.replace("\\\n", ""), re.M):
             assert CANNOT_RUN.search(command), f"this can run, so put it in `sh`: {command}"
 
 
