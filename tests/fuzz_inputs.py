@@ -1,5 +1,7 @@
 """What the fuzzer's worker does with a table or a scenario, and what it holds to be right."""
 
+import signal
+
 import numpy as np
 from numpy.testing import assert_array_equal
 
@@ -53,3 +55,14 @@ def scenarios(path, _expected):
 
 def preset(_path, settings):
     preset_scenario("mean_shifts", **settings)
+
+
+def misbehave(_path, how):
+    if how == "raises":
+        raise KeyError(how)
+    if how == "allocates":
+        bytearray(2 << 30)
+    if how == "spins":
+        assert signal.setitimer(signal.ITIMER_PROF, 0.01)[0], "no timer was running"
+        while True:
+            pass

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from numba.core import event
 
 from shiftline import InputError
 
@@ -76,6 +77,19 @@ def damage_tree(tree, rng):
     return f"{path} = {tree[key]!r:.30}"
 
 
+class _PauseWhileCompiling(event.Listener):
+    """An unusual but valid setting may need a kernel that is not yet in the cache."""
+
+    def __init__(self):
+        self._left = []
+
+    def on_start(self, _event):
+        self._left.append(signal.setitimer(signal.ITIMER_PROF, 0)[0])
+
+    def on_end(self, _event):
+        signal.setitimer(signal.ITIMER_PROF, self._left.pop())
+
+
 @contextmanager
 def _capped():
     import resource
@@ -109,6 +123,7 @@ def _serve(pipe):
     os.environ["POLARS_MAX_THREADS"] = "1"  # Each thread reserves address space.
     warnings.simplefilter("error")
     warnings.simplefilter("ignore", DeprecationWarning)
+    event.register("numba:compile", _PauseWhileCompiling())
     while job := pipe.recv():
         capped, attempt, *arguments = job
         pipe.send(_outcome(attempt, *arguments) if capped else attempt(*arguments))

@@ -102,6 +102,7 @@ def test_excel_date_and_time_cells(tmp_path):
         (written(lambda file: np.save(file, np.array([{}]))), "never unpickled"),
         (written(lambda file: np.save(file, np.zeros((2, 2, 2)))), "shape"),
         (b'{"a": 1}\n{"a": 2}\n{"a"', "line 3"),
+        (b'// exported\n{"a": 1}\n{"a": 2}\n', "line 1 is not whole JSON"),
         (np.random.default_rng(0).bytes(2000), "not a table in UTF-8"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -62,15 +62,11 @@ def read_one(
     remedy: str = "save each in a file of its own",
 ) -> "Recording":
     """`read` for an analysis of one series, to which a long table would be nonsense."""
-    from shiftline.data.groups import grouping_column
+    from shiftline.data.groups import refuse_several
 
     recording = read(path, args, ignore)
-    if (column := grouping_column(recording)) is not None:
-        with naming(path):
-            raise InputError(
-                f"each time comes once for each {column!r}, so the file holds several series; "
-                f"{remedy}, or pass --time none to take the rows as one series"
-            )
+    with naming(path):
+        refuse_several(recording, remedy)
     return recording
 
 

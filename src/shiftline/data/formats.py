@@ -32,7 +32,8 @@ from shiftline.data.tidying import tidy
 if TYPE_CHECKING:
     import polars as pl
 
-_JSON = re.compile(rb'[\s\[]*\{\s*"|\[[\s\[]*-?[\d.]+,')
+# Records below a few comments count too, so that the error names the comment's line.
+_JSON = re.compile(rb'(?:(?:#|//|```).*\n){0,20}[\s\[]*\{\s*"|\[[\s\[]*-?[\d.]+,')
 _FORMATS = "CSV, TSV, JSON Lines, Parquet, Excel or .npy"
 
 
