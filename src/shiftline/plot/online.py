@@ -20,7 +20,7 @@ def trace_figure(
     times: Any = None,
 ) -> Figure:
     """The statistic with its learning periods shaded, under the `signal` if there is one."""
-    signals = [] if signal is None else np.reshape(signal, (len(signal), -1)).T
+    signals: Any = [] if signal is None else np.reshape(signal, (len(signal), -1)).T
     title = f"{len(alarms):,} alarm{'s' * (len(alarms) != 1)} in {len(statistic):,} samples"
     if len(signals) > MOST_PANELS:
         title += f"\nfirst {MOST_PANELS} of {len(signals)} signals"
