@@ -189,3 +189,10 @@ def test_a_footer_under_a_long_table_is_no_group(tmp_path):
         ("a",): 60,
         ("b",): 60,
     }
+
+
+def test_a_group_whose_only_row_has_no_time_keeps_it(tmp_path):
+    text = as_text(FRAME.assign(sensor="a")) + "unknown,20.5,7,b\n"
+    lone = read_groups(save(tmp_path, text), "sensor").recordings["b",]
+    assert lone.values.tolist() == [[20.5, 7]]
+    assert "no readable time" in lone.note

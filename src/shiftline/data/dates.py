@@ -194,7 +194,7 @@ def _choose(name: str, probe: Column, readings: dict[str, pd.DatetimeIndex]) -> 
     best = min(sparseness, key=lambda order: sparseness[order])
     for order in sparseness:
         clock, as_good = readings[order], sparseness[order] < 4 * sparseness[best]
-        known = clock.notna() & readings[best].notna()
+        known = np.logical_and(clock.notna(), readings[best].notna())
         differ = np.flatnonzero(known & (_ticks(clock) != _ticks(readings[best])))
         if as_good and len(differ):
             at = differ[0]

@@ -29,6 +29,7 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
             written = written.astype(object).fillna(words)
         other = untimed & (np.isnan(values).all(axis=1) | _footer(written, untimed, values))
         other[untimed] |= written[untimed].astype("str").str.fullmatch(SUMMARY).to_numpy(bool)
+        other &= not other.all()  # A group of such rows alone has no table that they could sum up.
         if other.any():
             table.notes.append(f"left out {tally(rows[other], 'row')} holding no sample")
         if (untimed & ~other).any():

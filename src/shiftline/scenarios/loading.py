@@ -35,7 +35,7 @@ def load_yaml(path: FilePath) -> Any:
         if (root := loader.get_single_node()) is None:
             return None
         _Census().count(root)
-        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+        return loader.construct_document(root)
     except InputError:
         raise
     except RecursionError:
