@@ -81,7 +81,8 @@ def test_a_long_trace_is_thinned():
 
 def test_users_text_is_never_read_as_mathematics():
     text = r"$\nonsense$ and $^^$"
-    figure = plot_changes(NOISE, [5], names=[text], time_label=text, title=f"{text} " * 9)
+    clock = pd.RangeIndex(len(NOISE), name=text)
+    figure = plot_changes(NOISE, [5], names=[text], times=clock, title=f"{text} " * 9)
     figure.draw_without_rendering()
     assert figure.texts[0].get_window_extent().x1 <= figure.bbox.x1
 

@@ -16,7 +16,6 @@ def plot_changes(
     scores: NDArray[Any] | None = None,
     names: Sequence[str] | None = None,
     times: Any = None,
-    time_label: str | None = None,
     title: str = "",
 ) -> Figure:
     """One panel for each of the first `MOST_PANELS` signals, and one for the score.
@@ -26,14 +25,14 @@ def plot_changes(
         change_points: Indices to mark.
         scores: One per sample.
         names: One per signal.
-        times, time_label, title: As for `Timeline`.
+        times, title: As for `Timeline`.
     """
     signals = values.reshape(len(values), -1).T
     if len(signals) > MOST_PANELS:
         title += f"\nfirst {MOST_PANELS} of {len(signals)} signals"
     shown = list(names or [f"signal {i + 1}" for i in range(len(signals))])[:MOST_PANELS]
     below = [] if scores is None else ["change score"]
-    timeline = Timeline(len(values), shown + below, title, times, time_label)
+    timeline = Timeline(len(values), shown + below, title, times)
     for panel, y in zip(timeline.panels, signals[:MOST_PANELS], strict=False):
         timeline.line(panel, y)
     if scores is not None:

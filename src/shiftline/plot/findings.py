@@ -48,7 +48,6 @@ def plot_findings(
     marks: Sequence[Mark],
     regimes: Sequence[tuple[int, int, str]],
     times: Any = None,
-    time_label: str | None = None,
     title: str = "",
 ) -> Figure:
     """One panel for each signal, above a band of regimes. Of very many, marked ones come first.
@@ -58,7 +57,7 @@ def plot_findings(
         names: One per signal.
         marks: Each is drawn on the panels of its columns.
         regimes: The start, stop and label of each segment.
-        times, time_label, title: As for `Timeline`.
+        times, title: As for `Timeline`.
     """
     order = list(range(len(names)))
     if len(names) > MOST_PANELS:
@@ -71,7 +70,7 @@ def plot_findings(
     band = len(regimes) > 1
     # A lone signal gets the height of two, which the band must not share in.
     heights = [max(1, 2 / len(shown))] * len(shown) + [0.2] * band
-    timeline = Timeline(len(values), shown + ["regime"] * band, title, times, time_label, heights)
+    timeline = Timeline(len(values), shown + ["regime"] * band, title, times, heights)
     for panel, k in zip(timeline.panels, order, strict=False):
         own = [mark for mark in marks if names[k] in mark.columns]
         _draw_signal(timeline, panel, values[:, k], own)

@@ -31,7 +31,6 @@ class Timeline:
         names: One per panel.
         title: Text above the panels.
         times: A date, duration or number for each sample. The index, if None.
-        time_label: The name of the horizontal axis. By default it follows from `times`.
         heights: Of the panels, as shares of the usual one.
     """
 
@@ -41,7 +40,6 @@ class Timeline:
         names: Sequence[str],
         title: str = "",
         times: Any = None,
-        time_label: str | None = None,
         heights: Sequence[float] | None = None,
     ) -> None:
         heights = heights or [1] * len(names)
@@ -56,7 +54,7 @@ class Timeline:
         self._extent = float(np.ptp(self.x)) if length else 0.0
         if self._extent > 0:
             bottom.set_xlim(self.x.min(), self.x.max())
-        bottom.set_xlabel(literal(time_label or label), color=MUTED, fontsize=SMALL)
+        bottom.set_xlabel(literal(label), color=MUTED, fontsize=SMALL)
         if dated:
             locator = AutoDateLocator()  # type: ignore[no-untyped-call]
             bottom.xaxis.set_major_locator(locator)
