@@ -76,6 +76,12 @@ def test_a_detector_from_a_script_is_known_by_its_code(output):
     assert [(run.resumed, run.to_frame()["index"][0]) for run in runs] == [(0, 5), (2, 5), (0, 6)]
 
 
+def test_the_journal_is_as_private_as_the_output(folder, output):
+    output.touch(0o600)
+    fleet.detect(folder, output=output)
+    assert output.with_name("out.csv.journal").stat().st_mode & 0o777 == 0o600
+
+
 def test_an_output_among_the_inputs(folder):
     assert [fleet.detect(folder, output=folder / "out.csv").resumed for _ in "12"] == [0, 4]
     before = (folder / "s1.csv").read_bytes()

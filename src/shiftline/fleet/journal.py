@@ -57,7 +57,7 @@ class Record(NamedTuple):
 
 
 def journal_path(output: FilePath) -> Path:
-    return Path(f"{output}.journal")
+    return Path(f"{Path(output).resolve()}.journal")
 
 
 class Journal:
@@ -73,6 +73,8 @@ class Journal:
         self.notes: list[str] = []
         if path is not None and path.exists():
             _check_header(path)
+        elif path is not None and (output := path.with_suffix("")).is_file():
+            path.touch(output.stat().st_mode & 0o666 | 0o600)  # As private as the output is.
         with self._explained():
             if not self._open() and path is not None:
                 self._db.close()
@@ -132,7 +134,7 @@ class Journal:
 
     def _open(self) -> bool:
         """Connect, as the only user, and say whether the file is sound."""
-        self._db = sqlite3.connect(self._path.absolute() if self._path else "", timeout=1)
+        self._db = sqlite3.connect(self._path or "", timeout=1)
         try:
             self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
             if self._db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":

@@ -11,7 +11,7 @@ from shiftline.core.files import FilePath
 from shiftline.core.types import Floats
 from shiftline.core.wording import counted
 from shiftline.fleet.analysis import Analysis, Entry
-from shiftline.fleet.running import Fleet
+from shiftline.fleet.running import Fleet, refuse_all_failed
 
 _FACTS = {
     "rank": "Int64",
@@ -63,6 +63,7 @@ class Ranking:
         entries = fleet.run(analysis, keep)
         if corrected and len(entries) > 1:
             analysis.refine(fleet, [entry for entry in entries if not entry.error], alpha)
+            refuse_all_failed(entries)
         done = [entry for entry in entries if not entry.error]
         tested = [(entry, entry.p_value) for entry in done if entry.p_value is not None]
         for (entry, _), q in zip(tested, q_values([p for _, p in tested]).tolist(), strict=True):

@@ -32,6 +32,12 @@ from shiftline.fleet.tasks import (
 _WORTH_PROCESSES = 3.0  # Seconds of work. A fresh worker takes over one to load the kernels.
 
 
+def refuse_all_failed(entries: Sequence[Entry]) -> None:
+    if all(entry.error for entry in entries):
+        none = "no group could be analysed; " * (len(entries) > 1)
+        raise InputError(f"{none}{entries[0].name}: {entries[0].error}")
+
+
 class Fleet:
     """Runs analyses on the series of `sources`, within a `with` block.
 
@@ -94,9 +100,7 @@ class Fleet:
             e for n, stamp in enumerate(self._stamps) for e in self.journal.entries(stamp, n)
         ]
         self.resumed = max(len(entries) - fresh, 0)
-        if all(entry.error for entry in entries):
-            none = "no group could be analysed; " * (len(entries) > 1)
-            raise InputError(f"{none}{entries[0].name}: {entries[0].error}")
+        refuse_all_failed(entries)
         return entries
 
     def follow_up(self, jobs: Sequence[tuple[Entry, Analysis]]) -> list[Entry]:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -192,9 +193,12 @@ class Sources:
         kept = (path for path in paths if not self._is_ours(path))
         return sorted(kept, key=lambda path: (_DIGITS.sub(lambda n: n[0].zfill(20), path), path))
 
+    @cached_property
+    def _journals(self) -> dict[str, Path]:
+        return {output: journal_path(output) for output in self.outputs}
+
     def _is_ours(self, path: str) -> bool:
-        for output in self.outputs:
-            journal = journal_path(output)
+        for output, journal in self._journals.items():
             if Path(path).name.startswith(journal.name):
                 return True
             if Path(output).is_file() and Path(path).is_file() and Path(path).samefile(output):
