@@ -103,3 +103,33 @@ def test_singular_values_that_tie_to_a_millionth(scorer):
     time = np.arange(600)
     signal = np.sin(2 * np.pi * time / np.where(time < 300, 20, 30))
     assert relative_error(scorer, signal + 1e-6 * make_signal("noise", 600), every=3) <= 0.005
+
+
+@pytest.mark.parametrize(("kind", "method"), FORMULAS)
+@pytest.mark.parametrize("noise", [0, 1e-7, 1e-4, 1e-2])
+def test_stopping_early_misses_no_twin_of_a_tied_pair(kind, method, noise):
+    """Tones whose periods divide the window, with more directions than the rank."""
+    time = np.arange(900)
+    sizes = np.where(time[:, None] < 450, [1, 0.3, 0.03], [0.3, 1, 0.1])
+    signal = (sizes * np.sin(2 * np.pi * time[:, None] / [24, 12, 8])).sum(1)
+    signal += max(noise, 1e-6 * (kind is MESST)) * make_signal("noise", 900)
+    assert relative_error(kind(96, method=method, scoring_step=19), signal) <= 0.005
+
+
+@pytest.mark.parametrize(("kind", "method"), FORMULAS)
+@pytest.mark.parametrize("ripple", [1e-1, 1e-2, 1e-3, 1e-4])
+def test_a_ripple_on_either_side_of_what_float32_resolves(kind, method, ripple):
+    signal = ripple * make_signal("tone", 700)
+    signal[-1] = 1  # It sets the scale, and no comparison reaches it.
+    for step in 1, 13:
+        scorer = kind(64, method=method, scoring_step=step)
+        assert relative_error(scorer, signal, every=13 // step) <= 0.005
+
+
+@pytest.mark.parametrize("kind", [SST, ESST])
+def test_a_score_alone_does_not_depend_on_the_others_in_its_batch(kind):
+    signal = np.r_[make_signal("noise", 200), make_signal("clean", 200), make_signal("tone", 200)]
+    scorer = kind(64, scale=False, scoring_step=20)
+    region = scorer.covered_regions()[0]
+    each = [scorer.score_latest(signal[:end]) for end in range(region, 601, 20)]
+    assert_allclose(scorer.score_each(signal), each, rtol=1e-9, atol=1e-14)

@@ -56,14 +56,14 @@ def check_eigenpairs(backend, n, rank, number):
     assert_allclose(vectors @ vectors.mT - np.eye(count), 0, atol=1e-10)
 
 
-@pytest.mark.parametrize("samples", [3, 8, 9, 31, 64, 200])
+@pytest.mark.parametrize("samples", [3, 8, 9, 31, 64, 70, 200, 280, 2100])
 @pytest.mark.parametrize("swap", [False, True])
 def test_correlate(backend, samples, swap):
     signals, width = normal(11, 2, 3, samples), 2 * samples // 3
     vectors = normal(11, 4, 3 if swap else 2, width)
     windows = np.lib.stride_tricks.sliding_window_view(signals, width, axis=3)
     expected = np.einsum("kbatj,kpaj->kbpt" if swap else "kabtj,kpaj->kbpt", windows, vectors)
-    spectra = backend.spectra(backend.put(signals))
+    spectra = backend.spectra(backend.put(signals), samples - width + 1)
     found = backend.correlate(spectra, backend.put(vectors), samples - width + 1, swap)
     assert_allclose(backend.to_host(found), expected, atol=1e-11)
 
@@ -73,30 +73,54 @@ def test_extend_basis_even_with_nothing_new(backend):
     vectors[2], vectors[3], vectors[4] = vectors[0], 0, vectors[1] + 1e-9 * vectors[4]
     basis = backend.zeros(3, 6, 21)
     basis[:, 0] = backend.put(vectors[0] / np.linalg.norm(vectors[0], axis=1)[:, None])
-    for j in range(1, 6):
-        parts = backend.extend_basis(basis, j, backend.put(vectors[j]))
-        expected = np.einsum("kin,kn->ik", backend.to_host(basis)[:, j - 1 : j + 1], vectors[j])
-        assert_allclose(list(map(backend.to_host, parts)), expected, atol=1e-12)
-    assert_allclose(backend.to_host(basis @ basis.mT) - np.eye(6), 0, atol=1e-12)
+    backend.extend_basis(basis, 1, list(map(backend.put, vectors[1:])))
+    basis = backend.to_host(basis)
+    assert_allclose(basis @ basis.mT - np.eye(6), 0, atol=1e-12)
+    for j in range(6):
+        part = basis[:, : j + 1]
+        assert_allclose((vectors[j, :, None] @ part.mT @ part)[:, 0], vectors[j], atol=1e-12)
 
 
-def test_lanczos_steps(backend):
-    stretches = normal(9, 2, 3, 20)
-    matrices = Hankel(backend, Layout(12, 9, (0, 5), None), backend.put(stretches), fft=True)
-    basis, tridiagonal = backend.zeros(9, 7, 18) + 18**-0.5, backend.zeros(9, 7, 7)
-    backend.lanczos_steps(matrices, basis, tridiagonal, 0, 6)
-    image = backend.to_host(basis[:, None] @ matrices.transposed())
-    expected = np.triu((image @ image.mT).sum(1))
-    assert_allclose(backend.to_host(tridiagonal)[:, :6], expected[:, :6], atol=1e-10)
+@pytest.mark.parametrize("rough", [False, True])
+@pytest.mark.parametrize("fft", [False, True])
+@pytest.mark.parametrize("rows", [9, 12])
+def test_krylov(backend, rough, fft, rows):
+    if rough and not (fft and backend.rough_krylov):
+        pytest.skip("float32 is for the CPU's products by FFT")
+    stretches, start, error = normal(11, 2, 3, rows + 8), normal(18), 1e-4 if rough else 1e-10
+    start /= np.linalg.norm(start)
+    matrices = Hankel(backend, Layout(rows, 9, (0, 5), None), backend.put(stretches), fft)
+    written = backend.to_host(matrices.transposed())
+    grams = (written @ written.mT).sum(1)
+    space = (backend.rough_krylov if rough else backend.krylov)(matrices, start)
+    for goal in 3, 4, 9:
+        values, residuals = map(backend.to_host, space.advance(goal, 2))
+        basis = np.zeros((len(grams), 18, 1)) + start[:, None]
+        while basis.shape[2] < goal:
+            basis = np.linalg.qr(np.concat([basis, grams @ basis[..., -1:]], axis=2))[0]
+        assert_allclose(values, np.linalg.eigvalsh(basis.mT @ grams @ basis)[:, :-3:-1], rtol=error)
+        chosen = np.arange(len(grams)) % 3 == 1
+        vectors = backend.to_host(space.finish(chosen))
+        misses = vectors @ grams[chosen] - vectors * values[chosen, :, None]
+        assert_allclose(np.linalg.norm(misses, axis=2), residuals[chosen], atol=10 * error)
+        assert_allclose(vectors @ vectors.mT - np.eye(2), 0, atol=1e-12)
+        space.keep(~chosen)
+        grams = grams[~chosen]
 
 
 @pytest.mark.parametrize("step", [1, 3])
-def test_slide(backend, step):
-    left, right = normal(3, 2, 11, 22), normal(3, 2, 5, 22)
-    starts = range(0, 13, step)
-    windows = [(left[..., t : t + 10] @ right[..., t : t + 10].mT).sum(1) for t in starts]
-    found = backend.slide(*map(backend.put, (windows[0], left, right)), 10, step)
-    assert_allclose(backend.to_host(found), np.stack(windows, 1), atol=1e-12)
+@pytest.mark.parametrize(("rows", "length"), [(10, 22), (16, 16), (3, 9), (2, 5)])
+def test_slide(backend, step, rows, length):
+    left = backend.put(normal(3, 2, 11, length))
+    for right in left, backend.put(normal(3, 2, 5, length)):
+        a, b, starts = (
+            backend.to_host(left),
+            backend.to_host(right),
+            range(0, length - rows + 1, step),
+        )
+        windows = [(a[..., t : t + rows] @ b[..., t : t + rows].mT).sum(1) for t in starts]
+        found = backend.slide(left, right, rows, step)
+        assert_allclose(backend.to_host(found), np.stack(windows, 1), atol=1e-12)
 
 
 def test_extremes(backend):

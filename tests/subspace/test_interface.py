@@ -135,7 +135,7 @@ def test_a_window_is_chosen_without_a_rhythm(signal):
         (lambda: ESST(20).transform(np.ones((500, 2))), "use MESST"),
         (lambda: SST(20).transform([]), "not empty"),
         (lambda: SST(20).transform(["a"] * 99), "real numbers"),
-        (lambda: SST(20).transform(np.r_[np.ones(99), np.inf]), "row 99 is infinite"),
+        (lambda: SST(20).transform(np.r_[np.ones(99), np.inf]), "infinite at index 99"),
         (lambda: MSST(20).transform(np.c_[np.ones(99), [np.nan] * 99]), "channel 1 holds only"),
         (lambda: SST(20.5), "whole number"),
         (lambda: SST(20, random_rank=3), "at least 5"),

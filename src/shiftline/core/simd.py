@@ -1,10 +1,11 @@
-"""Eight float64 values that a kernel handles as one number.
+"""Eight float64 or float32 values that a kernel handles as one number.
 
 Small problems, such as 16 × 16 eigenproblems, have loops too short to vectorise. Solving eight
 of them side by side, one per lane, fills the vector unit on any processor. These functions exist
 only inside kernels, where `+`, `-`, `*` and `/` also take one float for every lane. Pass arrays
 between kernels, never `Lanes`: a type of our own in a cached signature would break the cache if
-this module moved.
+this module moved. Lanes have the width of the array that they come from. Those of float32 have
+only loads, stores, arithmetic, `zeros_for` and `across`.
 """
 
 import math
@@ -17,35 +18,40 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-from shiftline.core.types import Floats
+from numpy.typing import DTypeLike, NDArray
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
-def empty_lanes(*shape: int) -> Floats:
-    """An array of `(*shape, LANES)` in which each group of lanes fills one cache line."""
+def empty_lanes(*shape: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """An array of `(*shape, LANES)` in which no group of lanes straddles two cache lines."""
     size = math.prod(shape) * LANES
-    space = np.empty(size + LANES)
-    start = -space.ctypes.data // 8 % LANES
+    space = np.empty(size + LANES, dtype)
+    start = -space.__array_interface__["data"][0] // space.itemsize % LANES
     return space[start : start + size].reshape(*shape, LANES)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, name: str, element: Any, vector: Any) -> None:
+        super().__init__(name=name)
+        self.element, self.vector = element, vector
 
 
-_lanes = _Lanes()
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_lanes = _Lanes("Lanes", types.float64, _VECTOR)
+_singles = _Lanes("SingleLanes", types.float32, ir.VectorType(ir.FloatType(), LANES))
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def _lanes_of(array: Any) -> Any:
+    if array.layout != "C" or array.dtype not in (types.float64, types.float32):
+        raise TypeError(f"lanes need a contiguous array of floats, not {array}")
+    return _lanes if array.dtype == types.float64 else _singles
 
 
 def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any, width: int = 1) -> Any:
     """Where `width` elements from `index` on lie. Checked when Numba checks its own indices."""
-    if kind.layout != "C" or kind.dtype != types.float64:
-        raise TypeError(f"lanes need a contiguous float64 array, not {kind}")
     view = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         starts = builder.sub(view.nitems, index.type(width - 1))
@@ -54,24 +60,25 @@ def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any, widt
 
 
 def _memory_access(scale: int) -> tuple[Any, Any]:
-    """Loads and stores at element `scale * index` of a contiguous float64 array."""
+    """Loads and stores at element `scale * index` of a contiguous array."""
 
     def address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
         start = builder.mul(index, index.type(scale))
         first = _element(context, builder, kind, array, start, LANES)
-        return builder.bitcast(first, _VECTOR.as_pointer())
+        return builder.bitcast(first, _lanes_of(kind).vector.as_pointer())
 
     def read(_typing: Any, array: Any, _index: Any) -> Any:
         def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            return builder.load(address(context, builder, array, *args), typ=_VECTOR, align=8)
+            place = address(context, builder, array, *args)
+            return builder.load(place, typ=_lanes_of(array).vector, align=4)
 
-        return _lanes(array, types.intp), build
+        return _lanes_of(array)(array, types.intp), build
 
     def write(_typing: Any, array: Any, _index: Any, _value: Any) -> Any:
         def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-            builder.store(args[2], address(context, builder, array, *args[:2]), align=8)
+            builder.store(args[2], address(context, builder, array, *args[:2]), align=4)
 
-        return types.none(array, types.intp, _lanes), build
+        return types.none(array, types.intp, _lanes_of(array)), build
 
     return intrinsic(read), intrinsic(write)
 
@@ -89,12 +96,12 @@ def _load_apart(_typing: Any, array: Any, _start: Any, _stride: Any, _count: Any
     """`load_apart(array, start, stride, count)`: `count` elements; spare lanes repeat the last."""
 
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        vector = _VECTOR(ir.Undefined)
+        vector = _lanes_of(array).vector(ir.Undefined)
         for lane, address in enumerate(_spread(context, builder, array, args)):
             vector = builder.insert_element(vector, builder.load(address), ir.IntType(32)(lane))
         return vector
 
-    return _lanes(array, *[types.intp] * 3), build
+    return _lanes_of(array)(array, *[types.intp] * 3), build
 
 
 def _store_apart(
@@ -107,25 +114,31 @@ def _store_apart(
         for lane, address in reversed(list(enumerate(_spread(context, builder, array, args)))):
             builder.store(builder.extract_element(args[4], ir.IntType(32)(lane)), address)
 
-    return types.none(array, *[types.intp] * 3, _lanes), build
+    return types.none(array, *[types.intp] * 3, _lanes_of(array)), build
 
 
-def _across(_typing: Any, _value: Any) -> Any:
-    """`across(lanes)`: the sum of the eight."""
+def _across(_typing: Any, value: Any) -> Any:
+    """`across(lanes)`: the sum of the eight, as a float64."""
 
-    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        parts = [builder.extract_element(args[0], ir.IntType(32)(lane)) for lane in range(LANES)]
-        while half := len(parts) // 2:
-            parts = [builder.fadd(a, b) for a, b in zip(parts[:half], parts[half:], strict=True)]
-        return parts[0]
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        vector = args[0]
+        while half := vector.type.count // 2:
+            order = ir.VectorType(ir.IntType(32), half)
+            halves = (order(list(range(first, first + half))) for first in (0, half))
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, h) for h in halves))
+        total = builder.extract_element(vector, ir.IntType(32)(0))
+        return context.cast(builder, total, value.element, types.float64)
 
-    return types.float64(_lanes), build
+    return types.float64(value), build
+
+
+def _zeros_for(_typing: Any, array: Any) -> Any:
+    """`zeros_for(array)`: zeros that can be stored in it."""
+    return _lanes_of(array)(array), lambda *_: _lanes_of(array).vector(None)
 
 
 def _in_every_lane(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
-        return value
-    vector = _VECTOR(ir.Undefined)
+    vector = ir.VectorType(value.type, LANES)(ir.Undefined)
     for lane in range(LANES):
         vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
     return vector
@@ -141,7 +154,9 @@ def _splat(_typing: Any, _number: Any) -> Any:
 
 
 def _call(builder: Any, name: str, args: Any) -> Any:
-    kind, name = ir.FunctionType(_VECTOR, [_VECTOR] * len(args)), f"llvm.{name}.v{LANES}f64"
+    vector = args[0].type
+    kind = ir.FunctionType(vector, [vector] * len(args))
+    name = f"llvm.{name}.v{LANES}f{64 if vector == _VECTOR else 32}"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
@@ -186,10 +201,17 @@ def _is_product(value: Any) -> bool:
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _lanes if {left, right} - {types.float64} == {_lanes} else None
+        kinds = {left, right} - {types.float64, types.float32}
+        return kinds.pop() if kinds in ({_lanes}, {_singles}) else None
 
-    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        left, right = (_in_every_lane(builder, value) for value in args)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = signature.return_type
+        left, right = (
+            value
+            if kind == lanes
+            else _in_every_lane(builder, context.cast(builder, value, kind, lanes.element))
+            for kind, value in zip(signature.args, args, strict=True)
+        )
         if instruction not in ("fadd", "fsub") or not (_is_product(left) or _is_product(right)):
             return getattr(builder, instruction)(left, right)
         # Fused here rather than by the optimiser, whose choices differ between a fresh kernel
@@ -202,7 +224,7 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
         return _call(builder, "fmuladd", terms)
 
     type_callable(operation)(lambda _context: typer)
-    for operands in (_Lanes, _Lanes), (_Lanes, types.float64), (types.float64, _Lanes):
+    for operands in (_Lanes, _Lanes), (_Lanes, types.Float), (types.Float, _Lanes):
         lower_builtin(operation, *operands)(build)
 
 
@@ -215,4 +237,4 @@ load, store = _memory_access(LANES)
 load_at, store_at = _memory_access(1)
 load_apart, store_apart = map(intrinsic, (_load_apart, _store_apart))
 across, splat, root, if_above = map(intrinsic, (_across, _splat, _root, _if_above))
-unpack = intrinsic(_unpack)
+unpack, zeros_for = map(intrinsic, (_unpack, _zeros_for))

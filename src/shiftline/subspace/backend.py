@@ -2,9 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
+
+from shiftline.core.types import Bools, Floats
 
 Array = Any  # A float64 NumPy array or torch tensor.
+
+
+class Krylov(Protocol):
+    """For each of a batch of matrices `A`, an orthonormal basis of `v, AᵀA v, (AᵀA)² v, …`."""
+
+    def advance(self, goal: int, count: int) -> tuple[Array, Array]:
+        """Take Lanczos steps up to `goal`. The largest Ritz values `(K, count)`, and residuals."""
+
+    def finish(self, chosen: Bools) -> Array:
+        """The Ritz vectors `(chosen, count, columns)` that go with the last values."""
+
+    def keep(self, chosen: Bools) -> None:
+        """Go on with the `chosen` matrices alone."""
 
 
 @dataclass(frozen=True)
@@ -16,36 +31,41 @@ class Backend:
         device: Where arrays are made.
         threaded: Whether tasks should run on all cores.
         budget: How many numbers the arrays of one batch may hold.
+        key_spacing: Fifteenths of a window from one key position to the next, for plain SST.
+        widest: Past this many rows, widening a basis costs more than halving its block.
         to_host: An array as NumPy's.
         windows: `(a, length)`: a view of every run of that length along the last axis.
         eigenpairs: `(matrices, count)`: the largest eigenvalues `(K, count)` of positive
             semidefinite matrices, from their upper triangles, and the eigenvectors `(K, count, n)`.
-        extend_basis: `(basis, j, vectors)`: make each vector orthonormal to `basis[:, :j]` and
-            store it as `basis[:, j]`. Returns its part along `basis[:, j - 1]`, and the length
-            of its new part.
-        lanczos_steps: `lanczos.plain_steps`, or a faster equal.
+        extend_basis: `(basis, j, vectors)`: make each of a list of `(K, n)` vectors orthonormal
+            to the rows before it, and store them as `basis[:, j:]`.
+        krylov: `(matrices, v)`: the start of their Krylov spaces.
+        rough_krylov: The same in float32, for plain products by FFT, where that is quicker.
         extremes: `(vectors (K, v, p), basis (K, p, n) or None)`: the least and the greatest
             entry of each row of their product.
-        spectra: `(K, a, b, samples)` signals, prepared for `correlate`.
+        spectra: `(K, a, b, samples)` signals, prepared for `correlate`, given the length of
+            the shortest vector that will go in or come out.
         correlate: `(spectra, vectors, length, swap)`: as in `correlation.correlate`.
-        slide: `(first, left, right, rows, step)`: from the products `(K, p, q)` over the first
-            `rows` of `left (K, d, p, R)` and `right (K, d, q, R)`, those of every later window
-            of `rows`, `step` apart: `(K, windows, p, q)`.
+        slide: `(left (K, d, p, R), right (K, d, q, R), rows, step)`: their products over `d` and
+            over every window of `rows`, `step` apart: `(K, windows, p, q)`.
     """
 
     xp: Any
     device: Any
     threaded: bool
     budget: int
+    key_spacing: int
+    widest: int
     to_host: Callable[[Array], Any]
     windows: Callable[[Array, int], Array]
     eigenpairs: Callable[[Array, int], tuple[Array, Array]]
-    extend_basis: Callable[[Array, int, Array], tuple[Array, Array]]
-    lanczos_steps: Callable[[Any, Array, Array, int, int], None]
+    extend_basis: Callable[[Array, int, list[Array]], None]
+    krylov: Callable[[Any, Floats], Krylov]
+    rough_krylov: Callable[[Any, Floats], Krylov] | None
     extremes: Callable[[Array, Array | None], tuple[Array, Array]]
-    spectra: Callable[[Array], Array]
+    spectra: Callable[[Array, int], Array]
     correlate: Callable[[Array, Array, int, bool], Array]
-    slide: Callable[[Array, Array, Array, int, int], Array]
+    slide: Callable[[Array, Array, int, int], Array]
 
     def put(self, values: Any) -> Array:
         return self.xp.asarray(values, device=self.device)

@@ -317,6 +317,7 @@ class SingularSubspaceAlgorithm:
             oversampling=self._oversampling(),
             exact=self.method in EXACT_METHODS,
             fft=self.use_fast_hankel,
+            key_spacing=prepared.backend.key_spacing,
         )
         return prepared, plan
 

@@ -34,6 +34,5 @@ def shared_basis(plan: Plan, matrices: Hankel, left: Array, right: Array, widen:
         ]
     basis = backend.empty(blocks, min(kept + len(more), columns), columns)
     basis[:, :kept] = left
-    for j in range(kept, basis.shape[1]):
-        backend.extend_basis(basis, j, more[j - kept])
+    backend.extend_basis(basis, kept, more[: basis.shape[1] - kept])
     return basis

@@ -6,6 +6,7 @@ widened, or else the middle becomes a key too; where for a few, those are decomp
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,8 +23,6 @@ from shiftline.subspace.projection import Projection, Ritz
 
 # Halving a block costs about as much as decomposing this many positions alone.
 _WORTH_HALVING = 5
-# Past this many rows, widening a basis costs more than halving its block.
-_WIDEST = 32
 
 
 class Stretch:
@@ -113,7 +112,7 @@ class Stretch:
             )
 
     def _can_widen(self, size: int) -> bool:
-        return self._moving_rows(size) <= _WIDEST
+        return self._moving_rows(size) <= self._backend.widest
 
     def _moving_rows(self, size: int) -> int:
         return 2 * (size - 1) * self._plan.step * len(self._x)
@@ -133,7 +132,9 @@ class Stretch:
         return np.flatnonzero(again)
 
     def _score_unshared(self, starts: Ints, wanted: Bools) -> None:
-        bases = [None] * len(self._plan.sides) if self._plan.direct else self._keys(starts)
+        bases = (
+            [None] * len(self._plan.sides) if self._plan.direct else self._keys(starts, alone=True)
+        )
         solved = self._solve(starts, wanted.shape[1], bases, spare=0)
         for ritz in solved:
             wanted = wanted & ~swamped(ritz)
@@ -153,7 +154,9 @@ class Stretch:
         self._scores[put(positions)] = scores.reshape(-1)[put(np.flatnonzero(chosen))]
         self._open[positions] = False
 
-    def _keys(self, positions: Ints) -> list[Array]:
+    def _keys(self, positions: Ints, alone: bool = False) -> list[Array]:
+        """Each side's directions. A position that is `alone` has no block to keep spares for."""
+        sides = [replace(s, kept=s.rank) if alone and not s.exact else s for s in self._plan.sides]
         return [
             self._backend.xp.concat(
                 [
@@ -161,7 +164,7 @@ class Stretch:
                     for part in self._batches(len(positions), 1)
                 ]
             )
-            for side in self._plan.sides
+            for side in sides
         ]
 
     def _matrices(self, side: Side, starts: Ints, size: int = 1) -> Hankel:
@@ -178,7 +181,9 @@ class Stretch:
         p += widen * self._moving_rows(size)
         numbers = p * (channels * rows + 2 * size * p)
         if not plan.direct:
-            numbers += columns * (2 * side.first_steps if size == 1 else 2 * p)
+            is_rough = self._backend.rough_krylov and side.may_be_rough(plan.fft)
+            steps = side.first_steps * (1 if is_rough else 2)
+            numbers += columns * (steps if size == 1 else 2 * p)
         if plan.fft:  # Eight at a time cost the same as one.
             batch = 8 * max(self._backend.budget // (8 * numbers), 1)
         else:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shiftline.core.columns import refuse_infinity
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
 from shiftline.subspace.backend import Array, Backend
@@ -35,8 +36,7 @@ class Signal:
         for first in range(0, len(self.values), size):
             piece = self.rows(first, first + size)
             if xp.isinf(piece).any():
-                row = first + self.backend.to_host(xp.isinf(piece).any(0)).argmax()
-                raise InputError(f"row {row} is infinite; replace it with NaN to skip it")
+                refuse_infinity(self.backend.to_host(piece).T, first_row=first)
             missing = xp.isnan(piece)
             lows.append(xp.amin(xp.where(missing, np.inf, piece), 1))
             highs.append(xp.amax(xp.where(missing, -np.inf, piece), 1))

@@ -45,6 +45,11 @@ class Hankel:
     def rows(self) -> int:
         return int(self.stretches.shape[3]) - self.layout.width + 1
 
+    @property
+    def shortest(self) -> int:
+        """The shorter side of one channel's part of one run."""
+        return min(self.rows, self.layout.width)
+
     def transposed(self) -> Array:
         """`Aᵀ` written out: `(K, channels, columns, rows)`."""
         runs = self.backend.windows(self.stretches, self.rows).swapaxes(1, 2)
@@ -83,7 +88,7 @@ class Hankel:
 
     @cached_property
     def spectra(self) -> Array:
-        return self.backend.spectra(self.stretches)
+        return self.backend.spectra(self.stretches, self.shortest)
 
     @cached_property
     def _gram(self) -> Array:

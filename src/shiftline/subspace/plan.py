@@ -23,6 +23,7 @@ class Side:
         first_steps: Lanczos steps before the first test of convergence.
         tolerance: The residual, relative to its eigenvalue, at which a direction has converged.
         offset_only: Only the first direction is wanted, and a positive offset makes it dominate.
+        exact: Nothing is traded for speed.
     """
 
     layout: Layout
@@ -31,6 +32,11 @@ class Side:
     first_steps: int
     tolerance: float
     offset_only: bool
+    exact: bool
+
+    def may_be_rough(self, fft: bool) -> bool:
+        """Whether its Lanczos steps can be tried in float32."""
+        return fft and not self.exact and self.layout.level is None
 
 
 @dataclass(frozen=True)
@@ -82,22 +88,25 @@ def make_plan(
     oversampling: int,
     exact: bool,
     fft: bool | None,
+    key_spacing: int,
 ) -> Plan:
     """`positive` says that the signal lies in [1, 2]; `exact` converges everything to rounding
-    error, and `fft=None` picks the faster route."""
+    error, `fft=None` picks the faster route, and `key_spacing` is the backend's."""
     slack = max(2 ** ((USUAL_OVERSAMPLING - oversampling) / 10), 1e-6)
     esst = kind == "esst"
+    # The other scores feel more of the gaps between singular values, so longer blocks would fail.
+    spacing = key_spacing if kind == "sst" else 1
 
     def side(width: int, runs: tuple[int, ...], rank: int) -> Side:
         layout = Layout(window, width, runs, level)
         if rank == 1 and positive:
-            return Side(layout, 1, 1, 3, 1e-12 if exact else 1e-4 * slack, not exact)
+            return Side(layout, 1, 1, 3, 1e-12 if exact else 1e-4 * slack, not exact, exact)
         kept = min(rank + 2 + (oversampling + 1) // 8, layout.columns)
         # Oscillations make pairs of singular values that nearly tie. A looser tolerance, or
         # fewer steps, would stop before the second of a pair has appeared.
         if exact:
-            return Side(layout, rank, kept, 2 * kept + 24, 1e-10, False)
-        return Side(layout, rank, kept, 2 * kept + 8, 1e-5 * slack, False)
+            return Side(layout, rank, kept, 2 * kept + 24, 1e-10, False, exact)
+        return Side(layout, rank, kept, 2 * kept + 8, 1e-5 * slack, False, exact)
 
     sides: tuple[Side, ...]
     if not esst:
@@ -111,7 +120,7 @@ def make_plan(
     if direct:
         block = 32 if 8 * step <= window else 1
     else:
-        share = min(window / 15 / step, 128)
+        share = min(window / 15 / step, 128) * spacing
         block = 1 if exact or share < 3 else 2 ** round(math.log2(share))
     return Plan(
         kind,
@@ -120,7 +129,8 @@ def make_plan(
         block,
         direct,
         fft=not direct if fft is None else fft,
-        residual_limit=(0.15 if esst else 0.03) * slack,
+        # More positions of a longer block come close to both limits.
+        residual_limit=(0.15 if esst else 0.03) * slack / math.sqrt(spacing),
         # With no offset to lead, the first vector is itself one of a pair.
-        mixing_limit=(0.035 if esst else 0.08 if positive else 0.004) * slack**2,
+        mixing_limit=(0.035 if esst else 0.08 if positive else 0.004) * slack**2 / spacing,
     )

@@ -39,9 +39,7 @@ class Projection:
     def products(self, other: Self) -> Array:
         """`(A V)ᵀ (A' V')` at each position: `(K, positions, p, p')`."""
         rows, level, channels = self.layout.rows, self.layout.level, self.image.shape[1]
-        first = self.image[..., :rows] @ other.image[..., :rows].mT
-        first = first[:, 0] if channels == 1 else first.sum(1)
-        products = self.backend.slide(first, self.image, other.image, rows, self.step)
+        products = self.backend.slide(self.image, other.image, rows, self.step)
         if level is not None:
             size = channels * rows
             products -= self._sums()[..., None] * other._sums()[..., None, :] / size
@@ -54,7 +52,7 @@ class Projection:
         blocks, positions, p, _ = grams.shape
         if side.offset_only and self.basis is None:
             # Entries in [1, 2] make the second eigenvalue at most a ninth of the first.
-            vectors = grams.sum(2)[:, :, None] @ grams @ grams
+            vectors = (self.backend.zeros(1, p) + 1) @ grams @ grams @ grams
             vectors /= self.backend.xp.sqrt((vectors**2).sum(3))[..., None]
             return Ritz(self, (vectors @ grams * vectors).sum(3), vectors)
         count = min(side.rank + (0 if side.offset_only else spare), p)

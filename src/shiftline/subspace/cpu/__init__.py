@@ -1,5 +1,7 @@
 """The CPU backend: NumPy, with the hot inner steps as kernels."""
 
+from functools import partial
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
@@ -8,7 +10,8 @@ from shiftline.subspace.backend import Backend
 from shiftline.subspace.cpu.correlation import correlate, spectra
 from shiftline.subspace.cpu.eigen import leading_eigenpairs
 from shiftline.subspace.cpu.extremes import extremes
-from shiftline.subspace.cpu.krylov import extend_basis, lanczos_steps
+from shiftline.subspace.cpu.krylov import Krylov
+from shiftline.subspace.cpu.orthogonal import extend_basis
 from shiftline.subspace.cpu.sliding import slide
 
 # glibc hands freed memory back to the system, to be faulted in again for the next batch, unless
@@ -26,11 +29,14 @@ CPU = Backend(
     "cpu",
     threaded=True,
     budget=1 << 20,
+    key_spacing=2,
+    widest=24,
     to_host=np.asarray,
     windows=_windows,
     eigenpairs=leading_eigenpairs,
     extend_basis=extend_basis,
-    lanczos_steps=lanczos_steps,
+    krylov=Krylov,
+    rough_krylov=partial(Krylov, rough=True),
     extremes=extremes,
     spectra=spectra,
     correlate=correlate,

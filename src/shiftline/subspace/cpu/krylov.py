@@ -1,146 +1,147 @@
-"""Gram–Schmidt, and Lanczos steps that stay inside one kernel."""
+"""Lanczos steps that stay inside one kernel, in float64 or float32."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from shiftline.core.inline import borrowed
 from shiftline.core.kernel import kernel
 from shiftline.core.parallel import stop_if_cancelled
-from shiftline.core.simd import LANES, across, empty_lanes, load_at, splat, store_at
-from shiftline.core.types import Floats
-from shiftline.subspace.cpu import correlation as fft
+from shiftline.core.simd import LANES, empty_lanes
+from shiftline.core.types import Bools, Floats, Ints
+from shiftline.subspace.cpu import fft
+from shiftline.subspace.cpu.correlation import spectra
+from shiftline.subspace.cpu.eigen import leading_eigenpairs
+from shiftline.subspace.cpu.fft import Reals
+from shiftline.subspace.cpu.orthogonal import extend, groups_for, orthonormalise
 from shiftline.subspace.hankel import Hankel
-from shiftline.subspace.lanczos import plain_steps
+
+_NUMBERS_PER_CALL = 1 << 22  # Often enough for Ctrl-C.
+_BREAKDOWN = 0.01  # Of the rounding error. A step that finds less than this has found nothing.
 
 
-def extend_basis(basis: Floats, j: int, vectors: Floats) -> tuple[Floats, Floats]:
-    """See `Backend`."""
-    basis[:, j] = vectors
-    along, length = np.empty((2, len(basis)))
-    _extend_all(basis, j, along, length)
-    return along, length
+class Krylov:
+    """See `backend.Krylov`. A basis stays where it is when others are finished."""
 
+    def __init__(self, matrices: Hankel, start: Floats, rough: bool = False) -> None:
+        self._matrices, self._dtype = matrices, np.dtype(np.float32 if rough else np.float64)
+        self._active, self._done = np.arange(len(matrices.stretches)), 0
+        self._groups = groups_for(len(start))
+        self._basis = np.zeros((len(self._active), 1, self._groups * LANES), self._dtype)
+        self._basis[:, 0, : len(start)] = start
+        self._tridiagonal = np.empty((len(self._active), 2, 0))
+        self._spectra: Reals = None
 
-def lanczos_steps(
-    matrices: Hankel, basis: Floats, tridiagonal: Floats, done: int, goal: int
-) -> None:
-    """`plain_steps`, without a return to Python or a change of layout between the two products."""
-    if not matrices.fft or matrices.layout.level is not None:
-        plain_steps(matrices, basis, tridiagonal, done, goal)
-        return
-    groups, runs, channels, size, _ = matrices.spectra.shape
-    spectra = matrices.spectra.reshape(groups, -1, size, LANES)
-    buffers = empty_lanes(runs, size), empty_lanes(channels, size)
-    by_run = basis.reshape(len(basis), -1, matrices.layout.width)
-    stride = max(1, (1 << 22) // spectra.size)  # Often enough for Ctrl-C.
-    for first in range(done, goal, stride):
-        stop_if_cancelled()
-        steps = first, min(first + stride, goal)
-        _advance(
-            spectra,
-            fft.twiddles_for(size),
-            matrices.rows,
-            basis,
-            by_run,
-            tridiagonal,
-            *steps,
-            *buffers,
-        )
+    def advance(self, goal: int, count: int) -> tuple[Floats, Floats]:
+        if goal >= self._basis.shape[1]:
+            self._grow(min(2 * goal, self._matrices.layout.columns) + 1)
+        if self._matrices.fft and self._matrices.layout.level is None:
+            self._fused_steps(goal)
+        else:
+            self._plain_steps(goal)
+        self._done, tridiagonal = goal, self._tridiagonal[self._active, :, :goal]
+        values, self._vectors = leading_eigenpairs(tridiagonal, count, is_tridiagonal=True)
+        return values, np.abs(self._vectors[:, :, -1]) * tridiagonal[:, 1, -1:]
+
+    def finish(self, chosen: Bools) -> Floats:
+        bases = self._basis[:, : self._done, : self._matrices.layout.columns]
+        if np.count_nonzero(chosen) < len(bases):
+            bases = bases[self._active[chosen]]
+        found: Floats = (self._vectors[chosen].astype(self._dtype) @ bases).astype(np.float64)
+        if self._dtype == np.float32:
+            orthonormalise(found, 0)
+        return found
+
+    def keep(self, chosen: Bools) -> None:
+        self._active, self._spectra = self._active[chosen], None
+        self._matrices = replace(self._matrices, stretches=self._matrices.stretches[chosen])
+
+    def _space(self, *shape: int) -> Reals:
+        return empty_lanes(*shape, self._groups, dtype=self._dtype).reshape(*shape, -1)
+
+    def _grow(self, room: int) -> None:
+        basis = self._space(len(self._active), room)
+        tridiagonal = np.empty((len(self._active), 2, room))
+        basis[:, : self._done + 1] = self._basis[self._active, : self._done + 1]
+        tridiagonal[..., : self._done] = self._tridiagonal[self._active, :, : self._done]
+        self._basis, self._tridiagonal, self._active = basis, tridiagonal, np.arange(len(basis))
+
+    def _plain_steps(self, goal: int) -> None:
+        n = self._matrices.layout.columns
+        images = np.zeros((len(self._active), self._groups * LANES))
+        for j in range(self._done, goal):
+            stop_if_cancelled()
+            images[:, :n] = self._matrices.normal(self._basis[self._active, j, :n])
+            _extend_each(self._basis, self._active, j, images, n, self._tridiagonal)
+
+    def _fused_steps(self, goal: int) -> None:
+        """Without a return to Python, or a change of layout between the two products."""
+        matrices, dtype = self._matrices, self._dtype
+        if self._spectra is None:
+            self._spectra = spectra(matrices.stretches, matrices.shortest, dtype)
+        prepared, twiddles = self._spectra
+        groups, runs, channels, rows, _ = prepared.shape
+        given = prepared.reshape(groups, -1, rows, LANES), twiddles, matrices.rows
+        state = matrices.layout.width, self._basis, self._active, self._tridiagonal
+        space = self._space(LANES), empty_lanes(runs + channels, rows, dtype=dtype), runs
+        stride = max(_NUMBERS_PER_CALL * (8 // dtype.itemsize) ** 2 // prepared.size, 1)
+        for first in range(self._done, goal, stride):
+            stop_if_cancelled()
+            _advance(*given, *state, first, min(first + stride, goal), *space)
 
 
 @kernel
 def _advance(
-    spectra: Floats,
-    twiddles: Floats,
+    prepared: Reals,
+    twiddles: Reals,
     rows: int,
-    basis: Floats,
-    by_run: Floats,
+    width: int,
+    basis: Reals,
+    active: Ints,
     tridiagonal: Floats,
     done: int,
     goal: int,
-    vectors: Floats,
-    images: Floats,
+    newest: Reals,
+    buffers: Reals,
+    runs: int,
 ) -> None:
-    runs, channels = len(vectors), len(images)
-    one = min(runs, 1)  # Not a literal, for which `multiply` would be compiled again.
-    for group in range(len(spectra)):
-        first = group * LANES
+    """`newest` holds the last vector of eight bases, `buffers` their runs and then their images."""
+    prepared, twiddles, basis = borrowed(prepared), borrowed(twiddles), borrowed(basis)
+    newest, buffers = borrowed(newest), borrowed(buffers)
+    size, stride, channels = fft.size_of(twiddles), newest.shape[1], len(buffers) - runs
+    least = _BREAKDOWN * np.finfo(basis.dtype).eps
+    for group in range(len(prepared)):
+        members = active[group * LANES : (group + 1) * LANES]
+        for lane in range(len(members)):
+            for t in range(stride):
+                newest[lane, t] = basis[members[lane], done, t]
         for j in range(done, goal):
             for run in range(runs):
-                fft.gather(by_run, first, j * runs + run, vectors[run])
-                fft.forward(vectors[run], twiddles)
-            for channel in range(channels):
-                image = images[channel]
-                fft.multiply(spectra[group], channel, channels, vectors, image)
-                fft.inverse(image, twiddles)
-                fft.clear(image, rows)
-                fft.forward(image, twiddles)
+                fft.gather(newest, (run * width, stride, len(members)), width, buffers[run], size)
+            # One loop for `A` and `Aᵀ`, so that the transforms are compiled once.
+            for back in range(2):
+                inputs, outputs = buffers[:runs], buffers[runs:]
+                taken, given, across, along = width, rows, 1, channels
+                if back:
+                    inputs, outputs = outputs, inputs
+                    taken, given, across, along = rows, width, channels, 1
+                for i in range(len(inputs)):
+                    fft.prepare_vector(inputs[i], taken, twiddles)
+                for o in range(len(outputs)):
+                    signals = prepared[group]
+                    fft.correlate(signals, o * across, along, inputs, outputs[o], given, twiddles)
             for run in range(runs):
-                fft.multiply(spectra[group], run * channels, one, images, vectors[run])
-                fft.inverse(vectors[run], twiddles)
-                fft.scatter(vectors[run], by_run, first, (j + 1) * runs + run)
-            for b in range(first, min(first + LANES, len(basis))):
-                tridiagonal[b, j, j], tridiagonal[b, j, j + 1] = _extend(basis[b], j + 1)
+                fft.scatter(newest, (run * width, stride, len(members)), width, buffers[run], size)
+            for lane in range(len(members)):
+                b = members[lane]
+                parts = extend(basis[b], j + 1, newest[lane], runs * width, least)
+                tridiagonal[b, 0, j], tridiagonal[b, 1, j] = parts
 
 
 @kernel
-def _extend_all(basis: Floats, j: int, along: Floats, length: Floats) -> None:
-    for b in range(len(basis)):
-        along[b], length[b] = _extend(basis[b], j)
-
-
-@kernel
-def _extend(basis: Floats, j: int) -> tuple[float, float]:
-    """Make row `j` orthonormal to those before it, sweeping again after heavy cancellation."""
-    n = basis.shape[1]
-    # The last two rows first: a Lanczos vector has little along the others.
-    along = _remove(basis, j, j - 1, max(j - 2, 0))
-    after = _squares(basis, j)
-    floor = 1e-36 * (after + along * along) + 1e-250
-    for _ in range(5):
-        if after < floor:  # Nothing new: any other direction will do.
-            for t in range(n):
-                basis[j, t] = (t + 3) * (t + 7) * (j + 5) * 40503 % 65521 / 32760 - 1
-            floor, after = 0.0, _squares(basis, j)
-        for i in range(j - 1, -1, -2):
-            _remove(basis, j, i, max(i - 1, 0))
-        before, after = after, _squares(basis, j)
-        if after > 0.01 * before and after > floor:
-            break
-    unit = 1.0 / np.sqrt(after + 1e-300)
-    for t in range(n):
-        basis[j, t] *= unit
-    return along, np.sqrt(after) if floor else 0.0
-
-
-@kernel
-def _remove(basis: Floats, j: int, a: int, b: int) -> float:
-    """Take rows `a` and `b`, which may be one, out of row `j`. Returns the part along `a`."""
-    n = basis.shape[1]
-    whole = n - n % LANES
-    sum_a = sum_b = splat(0.0)
-    for t in range(0, whole, LANES):
-        entry = load_at(basis, j * n + t)
-        sum_a += entry * load_at(basis, a * n + t)
-        sum_b += entry * load_at(basis, b * n + t)
-    part_a: float = across(sum_a)
-    part_b: float = across(sum_b)
-    for t in range(whole, n):
-        part_a += basis[j, t] * basis[a, t]
-        part_b += basis[j, t] * basis[b, t]
-    part_b *= a != b
-    for t in range(0, whole, LANES):
-        entry = load_at(basis, j * n + t) - splat(part_a) * load_at(basis, a * n + t)
-        store_at(basis, j * n + t, entry - splat(part_b) * load_at(basis, b * n + t))
-    for t in range(whole, n):
-        basis[j, t] -= part_a * basis[a, t] + part_b * basis[b, t]
-    return part_a
-
-
-@kernel
-def _squares(basis: Floats, j: int) -> float:
-    n, lanes = basis.shape[1], splat(0.0)
-    for t in range(j * n, j * n + n - n % LANES, LANES):
-        lanes += load_at(basis, t) * load_at(basis, t)
-    total: float = across(lanes)
-    for t in range(n - n % LANES, n):
-        total += basis[j, t] * basis[j, t]
-    return total
+def _extend_each(
+    basis: Floats, active: Ints, j: int, images: Floats, n: int, tridiagonal: Floats
+) -> None:
+    for place, b in enumerate(active):
+        parts = extend(basis[b], j + 1, images[place], n, _BREAKDOWN * np.finfo(np.float64).eps)
+        tridiagonal[b, 0, j], tridiagonal[b, 1, j] = parts

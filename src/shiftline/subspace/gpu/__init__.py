@@ -1,12 +1,11 @@
 """The torch backend, for a GPU."""
 
-from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
 from shiftline.core.device import load_torch
 from shiftline.subspace.backend import Array, Backend
-from shiftline.subspace.lanczos import generic_vector, plain_steps
+from shiftline.subspace.gpu.krylov import Krylov, extend_basis
 
 torch = load_torch()
 
@@ -19,11 +18,14 @@ def torch_backend(device: Any) -> Backend:
         device,
         threaded=False,
         budget=min(memory // 256, 1 << 28),
+        key_spacing=1,
+        widest=32,
         to_host=lambda tensor: tensor.cpu().numpy(),
         windows=lambda tensor, length: tensor.unfold(-1, length, 1),
         eigenpairs=_eigenpairs,
-        extend_basis=_extend_basis,
-        lanczos_steps=plain_steps,
+        extend_basis=extend_basis,
+        krylov=Krylov,
+        rough_krylov=None,
         extremes=_extremes,
         spectra=_spectra,
         correlate=_correlate,
@@ -42,31 +44,12 @@ def _eigenpairs(matrices: Array, count: int) -> tuple[Array, Array]:
     return values[:, -count:].flip(1), vectors[:, :, -count:].flip(2).mT
 
 
-@lru_cache(maxsize=8)
-def _generic_on(device: Any, length: int) -> Array:
-    return torch.tensor(generic_vector(length), device=device)
-
-
-def _extend_basis(basis: Array, j: int, vectors: Array) -> tuple[Array, Array]:
-    earlier, new = basis[:, :j], vectors[:, None]
-    # No larger than rounding error, so it matters only if nothing else is left of the vector.
-    spare = _generic_on(basis.device, basis.shape[2]).roll(j)
-    size = torch.linalg.vector_norm(new, dim=2, keepdim=True)
-    parts = new @ earlier.mT
-    new = new - parts @ earlier + (1e-15 * size + 1e-125) * spare
-    for _ in range(2):
-        new = new - new @ earlier.mT @ earlier
-    length = torch.linalg.vector_norm(new, dim=2)
-    basis[:, j] = new[:, 0] / (length + 1e-300)
-    return parts[:, 0, -1], length[:, 0]
-
-
 def _extremes(vectors: Array, basis: Array | None) -> tuple[Array, Array]:
     lowest, highest = torch.aminmax(vectors if basis is None else vectors @ basis, dim=2)
     return lowest, highest
 
 
-def _spectra(signals: Array) -> Array:
+def _spectra(signals: Array, _shortest: int) -> Array:
     return torch.fft.rfft(signals, 2 << (signals.shape[3] - 1).bit_length() - 1)
 
 
@@ -79,7 +62,9 @@ def _correlate(spectra: Array, vectors: Array, length: int, swap: bool) -> Array
     return torch.fft.irfft(total, size)[..., :length]
 
 
-def _slide(first: Array, left: Array, right: Array, rows: int, step: int) -> Array:
+def _slide(left: Array, right: Array, rows: int, step: int) -> Array:
+    first = left[..., :rows] @ right[..., :rows].mT
+    first = first[:, 0] if left.shape[1] == 1 else first.sum(1)
     moves = (left.shape[3] - rows) // step
     if not moves:
         return first[:, None]
