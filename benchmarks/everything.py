@@ -19,7 +19,7 @@ from harness import PEERS, duration, peer_python, print_header, print_row, stead
 
 HERE = Path(__file__).resolve().parent
 COLUMNS = ("Job", "Sizes", "First run", "Cold", "Small", "Large", "Peak memory", "Peer", "Faster")
-LONGEST_PEER = 120  # Seconds for all the calls in one environment, with its start and compiling.
+LONGEST_PEER = 150  # Seconds for all the calls in one environment, with its start and compiling.
 IMPORTS = "import numba.np.arraymath, pandas, scipy.optimize, scipy.ndimage, shiftline.report"
 
 

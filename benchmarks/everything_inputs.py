@@ -46,17 +46,22 @@ def hum(n):
     return (1 + 1.5 * _modes(rng, n, 300, 2)) * np.sin(0.52 * np.arange(n)) + _noise(rng, n, 0.5)
 
 
-def gears(n):
+def gears(n, stay=450):
     """The gear of `shaft` at each sample."""
-    return _modes(np.random.default_rng(SEED + 1), n, 450, 3)
+    return _modes(np.random.default_rng(SEED + 1), n, stay, 3)
 
 
-def shaft(n):
+def shaft(n, stay=450):
     """A vibration whose period and waveform follow the gear."""
-    gear = gears(n)
+    gear = gears(n, stay)
     phase = np.cumsum(2 * np.pi / np.array([19.0, 27.0, 41.0])[gear])
     wave = np.sin(phase + 0.6 * gear * np.sin(2 * phase))
     return wave + 0.25 * _noise(np.random.default_rng(SEED), n, 0.2)
+
+
+def phases(n):
+    """`shaft` with a handful of changes, however long it is."""
+    return shaft(n, n // 5)
 
 
 def clips(count, length=150):
@@ -71,7 +76,7 @@ def count(n):
     return n
 
 
-INPUTS = {make.__name__: make for make in (quiet, steps, valve, hum, shaft, clips, count)}
+INPUTS = {make.__name__: make for make in (quiet, steps, valve, hum, shaft, phases, clips, count)}
 
 
 def write_csv(kind, rows, path):

@@ -178,7 +178,7 @@ ENGINES = {
     "detect": [
         Job("detect", "shiftline detect", "detect {}", "steps.csv", (2 * K, 200 * K)),
         Job("detect", "`detect`, levels", detect, "steps", (2 * K, 200 * K)),
-        Job("detect", "`detect`, waveforms", detect, "shaft", (2 * K, 200 * K),
+        Job("detect", "`detect`, waveforms", detect, "phases", (2 * K, 200 * K),
             Peer("claspy", "claspy", "claspy", (2 * K, 10 * K))),
         Job("report", "shiftline detect --report", "detect {} --report report.html", "steps.csv",
             (2 * K, 200 * K)),
@@ -194,8 +194,8 @@ ENGINES = {
     ],
     "subspace": [
         Job("subspace", "shiftline score", "score {} --window 80 -o scores.csv", "shaft.csv",
-            (2 * K, 200 * K)),
-        Job("subspace", "`SST(80)`", scores("SST", 80), "shaft", (2 * K, 200 * K),
+            (2 * K, 50 * K)),
+        Job("subspace", "`SST(80)`", scores("SST", 80), "shaft", (2 * K, 50 * K),
             Peer("changepoynt", "changepoynt", "sst", (2 * K, 10 * K))),
         Job("subspace", "`ESST(80)`", scores("ESST", 80), "shaft", (2 * K, 50 * K),
             Peer("changepoynt", "changepoynt", "esst", (2 * K,))),

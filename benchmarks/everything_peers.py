@@ -120,7 +120,9 @@ def main(requests):
         function = globals()[name]
         inputs = [source if kind.endswith(".csv") else INPUTS[kind](source) for source in sources]
         if not isinstance(function, partial):
-            for call in function(inputs[0][:1000] if kind in ("steps", "shaft") else inputs[0]):
+            for call in function(
+                inputs[0][:1000] if isinstance(inputs[0], np.ndarray) else inputs[0]
+            ):
                 call()
         elif not warm:  # One short fit starts JAX and compiles the likelihood.
             _ergodic("recover", inputs[0], chains=2, draws=10, warmup=10)[0]()

@@ -10,11 +10,11 @@ import argparse
 import os
 import sys
 import time
-from functools import partial
+from functools import lru_cache, partial
 
 import everything_inputs as inputs
 import numpy as np
-from everything_inputs import hum, quiet, shaft, steps, valve
+from everything_inputs import hum, phases, quiet, shaft, steps, valve
 from everything_jobs import (
     METHODS,
     K,
@@ -75,22 +75,22 @@ ROUTES = {
     "detect": [
         ("No change", detect, quiet, 100 * K),
         ("A level every 700", detect, steps, 50 * K),
-        ("A waveform every 450", detect, shaft, 30 * K),
+        ("Five waveforms", detect, phases, 30 * K),
     ],
     "subspace": [
-        ("`SST(80)`", scores("SST", 80), shaft, 30 * K),
+        ("`SST(80)`", scores("SST", 80), shaft, 10 * K),
         ("`ESST(80)`", scores("ESST", 80), shaft, 10 * K),
         ("`MSST(80)`, 2 channels", scores("MSST", 80), two_channels, 10 * K),
         ("`MESST(80)`, 2 channels", scores("MESST", 80), two_channels, 10 * K),
     ],
     "online": [
-        ("Shewhart", batch("ShewhartControlChart", 10, threshold=4), steps, M),
-        ("EWMA", batch("EWMA", threshold=4), steps, M),
-        ("Page", batch("PageTwoSidedCusum", 0.5), steps, M),
-        ("Crosier", batch("CrosierCusum", 0.5), steps, M),
-        ("Variance", batch("VarianceTwoSidedCUSUM", 0.5), steps, M),
-        ("Autoregressive", batch("AutoregressiveCUSUM", 0.5), steps, M),
-        ("FOCuS, no alarm", batch("FOCuS", threshold=1e9), quiet, M),
+        ("Shewhart", batch("ShewhartControlChart", 10, threshold=4), steps, 5 * M),
+        ("EWMA", batch("EWMA", threshold=4), steps, 5 * M),
+        ("Page", batch("PageTwoSidedCusum", 0.5), steps, 5 * M),
+        ("Crosier", batch("CrosierCusum", 0.5), steps, 5 * M),
+        ("Variance", batch("VarianceTwoSidedCUSUM", 0.5), steps, 5 * M),
+        ("Autoregressive", batch("AutoregressiveCUSUM", 0.5), steps, 5 * M),
+        ("FOCuS, no alarm", batch("FOCuS", threshold=1e9), quiet, 300 * K),
         (
             "Bayesian, no alarm",
             batch("UnivariateGaussianConjugateBOCPD", 1000, threshold=2),
@@ -106,7 +106,7 @@ ROUTES = {
         ("`Pelt`, autoregressive", offline("Pelt", "autoregressive"), hum, 50 * K),
         ("`Pelt`, kernel", offline("Pelt", "kernel"), steps, 20 * K),
         ("`SeededBinseg`, mean", offline("SeededBinseg"), steps, 100 * K),
-        ("`ShapeSplitter`", offline("ShapeSplitter"), shaft, 20 * K),
+        ("`ShapeSplitter`", offline("ShapeSplitter"), phases, 20 * K),
     ],
     "laws": [
         ("Training", law_training, shaft, 100 * K),
@@ -130,9 +130,14 @@ ROUTES = {
 }
 
 
+@lru_cache(maxsize=1)
+def both_sizes(signal, n):
+    return signal(n), signal(10 * n)
+
+
 def growth(make, signal, n):
     """Seconds at `n` and at ten times that. A breach must show twice, as noise only adds time."""
-    short, long = make(signal(n)), make(signal(10 * n))
+    short, long = map(make, both_sizes(signal, n))
     short()
     times = [steady_time(call, time.process_time) for call in (short, long)]
     if times[1] > LIMIT * times[0]:

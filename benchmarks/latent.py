@@ -1,20 +1,18 @@
-"""Hidden regimes beside ergodic on JAX and NumPyro, then growth with the length.
+"""Hidden regimes on a year of minutes, and beside ergodic on JAX and NumPyro.
 
-python benchmarks/latent.py [peer] [growth] [command]
+python benchmarks/latent.py [year] [peer]
+
+ergodic takes a quarter of an hour.
 """
 
 import argparse
 import importlib
 import json
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import peak_megabytes, peer_python, print_header, print_row, run_json
+from harness import duration, peak_megabytes, peer_python, print_header, print_row, run_json
 from latent_worlds import PLANTED, meter, switch
 
 BUDGET = {"chains": 2, "draws": 400, "warmup": 400}
@@ -37,8 +35,7 @@ def time_package(name):
     repeats, found = (5 if name == "shiftline" else 1), {}
 
     def record(label, call, **more):
-        _, wall, cpu = min((clocked(call) for _ in range(repeats)), key=lambda run: run[1])
-        found[label] = {"wall": wall, "cpu": cpu, **more}
+        found[label] = {"cpu": min(clocked(call)[2] for _ in range(repeats)), **more}
 
     for label, model in ("spectral", spectral), ("AR", likelihoods.switching_ar()):
 
@@ -69,11 +66,10 @@ def peer():
     python = peer_python("ergodic")
     theirs = run_json(__file__, "--package", "ergodic", python=python)
     ours = run_json(__file__, "--package", "shiftline")
-    print_header("Call", "ergodic", "shiftline", "Ratio", "Ratio of CPU time")
+    print_header("Call", "ergodic, CPU time", "shiftline, CPU time", "Ratio")
     for label, us in ours.items():
-        them = theirs[label]
-        ratios = (f"{them[clock] / us[clock]:,.0f}×" for clock in ("wall", "cpu"))
-        print_row(label, f"{them['wall']:.1f} s", f"{us['wall'] * 1e3:.0f} ms", *ratios)
+        slow, fast = theirs[label]["cpu"], us["cpu"]
+        print_row(label, duration(slow), duration(fast), f"{slow / fast:,.0f}×")
     print()
     print_header("Call", "Package", "Fired", "Rows right", "Effective draws", "Per CPU second")
     for label in list(ours)[:2]:
@@ -83,7 +79,7 @@ def peer():
             print_row(label, name, *quality, f"{effective:.0f}", f"{effective / run['cpu']:,.1f}")
 
 
-def time_length(case, n):
+def time_year(case):
     from shiftline.latent import recover
     from shiftline.latent.likelihoods import spectral_whittle, switching_ar
 
@@ -94,51 +90,30 @@ def time_length(case, n):
 
     model = switching_ar() if case == "AR" else spectral_whittle()
     recover(world(1440)[0], model=model, draws=50, warmup=50)
-    x, on = world(n)
+    x, on = world(YEAR)
     result, wall, cpu = clocked(lambda: recover(x, model=model))
     right = float(np.mean(result.tick_path() == on))
     return [wall, cpu, peak_megabytes(), ", ".join(result.fired()), right]
 
 
-def growth():
-    print_header("Likelihood", "Rows", "Time", "CPU time", "Peak memory", "Fired", "Rows right")
-    sizes = {
-        "spectral": (YEAR // 10, YEAR),
-        "spectral, tone": (YEAR // 10, YEAR),
-        "AR": (1440, 14_400),
-    }
-    for case, lengths in sizes.items():
-        for n in lengths:
-            wall, cpu, memory, fired, right = run_json(__file__, "--length", case, n)
-            times = f"{wall:.1f} s", f"{cpu:.1f} s"
-            print_row(case, f"{n:,}", *times, f"{memory:.0f} MB", fired, f"{right:.1%}")
-
-
-def command():
-    print_header("Command", "Rows", "Time")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "meter.csv"
-        for n in 1440, 1440, 14_400:
-            fresh = not path.exists()
-            clock = pd.date_range("2024-01-01", periods=n, freq="min")
-            pd.DataFrame({"time": clock, "power": meter(n=n)[0]}).to_csv(path, index=False)
-            words, start = [sys.executable, "-m", "shiftline", "regimes", path], time.perf_counter()
-            subprocess.run(words, check=True, capture_output=True)
-            if not fresh:
-                print_row("`shiftline regimes`", f"{n:,}", f"{time.perf_counter() - start:.1f} s")
+def year():
+    print_header("Likelihood", "Time", "CPU time", "Peak memory", "Fired", "Rows right")
+    for case in "spectral", "spectral, tone", "AR":
+        wall, cpu, memory, fired, right = run_json(__file__, "--year", case)
+        print_row(case, duration(wall), duration(cpu), f"{memory:.0f} MB", fired, f"{right:.1%}")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peer, growth, command)}
+    parts = {part.__name__: part for part in (year, peer)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--package", help=argparse.SUPPRESS)
-    parser.add_argument("--length", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--year", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.package:
         print(json.dumps(time_package(args.package)))
-    elif args.length:
-        print(json.dumps(time_length(args.length[0], int(args.length[1]))))
+    elif args.year:
+        print(json.dumps(time_year(args.year)))
     else:
         for name in args.parts:
             parts[name]()

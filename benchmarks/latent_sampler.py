@@ -22,10 +22,14 @@ from shiftline.latent.search import find_modes
 CHAINS, DRAWS = 2, 1000
 
 
-@njit(nogil=True)  # Not cached: a cache would not notice edits to the code that it calls.
+# Not cached: a cache would not notice edits to the code that they call.
+compiled = njit(error_model="numpy")(evaluate)
+
+
+@njit(nogil=True)
 def density(model, theta):
     grad = np.empty(len(theta))
-    return evaluate(model, theta, grad, False)[0], grad
+    return compiled(model, theta, grad, False)[0], grad
 
 
 def ours(mode):

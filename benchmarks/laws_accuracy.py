@@ -100,14 +100,6 @@ def main():
         for name in names:
             show(name, [name])
         show(f"**Mean, {title}**", names)
-    print()
-    print_header("Training series of 128 samples", "Fit, s", "Processor time per series, ms")
-    for count in (300, 1000, 3000, 10_000):
-        x, y = simulate(next(iter(FAMILIES)), count, 0)
-        start, spent = time.perf_counter(), time.process_time()
-        LawClassifier().fit(x, y)
-        seconds, spent = time.perf_counter() - start, time.process_time() - spent
-        print_row(f"{count:,}", f"{seconds:.2f}", f"{spent / count * 1e3:.2f}")
 
 
 if __name__ == "__main__":
