@@ -15,13 +15,28 @@ _HOMES = {
     "open_recording": "shiftline.data.mapping",
     "timeseries": "shiftline.data.series",
 }
+_PACKAGES = (
+    "auto",
+    "evidence",
+    "fleet",
+    "latent",
+    "laws",
+    "metrics",
+    "offline",
+    "online",
+    "report",
+    "scenarios",
+    "subspace",
+)
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"shiftline.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'shiftline' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *_HOMES])
+    return sorted({*globals(), *_HOMES, *_PACKAGES})

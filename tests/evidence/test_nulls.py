@@ -7,6 +7,7 @@ from scipy.stats import kurtosis
 from shiftline import InputError
 from shiftline.core.autoregression import burg, colour, shocks_of
 from shiftline.evidence import AutoregressiveNull, BlockBootstrap, PhaseRandomisation
+from shiftline.evidence.baseline import Drift
 
 every_null = pytest.mark.parametrize(
     "null", [AutoregressiveNull(), BlockBootstrap(), PhaseRandomisation()], ids=repr
@@ -113,3 +114,11 @@ def test_a_stated_period_is_kept_and_drift_can_be_turned_off():
 def test_bad_input_is_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("length", [1, 37, 100, 1001])
+def test_the_basis_is_a_slope_and_plain_waves(length):
+    time = np.arange(length) - 49.5
+    waves = [wave(2 * np.pi * f * time) for f in (0.013, 0.4) for wave in (np.cos, np.sin)]
+    basis = Drift(100, True, (0.013, 0.4)).basis(length)
+    assert_allclose(basis, [time / 50, *waves], atol=1e-11)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
+from shiftline.core.chunks import picked
 from shiftline.core.containers import clock_of
 from shiftline.core.results import Result
 from shiftline.core.types import Floats
@@ -48,7 +51,7 @@ class Detection(Result):
         columns = {
             "index": points,
             "time": None if self.clock is None else self.times.to_flat_index(),
-            "score": None if self.scores is None else self.scores[points],
+            "score": None if self.scores is None else picked(np.asarray(self.scores), points),
             "p_value": self.p_values,
         }
         return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})

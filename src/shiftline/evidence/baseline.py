@@ -31,12 +31,17 @@ class Drift:
 
     def basis(self, length: int | None = None) -> Floats:
         """`(terms, length)` regressors: the slope, then a cosine and a sine for each cycle."""
-        time = np.arange(self.n if length is None else length) - (self.n - 1) / 2
-        rows = [time * (2 / self.n)] if self.trend else []
-        for frequency in self.frequencies:
-            angle = 2 * np.pi * frequency * time
-            rows += [np.cos(angle), np.sin(angle)]
-        return np.array(rows).reshape(len(rows), len(time))
+        length = self.n if length is None else length
+        time = np.arange(length) - (self.n - 1) / 2
+        first = int(self.trend)
+        rows = np.empty((first + 2 * len(self.frequencies), length))
+        rows[:first] = time * (2 / self.n)
+        # Two short tables multiply out to the whole wave, far quicker than a sine for each row.
+        block = math.isqrt(length) + 1
+        for i, turn in enumerate(2j * np.pi * np.array(self.frequencies)):
+            wave = np.outer(np.exp(turn * time[::block]), np.exp(turn * np.arange(block))).ravel()
+            rows[first + 2 * i], rows[first + 2 * i + 1] = wave[:length].real, wave[:length].imag
+        return rows
 
     @property
     def price(self) -> float:
