@@ -154,6 +154,8 @@ def test_a_kill_in_mid_write(tmp_path):
 WRITING = {"write_text", "write_bytes", "tofile", "open_memmap", "savez", "savetxt", "savefig"}
 WRITING |= {"to_csv", "to_parquet", "to_excel", "write_parquet", "sink_parquet", "sink_csv"}
 WRITING |= {"write_html", "connect"}
+# By habit, `file` is what `atomic_write` gave, and the Parquet writer's `Sink` passes on to it.
+STREAMS = {"file", "Sink", "picture", "sys.stdout"}
 DIRECT = {
     "core/files.py": "is the atomic writer",
     "data/rows.py": "puts a stream's first lines in a temporary folder",
@@ -166,8 +168,8 @@ def writes_directly(call):
     words = [ast.unparse(a) for a in (*call.args, *(keyword.value for keyword in call.keywords))]
     if name == "open":
         return any(set(word) <= set("'rwaxbt+") and set(word) & set("wax+") for word in words)
-    # By habit, `file` is what `atomic_write` gave.
-    return name in WRITING and words and not {"file", "picture", "sys.stdout"} & set(words)
+    used = {node.id for node in ast.walk(call) if isinstance(node, ast.Name)}
+    return name in WRITING and words and not STREAMS & {*used, *words}
 
 
 def test_nothing_else_writes_to_a_path():
