@@ -136,7 +136,7 @@ def ms(seconds):
 def beside_peers():
     from shiftline.offline import Pelt
 
-    python = peer_python("offline", "ruptures==1.1.10", "skchange[numba]==0.18.0", "numba")
+    python = peer_python("offline")
     theirs = run_json(__file__, "peers", python=python)
     print_header("Mean: samples", "segment length", "`Pelt`", "skchange `FPOP`", "ratio")
     for case, peer in zip(FPOP_CASES, theirs["fpop"], strict=True):

@@ -24,6 +24,8 @@ ROWS = [
 def seconds_per_position(name, method, channels, window, step, signal):
     scorer = getattr(subspace, name)(window, method=method, scoring_step=step)
     positions = 10_000 if step == 1 else max(100_000 // window, 128)
+    if signal == "noise" and name.endswith("ESST"):  # It costs more with the matrix's height.
+        positions = min(positions, max(2_000_000 // (window * channels), 512))
     region = scorer.covered_regions()[0]
     x = SIGNALS[signal](region + positions * step, channels, window)
     scorer.transform(x[: region + 300])
@@ -31,8 +33,10 @@ def seconds_per_position(name, method, channels, window, step, signal):
 
 
 def main(signal="tones"):
-    python = peer_python("changepoynt", "changepoynt==0.2.2")
+    python = peer_python("changepoynt")
     steps = {"1": lambda window: 1, "window // 5": lambda window: window // 5}
+    if signal == "noise":
+        del steps["window // 5"]
     cells = [(*row, w, step(w), signal) for step in steps.values() for row in ROWS for w in WINDOWS]
     script = Path(__file__).with_name("subspace_peer.py")
     timed = zip(cells, run_json(script, json.dumps(cells), python=python), strict=True)

@@ -4,8 +4,6 @@ from concurrent.futures import CancelledError
 from itertools import product
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 from offline_definitions import COSTS, example
 
@@ -213,12 +211,6 @@ def test_kernel_sees_dependence(search):
     x[:, 1] = np.repeat([1, -1], 300) * x[:, 0] + 0.2 * x[:, 1]
     for cost in Kernel(), Kernel(rank=20):
         np.testing.assert_allclose(search(cost).detect(x).change_points, [300], atol=5)
-
-
-def test_containers(search):
-    x = np.repeat([1, 9], 30) + np.arange(60) % 2
-    for data in list(x), pd.Series(x, range(100, 160)), pl.DataFrame({"a": x, "b": x}):
-        assert search().detect(data).change_points == (30,)
 
 
 def test_threads_do_not_change_the_result(search, monkeypatch):

@@ -15,7 +15,7 @@ import numpy as np
 
 from shiftline.core.errors import InputError
 from shiftline.core.types import Ints
-from shiftline.offline.gates import best_among, lower_bounds, updates_for
+from shiftline.offline.gates import best_among, losses_among, lower_bounds, updates_for
 from shiftline.offline.partition import Solution, best_partition, partition
 from shiftline.offline.problem import Problem
 
@@ -98,25 +98,37 @@ def _near_optimum(problem: Problem, changes: int, min_size: int, penalty: float)
 
 def _tune(problem: Problem, changes: int, min_size: int, usual: Solution) -> tuple[Solution, float]:
     """A penalty that gives `changes` changes, or at which the count jumps past that."""
-    fewer, more, found, penalty = Solution([], 0.0), None, usual, problem.penalty
-    while True:
-        count = len(found.points)
-        if count == changes or (more and not len(fewer.points) < count < len(more.points)):
-            return found, penalty
-        if count > changes:
-            more = found
-        elif count:
-            fewer = found
-        if more:  # Where the two nearest solutions cost the same.
-            saved = more.gain - fewer.gain
-            if saved < 1e-10 * more.gain:  # Both cut out a huge value, which rounds the rest away.
-                saved = _loss(problem, fewer.points) - _loss(problem, more.points)
-            penalty = max(saved, 0) / (len(more.points) - len(fewer.points))
-        elif penalty < 1e-6 * problem.penalty:
-            return found, penalty
-        else:  # Low penalties are slow to search, so go down gently at first.
-            penalty *= max(0.8 * math.sqrt(penalty / problem.penalty), 0.01)
+    found, penalty = usual, problem.penalty
+    while len(found.points) < changes and penalty > 1e-6 * problem.penalty:
+        # Low penalties are slow to search, so go down gently at first.
+        penalty *= max(0.8 * math.sqrt(penalty / problem.penalty), 0.01)
         found = best_partition(problem, penalty, min_size)
+    if len(found.points) <= changes:
+        return found, penalty
+    # Each search adds its places to those among which the next penalty is worked out.
+    known, fewer, more = set(found.points), list[int](), found.points
+    while True:
+        losses = {len(points): _loss(problem, points) for points in (fewer, more)}
+        most = min(len(more), 2 * changes + 8)
+        if updates_for(problem, len(known), most) < _NARROWING_UPDATES * len(problem):
+            losses.update(enumerate(losses_among(problem, np.array(sorted(known)), most, min_size)))
+        penalty = _slope_at(losses, changes)
+        found = best_partition(problem, penalty, min_size)
+        count = len(found.points)
+        if count == changes or not len(fewer) < count < len(more):
+            return found, penalty
+        if abs(count - changes) <= 2 and known.issuperset(found.points):
+            return found, penalty
+        known.update(found.points)
+        fewer, more = (fewer, found.points) if count > changes else (found.points, more)
+
+
+def _slope_at(losses: dict[int, float], changes: int) -> float:
+    """The penalty that most favours `changes`, given the loss with some numbers of changes."""
+    counts, values = np.array(list(losses)), np.array(list(losses.values()))
+    fewer, more = counts < changes, counts > changes
+    slopes = (values[fewer, None] - values[more]) / (counts[more] - counts[fewer, None])
+    return max(float(slopes.max(axis=1).min()), 0.0)
 
 
 def _loss(problem: Problem, points: list[int]) -> float:

@@ -5,6 +5,7 @@ One signal needs a few dozen of them at any length. Several may need one for eac
 """
 
 import math
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -39,7 +40,9 @@ def median_bandwidths(points: Floats) -> Floats:
     return widths
 
 
-def _median_distance(points: Floats, metric: str = "euclidean") -> float:
+def _median_distance(
+    points: Floats, metric: Literal["euclidean", "cityblock"] = "euclidean"
+) -> float:
     distances = pdist(points, metric)
     return float(np.median(distances[distances > 0])) if distances.any() else 0.0
 

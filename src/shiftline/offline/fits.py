@@ -13,6 +13,9 @@ from shiftline.core.types import Floats
 from shiftline.offline import regression
 from shiftline.offline.regression import TINY
 
+# A NamedTuple cannot inherit the methods that it shares.
+_REGRESSION = regression.size, regression.absorb, regression.merge
+
 
 class Scatter(NamedTuple):
     """Squared error around the means of columns without gaps.
@@ -59,7 +62,7 @@ class SquaredError(NamedTuple):
     terms: tuple[int, ...]
     columns: int
 
-    size, absorb, merge = regression.size, regression.absorb, regression.merge
+    size, absorb, merge = _REGRESSION  # type: ignore[misc]
 
     def column_loss(self, column: int, count: Any, mean: Any, error: Any) -> Any:
         return error
@@ -71,7 +74,7 @@ class LogVariance(NamedTuple):
     terms: tuple[int, ...]
     columns: int
 
-    size, absorb, merge = regression.size, regression.absorb, regression.merge
+    size, absorb, merge = _REGRESSION  # type: ignore[misc]
 
     def column_loss(self, column: int, count: Any, mean: Any, error: Any) -> Any:
         return count * lanes_log(1.0 + error / (count + TINY))
@@ -84,7 +87,7 @@ class Poisson(NamedTuple):
     columns: int
     rates: Floats
 
-    size, absorb, merge = regression.size, regression.absorb, regression.merge
+    size, absorb, merge = _REGRESSION  # type: ignore[misc]
 
     def column_loss(self, column: int, count: Any, mean: Any, error: Any) -> Any:
         rate = self.rates[column]
@@ -100,8 +103,13 @@ class Poisson(NamedTuple):
 Loss = Scatter | SquaredError | LogVariance | Poisson
 
 
+def fit_size(loss: Any) -> int:
+    """The numbers in one segment's fit."""
+    return int(loss.size())
+
+
 @dispatched
-def absorb(loss: Loss, fits: Floats, at: int, sample: Floats, row: Floats) -> Any:
+def absorb(loss: Any, fits: Floats, at: int, sample: Floats, row: Floats) -> Any:
     """Add a sample, `(columns, width)` lanes, to the fits at `at`, and return their loss.
 
     `row` is scratch space.
@@ -110,6 +118,6 @@ def absorb(loss: Loss, fits: Floats, at: int, sample: Floats, row: Floats) -> An
 
 
 @dispatched
-def merge(loss: Loss, fits: Floats, at: int, other: Floats, chosen: Any, row: Floats) -> Any:
+def merge(loss: Any, fits: Floats, at: int, other: Floats, chosen: Any, row: Floats) -> Any:
     """Add the one fit `other` to the lanes where `chosen` is 1, and return every lane's loss."""
     return loss.merge(fits, at, other, chosen, row)

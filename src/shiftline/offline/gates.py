@@ -30,9 +30,7 @@ def best_among(
     problem: Problem, places: Ints, changes: int, min_size: int
 ) -> tuple[list[int], float]:
     """The best changes among the ascending `places`, and their loss: infinite if none fit."""
-    edges = _with_ends(problem, np.stack((places, places), axis=1))
-    pieces, inside = _fit_pieces(problem, edges), np.zeros(len(edges))
-    arriving, _, origins = _pass(problem, edges, pieces, inside, changes, min_size)
+    edges, arriving, origins = _exact_pass(problem, places, changes, min_size)
     gate, points = len(edges) - 1, []
     if (loss := float(arriving[changes + 1, gate])) == math.inf:
         return [], loss
@@ -40,6 +38,11 @@ def best_among(
         gate = origins[count, gate]
         points.append(int(edges[gate, 0]))
     return points[::-1], loss
+
+
+def losses_among(problem: Problem, places: Ints, most: int, min_size: int) -> Floats:
+    """The least loss with 0, 1, … `most` changes among the ascending `places`."""
+    return _exact_pass(problem, places, most, min_size)[1][1:, -1]
 
 
 def lower_bounds(
@@ -63,6 +66,15 @@ def lower_bounds(
     arriving, _, _ = _pass(problem, *mirrored, changes, min_size)
     bounds: Floats = (leaving[1 : changes + 1] + arriving[changes:0:-1, ::-1]).min(axis=0)
     return bounds[1:-1]
+
+
+def _exact_pass(
+    problem: Problem, places: Ints, changes: int, min_size: int
+) -> tuple[Ints, Floats, Ints]:
+    edges = _with_ends(problem, np.stack((places, places), axis=1))
+    pieces, inside = _fit_pieces(problem, edges), np.zeros(len(edges))
+    arriving, _, origins = _pass(problem, edges, pieces, inside, changes, min_size)
+    return edges, arriving, origins
 
 
 def _with_ends(problem: Problem, gates: Ints) -> Ints:

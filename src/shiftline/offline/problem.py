@@ -12,7 +12,7 @@ from shiftline.core.parallel import stop_if_cancelled
 from shiftline.core.simd import LANES, empty_lanes, load_apart, store, store_apart
 from shiftline.core.types import Bools, Floats
 from shiftline.offline.effort import UPDATES_PER_CALL
-from shiftline.offline.fits import Loss, Scatter, absorb
+from shiftline.offline.fits import Loss, Scatter, absorb, fit_size
 from shiftline.offline.noise import TOO_FAR_APART
 
 _CACHED_NUMBERS = 30_000
@@ -44,7 +44,7 @@ class Problem:
     @property
     def size(self) -> int:
         """The numbers in one segment's fit."""
-        return self.loss.size()
+        return fit_size(self.loss)
 
     @property
     def is_one_mean(self) -> bool:

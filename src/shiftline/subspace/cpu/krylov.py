@@ -81,21 +81,21 @@ class Krylov:
             self._spectra = spectra(matrices.stretches, matrices.shortest, dtype)
         prepared, twiddles = self._spectra
         groups, runs, channels, rows, _ = prepared.shape
-        given = prepared.reshape(groups, -1, rows, LANES), twiddles, matrices.rows
-        state = matrices.layout.width, self._basis, self._active, self._tridiagonal
-        space = self._space(LANES), empty_lanes(runs + channels, rows, dtype=dtype), runs
+        prepared = prepared.reshape(groups, -1, rows, LANES)
+        shape = matrices.rows, matrices.layout.width, runs
+        state = self._basis, self._active, self._tridiagonal
+        space = self._space(LANES), empty_lanes(runs + channels, rows, dtype=dtype)
         stride = max(_NUMBERS_PER_CALL * (8 // dtype.itemsize) ** 2 // prepared.size, 1)
         for first in range(self._done, goal, stride):
             stop_if_cancelled()
-            _advance(*given, *state, first, min(first + stride, goal), *space)
+            _advance(prepared, twiddles, shape, *state, first, min(first + stride, goal), *space)
 
 
 @kernel
 def _advance(
     prepared: Reals,
     twiddles: Reals,
-    rows: int,
-    width: int,
+    shape: tuple[int, int, int],
     basis: Reals,
     active: Ints,
     tridiagonal: Floats,
@@ -103,11 +103,10 @@ def _advance(
     goal: int,
     newest: Reals,
     buffers: Reals,
-    runs: int,
 ) -> None:
     """`newest` holds the last vector of eight bases, `buffers` their runs and then their images."""
     prepared, twiddles, basis = borrowed(prepared), borrowed(twiddles), borrowed(basis)
-    newest, buffers = borrowed(newest), borrowed(buffers)
+    newest, buffers, (rows, width, runs) = borrowed(newest), borrowed(buffers), shape
     size, stride, channels = fft.size_of(twiddles), newest.shape[1], len(buffers) - runs
     least = _BREAKDOWN * np.finfo(basis.dtype).eps
     for group in range(len(prepared)):
