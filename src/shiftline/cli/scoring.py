@@ -53,6 +53,16 @@ def long_recording(args: argparse.Namespace) -> "Recording | None":
     return recording
 
 
+def check_examinable_file(path: str) -> None:
+    """Refuse what is too long for the automatic `detect`, if the file shows that unread."""
+    from shiftline.data.batches import long_batches
+    from shiftline.data.table import check_examinable
+
+    if batches := long_batches(path):
+        with source.naming(path):
+            check_examinable(batches.length)
+
+
 def scorer_for(
     recording: "Recording", args: argparse.Namespace
 ) -> tuple["SingularSubspaceAlgorithm", Any]:

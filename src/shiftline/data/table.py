@@ -16,6 +16,7 @@ Column: TypeAlias = "pd.Series[Any]"
 
 MOST_BYTES = 4 * 2**30
 MOST_COLUMNS = 100_000
+MOST_EXAMINED = 50_000_000  # `detect` holds some 300 bytes for each.
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ def check_size(size: int) -> None:
     """Refuse data of `size` bytes if that is too much to hold whole."""
     if size > MOST_BYTES:
         raise InputError(
-            f"the data is over {MOST_BYTES / 2**30:g} GiB, the most that is read whole; `score` "
-            "and `watch` take a Parquet or .npy file of any length in pieces (see docs/long.md), "
-            "and for other commands split it into parts"
+            f"the data is over {MOST_BYTES / 2**30:g} GiB, the most that is read whole; `score`, "
+            "`detect --method` and `watch` take a Parquet or .npy file of any length in pieces "
+            "(see docs/long.md), and for other commands split it into parts"
         )
 
 
@@ -81,6 +82,17 @@ def check_shape(rows: int, columns: int) -> None:
             "let time run down the rows"
         )
     check_size(8 * rows * columns)
+
+
+def check_examinable(rows: int, columns: int = 1) -> None:
+    """Refuse a series that the automatic `detect`, which holds all of it, has no room for."""
+    if rows > MOST_EXAMINED or 8 * rows * columns > MOST_BYTES:
+        raise InputError(
+            f"the automatic detect takes up to {MOST_EXAMINED:,} rows and {MOST_BYTES // 8:,} "
+            f"numbers, and this has {rows:,} rows; average or split them, or use `detect "
+            "--method`, `watch`, a PeakDetector or an online detector, which take any length "
+            "(see docs/long.md)"
+        )
 
 
 def tally(rows: Any, noun: str) -> str:
