@@ -74,6 +74,7 @@ def speed(count, files):
     os.sched_setaffinity(0, cores)
     os.environ.pop("SHIFTLINE_THREADS", None)
     quiet = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    quiet["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Its status port.
     with (
         tempfile.TemporaryDirectory() as name,
         LocalCluster(n_workers=2, threads_per_worker=1, **quiet) as cluster,

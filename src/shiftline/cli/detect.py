@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any
 
 from shiftline.cli import groups, reporting
 from shiftline.cli.picture import picture_path, save_figure
-from shiftline.cli.scoring import add_scoring_arguments, long_recording
+from shiftline.cli.scoring import add_scoring_arguments, check_examinable_file, long_recording
 from shiftline.cli.source import add_reading_arguments, check_output
 from shiftline.core.errors import InputError
 from shiftline.core.wording import counted
@@ -76,6 +76,8 @@ def run(args: argparse.Namespace) -> int:
         return Automatic(alpha, wordy) if automatic else Peaks(scoring_options(args))
 
     def read(args: argparse.Namespace) -> Any:
+        if automatic:
+            check_examinable_file(args.file)
         mappable = not (automatic or args.plot or args.report)
         return (mappable and long_recording(args)) or groups.read_lone(args)
 
