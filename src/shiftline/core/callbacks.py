@@ -4,6 +4,23 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.extending import typeof_impl
+
+
+class _Callback(numba.types.WrapperAddressProtocol):  # type: ignore[misc]
+    """Remembers its type, which Numba would work out again in 20 µs at every call."""
+
+    def __init__(self, compiled: Any) -> None:
+        self.compiled, self.kind = compiled, numba.typeof(compiled)
+
+    def __wrapper_address__(self) -> int:
+        return int(self.compiled.address)
+
+    def signature(self) -> Any:
+        return self.kind.signature
+
+
+typeof_impl.register(_Callback)(lambda value, _context: value.kind)
 
 
 def callback(function: Callable[..., Any], result: Any, *arguments: Any) -> Any:
@@ -14,6 +31,6 @@ def callback(function: Callable[..., Any], result: Any, *arguments: Any) -> Any:
     """
     signature = numba.typeof(result)(*map(numba.typeof, arguments))
     try:
-        return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+        return _Callback(numba.cfunc(signature, cache=True, error_model="numpy")(function))
     except RuntimeError:  # No writable cache folder: compile in every process.
-        return numba.cfunc(signature, error_model="numpy")(function)
+        return _Callback(numba.cfunc(signature, error_model="numpy")(function))

@@ -227,6 +227,8 @@ class Altx:
 
     def _restore(self, scale: Scale, laws: NDArray[Any], sizes: NDArray[Any]) -> None:
         """The kernels do not check bounds, so a file's shapes are checked here."""
+        if laws.dtype.kind != "f" or sizes.dtype.kind not in "iu":
+            raise ValueError
         laws, sizes = np.ascontiguousarray(laws, np.float64), sizes.astype(np.int64)
         if (
             sizes.shape != (self.m, self.noc)

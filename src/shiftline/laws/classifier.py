@@ -123,7 +123,8 @@ def _is_whole(model: Classifier) -> bool:
         and all(np.isfinite(x).all() for x, _, _ in numbers)
         and bank.laws.flags.c_contiguous
         and bank.mixes.any(axis=1).all()
-        and (bank.spreads.dtype, bank.spreads.shape) == (np.float64, bank.centres.shape)
+        and bank.spreads.dtype == np.float64
+        and bank.spreads.shape == bank.centres.shape
         and np.all(bank.spreads > 0)
         and classes.ndim == 1
         and classes.dtype.kind in "biufU"

@@ -12,9 +12,9 @@ import numpy as np
 
 from shiftline.core.inline import borrowed, inlined
 from shiftline.core.kernel import kernel
+from shiftline.core.keys import BLOCK, ROWS, TOP, WORD, between, lowest_bit, project
 from shiftline.core.simd import LANES
 from shiftline.core.types import Floats, Ints, Singles
-from shiftline.laws.cpu.keys import BLOCK, ROWS, TOP, WORD, between, lowest_bit, project
 from shiftline.laws.cpu.selection import close_in, key_of, select, size_of
 
 # A larger pool is shuffled, bracketed on its first SAMPLE laws, and then streamed past in pieces.

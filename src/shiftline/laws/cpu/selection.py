@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.inline import inlined
+from shiftline.core.keys import DROPPED_BITS, TOP, count_below
 from shiftline.core.simd import LANES, if_above, load_at, splat, store_at
 from shiftline.core.types import Floats
-from shiftline.laws.cpu.keys import DROPPED_BITS, TOP, count_below
 
 _FEW = 14
 _COUNTED = 32
