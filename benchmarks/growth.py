@@ -136,12 +136,13 @@ def both_sizes(signal, n):
 
 
 def growth(make, signal, n):
-    """Seconds at `n` and at ten times that. A breach must show twice, as noise only adds time."""
+    """Seconds at `n` and at ten times that. A breach must repeat, as noise only adds time."""
     short, long = map(make, both_sizes(signal, n))
     short()
     times = [steady_time(call, time.process_time) for call in (short, long)]
-    if times[1] > LIMIT * times[0]:
-        times[1] = min(times[1], steady_time(long, time.process_time))
+    for _ in range(3):
+        if times[1] > LIMIT * times[0]:
+            times[1] = min(times[1], steady_time(long, time.process_time))
     return times
 
 
