@@ -1,20 +1,24 @@
 """False alarms, power, intervals and benchmark scores of `detect`, as Markdown tables.
 
-python benchmarks/detect_accuracy.py [benchmarks] [power] [tails] [alarms] [--series N,N,N,N]
+python benchmarks/detect_accuracy.py [benchmarks] [power] [tails] [alarms] [options]
+
+`alarms` takes most of the time. `alarms --lengths 100000` prints that one column alone.
 """
 
 import argparse
 import json
+import os
 import zlib
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
-from detect_families import CHANGED, QUIET, WANDERING, mixed, steps
+from detect_copies import COPIES, simulated
+from detect_families import CHANGED, QUIET, mixed, steps
 from harness import SHARED, print_header, print_row
 
 from shiftline import detect
 from shiftline.metrics import annotated_f1, covering
-
-LENGTHS = (100, 1000, 10_000, 100_000)
 
 
 def generator(*names):
@@ -31,27 +35,40 @@ def labelled(folder):
             yield np.genfromtxt(home / f"{name}.csv", delimiter=",", skip_header=1)[:, 1:], truth
 
 
-def scores(folder, found):
-    """The mean covering and F1 of one list of change points for each series."""
-    rows = []
-    for (x, truth), points in zip(labelled(folder), found, strict=True):
-        margin = 0.01 * len(x) if folder == "tssb" else 5
-        rows.append((covering(truth, points, len(x)), annotated_f1(truth, points, margin)))
+def copies():
+    """TSSB's series altered in each way, and simulated ones like them, as `labelled` gives them."""
+    for name, alter in COPIES.items():
+        r = generator(name)
+        altered = [alter(r, x, truth[0]) for x, truth in labelled("tssb")]
+        yield f"TSSB, {name}", [(x, [points]) for x, points in altered]
+    r = generator("simulated")
+    yield "simulated like TSSB", [(x, [points]) for x, points in (simulated(r) for _ in range(100))]
+
+
+def scores(series, found, margin=None):
+    """The mean covering and F1 of the change points `found`. The margin is 1% unless given."""
+    rows = [
+        (covering(truth, points, len(x)), annotated_f1(truth, points, margin or 0.01 * len(x)))
+        for (x, truth), points in zip(series, found, strict=True)
+    ]
     return [f"{score:.3f}" for score in np.mean(rows, axis=0)]
 
 
 def benchmarks(_):
     print_header("Benchmark", "alpha", "covering", "F1")
-    for folder, alpha in (("tssb", 0.05), ("tcpd", 0.05), ("tcpd", 1)):
-        found = [detect(x, alpha).change_points for x, _ in labelled(folder)]
-        print_row(folder.upper(), alpha, *scores(folder, found))
+    for name, series in [("TSSB", list(labelled("tssb"))), *copies()]:
+        print_row(name, 0.05, *scores(series, [detect(x).change_points for x, _ in series]))
+    series = list(labelled("tcpd"))
+    for alpha in (0.05, 1):
+        found = [detect(x, alpha).change_points for x, _ in series]
+        print_row("TCPD", alpha, *scores(series, found, 5))
 
 
-def power(counts, n=1000):
+def power(args, n=1000):
     print_header("Change", "found", "kind", "interval covers", "median error", "extra change")
     for name, make in CHANGED.items():
         r, hits, extra = generator(name), [], 0
-        for _ in range(counts[1]):
+        for _ in range(args.series):
             at = int(r.integers(0.3 * n, 0.7 * n))
             changes = detect(make(r, n, at)).changes
             hits += [(change, at) for change in changes if abs(change.index - at) <= n / 20][:1]
@@ -60,16 +77,16 @@ def power(counts, n=1000):
         kind = max(sorted(set(kinds)), key=kinds.count)
         print_row(
             name,
-            f"{len(hits) / counts[1]:.0%}",
+            f"{len(hits) / args.series:.0%}",
             f"{kind} {kinds.count(kind) / len(kinds):.0%}",
             f"{np.mean([c.interval[0] <= at <= c.interval[1] for c, at in hits]):.0%}",
             f"{np.median([abs(change.index - at) for change, at in hits]):g}",
-            f"{extra / counts[1]:.0%}",
+            f"{extra / args.series:.0%}",
         )
     print()
     for make in (mixed, steps):
         r = generator(make.__name__)
-        series = (make(r, n) for _ in range(counts[1]))
+        series = (make(r, n) for _ in range(args.series))
         found = [
             annotated_f1([points.tolist()], detect(x).change_points, 20) for x, points in series
         ]
@@ -92,27 +109,36 @@ def tails(_, n=1000, count=10_000, shifted=50):
     )
 
 
-def alarms(counts):
-    print_header("Family", *(f"{n:,} ({k})" for n, k in zip(LENGTHS, counts, strict=True)), "all")
+def alarm_rates(lengths, count, name):
+    """The percentage of one family's series with a reported change, at each length."""
+    os.environ["SHIFTLINE_THREADS"] = "1"  # The other cores have families of their own.
     rates = []
-    for name, make in (QUIET | WANDERING).items():
-        raised = []
-        for n, count in zip(LENGTHS, counts, strict=True):
-            r = generator(name, n)
-            raised.append(sum(bool(detect(make(r, n)).changes) for _ in range(count)))
-        row = [*(np.array(raised) / counts), sum(raised) / sum(counts)]
-        rates += [row] * (name in QUIET)
-        print_row(name, *(f"{100 * rate:.1f}" for rate in row))
+    for n in lengths:
+        r = generator(name, n)
+        rates.append(100 * np.mean([bool(detect(QUIET[name](r, n)).changes) for _ in range(count)]))
+    return rates
+
+
+def alarms(args):
+    print_header("Family", *(f"{n:,}" for n in args.lengths))
+    rates = []
+    with ProcessPoolExecutor(args.jobs) as pool:
+        rows = pool.map(partial(alarm_rates, args.lengths, args.series), QUIET)
+        for name, row in zip(QUIET, rows, strict=True):
+            rates.append(row)
+            print_row(name, *(f"{rate:.1f}" for rate in row))
     for name, summary in (("mean", np.mean), ("worst", np.max)):
-        print_row(f"**{name}**", *(f"{100 * rate:.1f}" for rate in summary(rates, axis=0)))
+        print_row(f"**{name}**", *(f"{rate:.1f}" for rate in summary(rates, axis=0)))
 
 
 if __name__ == "__main__":
     studies = {study.__name__: study for study in (benchmarks, power, tails, alarms)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
-    parser.add_argument("--series", default="200,200,200,200", help="how many at each length")
+    parser.add_argument("--series", type=int, default=200, help="how many of each family")
+    parser.add_argument("--lengths", type=int, nargs="+", default=[100, 1000, 10_000, 100_000])
+    parser.add_argument("--jobs", type=int, help="processes for alarms; by default one a core")
     args = parser.parse_args()
     for name in args.studies:
-        studies[name]([int(count) for count in args.series.split(",")])
+        studies[name](args)
         print()

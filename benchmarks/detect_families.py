@@ -20,9 +20,10 @@ def unit(n):
     return np.linspace(0, 1, n)
 
 
-def pink(r, n):
+def coloured(r, n, power):
+    """Noise whose spectrum falls as the frequency to this power."""
     spectrum = np.fft.rfft(r.normal(size=2 * n))
-    return np.fft.irfft(spectrum / np.sqrt(np.arange(len(spectrum)) + 1))[:n]
+    return np.fft.irfft(spectrum / (np.arange(len(spectrum)) + 1) ** (power / 2))[:n]
 
 
 def garch(r, n):
@@ -42,6 +43,24 @@ def with_holes(r, x):
 
 def cycles(r, n, low, high):
     return sine(r, n, n / r.uniform(low, high))
+
+
+def office_hours(r, n):
+    hours = np.arange(n) + r.integers(168)
+    day = np.maximum(np.sin(2 * np.pi * (hours / 24 - 0.25)), 0)
+    return 5 * day * np.where(hours // 24 % 7 < 5, 1, 0.4) + 0.5 * r.normal(size=n)
+
+
+def drifting_phase(r, n):
+    turns = np.arange(n) / r.uniform(10, 40) + 0.01 * r.normal(size=n).cumsum()
+    return np.sin(2 * np.pi * turns) + 0.3 * r.normal(size=n)
+
+
+def logistic_map(r, n):
+    x = [r.uniform(0.1, 0.9)]
+    for _ in range(n - 1):
+        x.append(3.9 * x[-1] * (1 - x[-1]))
+    return np.array(x)
 
 
 QUIET = {
@@ -77,17 +96,53 @@ QUIET = {
     "AR with t(3)": lambda r, n: arma(r.standard_t(3, n + 99), 0.8)[99:],
     "skewed AR": lambda r, n: np.exp(0.3 * ar(r, n, 0.8)),
     "walk with t(3)": lambda r, n: r.standard_t(3, n).cumsum(),
-    "pink": pink,
+    "pink": lambda r, n: coloured(r, n, 1),
     "GARCH": garch,
     "outliers": lambda r, n: r.normal(size=n) + 10 * (r.random(n) < 0.01),
     "held readings": lambda r, n: ar(r, n, 0.5).repeat(4)[:n],
     "gaps": lambda r, n: with_holes(r, 5 * unit(n) + sine(r, n, 24) + ar(r, n, 0.8)),
     "five columns": lambda r, n: r.normal(size=(n, 5)) + ar(r, n, 0.7)[:, None],
+    "walk in noise": lambda r, n: 0.2 * r.normal(size=n).cumsum() + r.normal(size=n),
+    "slower walk in noise": lambda r, n: (r.normal(size=n) / n**0.5).cumsum() + r.normal(size=n),
+    "walk summed again": lambda r, n: r.normal(size=n).cumsum().cumsum(),
+    "AR clipped at zero": lambda r, n: np.maximum(ar(r, n, 0.8), 0),
+    "proportional noise": lambda r, n: (
+        (1 + r.uniform(2, 9) * unit(n)) * (1 + 0.1 * r.normal(size=n))
+    ),
+    "geometric walk": lambda r, n: np.exp(min(0.03, 3 / n**0.5) * r.normal(size=n).cumsum()),
+    "ARMA": lambda r, n: arma(r.normal(size=n + 99), 0.9, moving=(1, r.uniform(-0.7, 0.7)))[99:],
+    "long memory": lambda r, n: coloured(r, n, 0.6),
+    "modulated season": lambda r, n: (
+        (2 + cycles(r, n, 1, 5)) * sine(r, n, r.uniform(8, 30)) + 0.5 * r.normal(size=n)
+    ),
+    "drifting phase": drifting_phase,
+    "office hours": office_hours,
+    "growing season": lambda r, n: (
+        (1 + 3 * unit(n)) * (1 + 0.3 * sine(r, n, 12) + 0.05 * r.normal(size=n))
+    ),
+    "saturating sensor": lambda r, n: np.clip(ar(r, n, 0.9), -3, 3),
+    "clipped season": lambda r, n: np.maximum(sine(r, n, 48) + 0.2 * r.normal(size=n), 0),
+    "quantised slow sine": lambda r, n: np.round(
+        r.uniform(2, 8) * cycles(r, n, 1, 4) + r.uniform(0, 0.3) * r.normal(size=n)
+    ),
+    "zero-inflated": lambda r, n: (r.random(n) < 0.3) * r.gamma(0.8, size=n),
+    "bimodal": lambda r, n: r.normal(size=n) + 6 * (r.random(n) < 0.4),
+    "uniform": lambda r, n: r.random(n),
+    "three walks": lambda r, n: r.normal(size=(n, 3)).cumsum(axis=0) @ r.normal(size=(3, 3)),
+    "log trend": lambda r, n: 3 * np.log(np.arange(n) + 1) + r.normal(size=n),
+    "decay": lambda r, n: 20 * np.exp(-r.uniform(3, 15) * unit(n)) + r.normal(size=n),
+    "damped oscillation": lambda r, n: (
+        5 * np.exp(-3 * unit(n)) * cycles(r, n, 5, 25) + 0.3 * r.normal(size=n)
+    ),
+    "growing counts": lambda r, n: r.poisson(2 * np.exp(3 * unit(n))),
+    "seasonal AR": lambda r, n: ar(r, n, *[0] * 11, 0.8),
+    "smoothed noise": lambda r, n: ar(r, n, 2.7, -2.43, 0.729),
+    "clean sawtooth": lambda r, n: np.arange(n) / r.uniform(10, 60) % 1 + 0.01 * r.normal(size=n),
+    "clean square wave": lambda r, n: (
+        np.sign(sine(r, n, r.uniform(10, 60))) + 0.02 * r.normal(size=n)
+    ),
+    "logistic map": logistic_map,
 }
-
-
-# Its level really moves, and in a short series that cannot be told from a step.
-WANDERING = {"walk in noise": lambda r, n: 0.2 * r.normal(size=n).cumsum() + r.normal(size=n)}
 
 
 def _spliced(first, second):

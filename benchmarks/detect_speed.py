@@ -37,17 +37,18 @@ SIGNALS = {
 
 
 def against_claspy(with_peer):
-    series = [x for x, _ in labelled("tssb")]
+    tssb = list(labelled("tssb"))
+    series = [x for x, _ in tssb]
     found = [detect(x).change_points for x in series]
     ours = best_time(lambda: [detect(x) for x in series])
     print_header(f"TSSB, {len(series)} series", "seconds", "covering", "F1", "ratio")
-    print_row("`detect`", f"{ours:.2f}", *scores("tssb", found), "")
+    print_row("`detect`", f"{ours:.2f}", *scores(tssb, found), "")
     if with_peer:
         script, home = Path(__file__).with_name("detect_peer.py"), SHARED / "data" / "tssb"
-        peer = run_json(script, home, python=peer_python("claspy", "claspy==0.2.8"))
+        peer = run_json(script, home, python=peer_python("claspy"))
         found = [peer["found"][name] for name in json.loads((home / "truth.json").read_text())]
         ratio = f"{peer['wall'] / ours:.0f}x"
-        print_row("claspy 0.2.8", f"{peer['wall']:.1f}", *scores("tssb", found), ratio)
+        print_row("claspy 0.2.8", f"{peer['wall']:.1f}", *scores(tssb, found), ratio)
 
 
 def growth():

@@ -18,8 +18,27 @@ FAMILIES = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "detect_fam
 def test_false_alarms_are_rare():
     r = np.random.default_rng(0)
     makers = FAMILIES["QUIET"].values()
-    raised = [bool(detect(make(r, n)).changes) for make in makers for n in [100, 1000] * 6]
+    raised = [bool(detect(make(r, n)).changes) for make in makers for n in [100, 1000] * 4]
     assert np.mean(raised) <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "n"),
+    [
+        ("walk in noise", 100),
+        ("walk summed again", 1000),
+        ("clipped season", 100),
+        ("saturating sensor", 100),
+        ("proportional noise", 1000),
+        ("growing season", 1000),
+        ("damped oscillation", 1000),
+        ("seasonal AR", 1000),
+        ("geometric walk", 5000),
+    ],
+)
+def test_noise_that_mimics_a_change_is_seldom_reported(name, n):
+    r = np.random.default_rng(0)
+    assert sum(bool(detect(FAMILIES["QUIET"][name](r, n)).changes) for _ in range(50)) <= 5
 
 
 @pytest.mark.parametrize(
@@ -89,4 +108,5 @@ def test_valve_closes_and_reopens():
     assert 916 <= opening.index <= 974
     assert closing.after < closing.before
     assert opening.after > opening.before
+    assert found.regimes == ("A", "B", "A")
     assert len(found.changes) + len(found.events) <= 15

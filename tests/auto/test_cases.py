@@ -227,3 +227,24 @@ def test_a_short_loud_ending_is_a_change_of_spread(n):
 def test_a_step_that_comes_with_louder_noise_is_a_change_of_level(n):
     (change,) = detect(n(size=600) * np.repeat([1, 3], 300) + np.repeat([0, 4], 300)).changes
     assert (change.kind, change.after) == ("level", approx(4, abs=0.6))
+
+
+def test_random_levels_of_equal_length_are_no_cycle(n):
+    assert len(detect(n(size=9000) + np.repeat(n(0, 4, 30), 300)).changes) >= 22
+
+
+def test_a_column_that_only_drifts_does_not_hide_a_returning_regime(n):
+    x = np.c_[n(size=900) + np.repeat([0, 3, 0], 300), n(size=900) + np.linspace(0, 30, 900)]
+    assert detect(x).regimes == ("A", "B", "A")
+
+
+def test_a_drop_to_zero_is_stuck_although_zero_is_the_lowest_value(n):
+    x = 30 + n(size=600)
+    x[300:320] = 0
+    assert [(e.kind, e.start, e.stop) for e in detect(x).events] == [("stuck sensor", 300, 320)]
+
+
+def test_where_waveforms_meet_is_one_change(n):
+    t = np.arange(2000)
+    saw = (t % 25 / 25 - 0.5) * np.where(t < 1000, 1, -1)
+    assert sum(len(detect(saw + n(0, 0.05, 2000)).changes) == 1 for _ in range(20)) >= 18

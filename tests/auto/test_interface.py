@@ -123,11 +123,8 @@ def test_tables_hold_every_part():
 def test_plot_marks_the_change_and_the_regimes():
     figure = detect(pd.DataFrame({"$\\x$": VALUES}, CLOCK)).plot()
     figure.draw_without_rendering()
-    assert [text.get_text() for text in figure.axes[0].texts] == ["level"]
-    assert [label.get_text() for label in figure.axes[0].child_axes[0].get_xticklabels()] == [
-        "A",
-        "B",
-    ]
+    assert figure.axes[0].texts[0].get_text().startswith("level")
+    assert [text.get_text() for text in figure.axes[-1].texts] == ["A", "B"]
 
 
 def test_it_is_a_detector_and_alpha_decides():

@@ -11,7 +11,8 @@ from shiftline.auto.contest import BEND, LIGHT_TAIL, STEP, contest, whiten
 from shiftline.auto.placing import profile
 from shiftline.auto.proposals import best_step, best_tilted
 from shiftline.auto.sketch import _partition
-from shiftline.auto.smoothing import baseline, median_of_five, running_mean
+from shiftline.auto.smoothing import baseline, median_of_five
+from shiftline.offline.shape_links import running_mean
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_profile_is_the_likelihood_ratio_at_every_place(r, form):
 def test_a_weak_step_gains_its_likelihood_ratio():
     t = np.arange(100.0)
     y = np.random.default_rng(1).normal(size=100) + 0.4 * (t >= 50)
-    gain = contest(y - y.mean(), t, np.ones(100), 50, 0, 0, False, 5.0, 1e-9, LIGHT_TAIL)[0]
+    gain = contest(y - y.mean(), t, np.ones(100), 50, 0, 0, False, 5.0, 1e-9, LIGHT_TAIL, 0.0)[0]
     assert 0 < gain < 10
     assert_allclose(gain, 99 * np.log(left_by(y) / left_by(y, t >= 50)) * 100 / 103, rtol=0.01)
 
@@ -90,3 +91,9 @@ def test_smoothers_match_numpy(r):
     windows = np.lib.stride_tricks.sliding_window_view(y, 5)
     assert_allclose(median_of_five(y)[2:-2], np.median(windows, axis=1))
     assert_allclose(running_mean(y, 2)[2:-2], windows.mean(axis=1), atol=1e-10)
+
+
+def test_the_running_median_follows_a_line_to_its_ends_but_not_a_spike():
+    line = np.arange(20.0)
+    assert_allclose(median_of_five(line), line)
+    assert median_of_five(np.r_[line, 1e3])[-1] < 25

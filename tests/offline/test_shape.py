@@ -6,6 +6,7 @@ from scipy.signal import detrend
 
 from shiftline import InputError
 from shiftline.offline import ShapeSplitter
+from shiftline.offline.shape_cells import abruptness, best_stretch, centre
 from shiftline.offline.shape_links import nearest, outlines
 
 
@@ -20,7 +21,16 @@ def waves(*kinds, length=600):
 def test_outlines_and_neighbours_match_their_definition(width, pitch):
     x = np.random.default_rng(0).normal(size=700)
     windows = np.lib.stride_tricks.sliding_window_view(x, width)[::pitch]
-    naive = detrend(windows.reshape(len(windows), min(width, 16), -1).mean(axis=2))
+    means = windows.reshape(len(windows), min(width, max(width // 2, 16)), -1).mean(axis=2)
+    slopes = means - means.mean(axis=1, keepdims=True) - detrend(means)
+
+    def nearby(rows, samples):
+        half = samples // pitch + 1
+        return np.array([rows[max(i - half, 0) : i + half + 1].mean(0) for i in range(len(rows))])
+
+    naive = detrend(means) + 0.4 * (slopes - nearby(slopes, max(3 * width, 96)))
+    lengths = np.linalg.norm(naive, axis=1, keepdims=True)
+    naive += 0.18 * nearby(lengths, 256) / naive.shape[1] ** 0.5
     naive /= np.linalg.norm(naive, axis=1, keepdims=True)
     pool, overlap = outlines(np.r_[0, x.cumsum()], pitch, width), width // pitch
     assert_allclose(pool.T, naive, atol=1e-6)
@@ -58,6 +68,37 @@ def test_it_is_quiet_on_noise_level_shifts_and_constants():
     assert sum(bool(ShapeSplitter().detect(x).change_points) for x in series) <= 3
     for x in (np.ones(500), np.arange(200.0)):
         assert ShapeSplitter().detect(x).change_points == ()
+    assert ShapeSplitter().detect(np.ones(500)).statistic == 0
+
+
+def test_a_sine_without_noise_is_not_split():
+    for pace in np.linspace(0.05, 0.8, 40):
+        assert ShapeSplitter().detect(np.sin(pace * np.arange(2000))).change_points == ()
+
+
+def test_brief_regimes_are_found_in_a_long_series():
+    r = np.random.default_rng(0)
+    periods = np.array([19, 27, 41])[r.integers(1, 3, 60).cumsum() % 3].repeat(700)
+    x = np.sin(np.cumsum(2 * np.pi / periods)) + r.normal(0, 0.25, len(periods))
+    found = np.array(ShapeSplitter().detect(x).change_points)
+    assert len(found) >= 50
+    assert (abs(found - 700 * np.round(found / 700)) < 40).all()
+
+
+def test_cells_tell_a_sudden_change_from_a_drift():
+    places = np.arange(24)
+    side = (places >= 8) & (places < 16)
+    sudden, returning, drifting = (
+        np.equal.outer(places < 10, places < 10) * 1.0,
+        np.equal.outer(side, side) * 1.0,
+        np.exp(-abs(places[:, None] - places) / 5),
+    )
+    for cells in sudden, returning, drifting:
+        centre(cells)
+        assert_allclose(cells.sum(axis=1), 0, atol=1e-12)
+    assert abruptness(sudden, 10 / 24) == approx(1, abs=0.1)
+    assert abruptness(drifting, 0.5) == approx(0, abs=0.1)
+    assert best_stretch(returning, 2)[1:] in ((0, 16), (8, 24))
 
 
 def test_a_number_of_changes_can_be_asked_for():

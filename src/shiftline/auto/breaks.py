@@ -33,6 +33,7 @@ class BreakSearch:
         degree: The highest degree of a polynomial that may explain a stretch.
         bends: Whether to look for changes of slope as well as steps.
         floor: The least noise variance to believe.
+        wariness: From 0 to 1, how far the first break must outdo a slow walk under the noise.
     """
 
     def __init__(
@@ -43,9 +44,10 @@ class BreakSearch:
         degree: int = _MOST_DEGREE,
         bends: bool = False,
         floor: float = 0.0,
+        wariness: float = 0.0,
     ) -> None:
         self.y, self.t, self.n, self.shortest = y, t, len(y), shortest
-        self.degree, self.bends, self.floor = degree, bends, floor
+        self.degree, self.bends, self.floor, self.wariness = degree, bends, floor, wariness
         self._sums, self._limit = running_sums(y, t), 0.0
         self._verdicts: dict[tuple[int, int, int], Verdict] = {}
         self.props: list[int] = []
@@ -57,9 +59,12 @@ class BreakSearch:
         """How a break at `cut` fares between `start` and `stop`."""
         key = start, cut, stop
         if key not in self._verdicts:
-            fields = judge(self._sums, *key, self.degree, self.bends, self.floor, self._tail)
-            self._verdicts[key] = Verdict(*fields)
+            self._verdicts[key] = self._verdict(key, stop - start == self.n)
         return self._verdicts[key]
+
+    def _verdict(self, trio: tuple[int, int, int], wary: bool) -> Verdict:
+        settings = self.degree, self.bends, self.floor, self._tail, self.wariness * wary
+        return Verdict(*judge(self._sums, *trio, *settings))
 
     def find(self, alpha: float, hints: Sequence[int] = ()) -> list[Break]:
         """The breaks significant at `alpha`.
@@ -84,6 +89,11 @@ class BreakSearch:
                 return []
             edges = self._pruned(edges, lenient)
             edges = self._pruned(self._moved(edges), limit)
+        # Once a series is known to step, more steps are likelier than a slow walk. Not before.
+        if self.wariness and len(edges) > 3:
+            trios = sorted(_trios(edges), key=lambda trio: self.judge(*trio).log_p)
+            if not any(self._verdict(trio, True).log_p <= limit for trio in trios[:3]):
+                return []
         found = [self._settled(*trio) for trio in _trios(edges) if self.judge(*trio).log_p <= limit]
         self.props = [trio[1] for trio in _trios(edges) if self.judge(*trio).log_p > limit]
         if found:

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from shiftline.auto.smoothing import back_substitute, combine, dot, eliminate, legendre
+from shiftline.auto.smoothing import back_substitute, combine, eliminate, legendre
 from shiftline.core.autoregression import burg
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
+from shiftline.core.vectors import dot
 
 SMOOTH, STEP, BEND, BOTH = range(4)
 LAGS = 4
@@ -20,6 +21,7 @@ _TERM_PRICE = 5.0
 _BREAK_PRICES = (0.0, 0.0, 3.0, 8.0)
 _WORTH_A_SECOND_LOOK = 6.0
 _FADES = (0.4, 0.65, 0.82)
+_HIDDEN = (0.0, 0.4, 1.0)  # How well the noise hides the walk at each fade.
 LIGHT_TAIL = 60.0
 WANDERS = 0.8  # Noise with more memory than this is close to a random walk.
 
@@ -150,6 +152,7 @@ def contest(
     slope_price: float,
     floor: float,
     tail: float,
+    favour: float,
 ) -> tuple[float, int, int, Floats]:
     """How much a break at `cut` gains over no break, with its form, degree and lags.
 
@@ -164,6 +167,7 @@ def contest(
         slope_price: The price of the linear term.
         floor: No explanation is credited with less noise variance than this.
         tail: The degrees of freedom of the whole series' shocks, from `tail_of`.
+        favour: What is taken off the price of a slow walk that hides under noise.
     """
     m, forms = len(y), 4 if bends else 2
     rows = design(y, t, cut, degree)
@@ -182,18 +186,18 @@ def contest(
         if turn >= 3 and costs[SMOOTH] - costs[best] < _WORTH_A_SECOND_LOOK:
             break
         if turn < 2:
-            lags, terms = np.full(turn, 1 - 2 / m), turn
+            lags, fee = np.full(turn, 1 - 2 / m), _LAG_PRICE * turn
         elif 3 <= turn < 6:
             if degree == 0:
                 continue
-            lags, terms = _fading(_FADES[turn - 3], m), 1
+            lags, fee = _fading(_FADES[turn - 3], m), _LAG_PRICE - favour * _HIDDEN[turn - 3]
         else:
             combine(weights[best if turn == 7 else SMOOTH], rows, noise)
             lags = burg(noise, min(LAGS, m // 10), _LAG_PRICE)
-            terms = len(lags)
-            if terms == 0:
+            fee = _LAG_PRICE * len(lags)
+            if len(lags) == 0:
                 continue
-        fee = whiten(rows, lags, strides, white) + _LAG_PRICE * terms
+        fee += whiten(rows, lags, strides, white)
         for i in range(size):
             for j in range(i, size):
                 gram[i, j] = dot(white[i], white[j])

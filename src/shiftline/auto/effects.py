@@ -9,9 +9,10 @@ from shiftline.auto.column import Clue, Column
 from shiftline.auto.contest import BEND, STEP
 from shiftline.auto.inputs import Signals
 from shiftline.auto.records import Effect
-from shiftline.auto.smoothing import clipped, dot, line, moments
+from shiftline.auto.smoothing import clipped, line, moments
 from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats
+from shiftline.core.vectors import dot
 
 _COMPARED = 50_000
 _FEWEST = 3

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftline.auto.records import Gap
+from shiftline.core.columns import refuse_infinity
 from shiftline.core.containers import as_floats, as_series, is_a
 from shiftline.core.errors import InputError
 from shiftline.core.types import Bools, Floats, Ints
@@ -90,11 +91,7 @@ def as_signals(data: Any, time: Any = None) -> Signals:
             "time must run down the rows"
         )
     if not np.isfinite(values).all():
-        if np.isinf(values).any():
-            row, column = np.argwhere(np.isinf(values))[0]
-            raise InputError(
-                f"column {columns[column]!r} is infinite at index {row}; make it NaN to skip it"
-            )
+        refuse_infinity(values, columns)
         if (np.isfinite(values).sum(axis=0) < FEWEST_SAMPLES).all():
             raise InputError(f"no column has {FEWEST_SAMPLES} known values; pass more data")
     if clock is None:

@@ -9,10 +9,13 @@ from shiftline.auto.contest import STEP
 from shiftline.auto.placing import Break
 from shiftline.auto.seasons import Seasons, find_seasons, slow_wave
 from shiftline.auto.sketch import sketch
-from shiftline.auto.smoothing import baseline, clipped, dot, median_of_five, quantiles, robust_scale
+from shiftline.auto.smoothing import baseline, clipped, median_of_five, quantiles, robust_scale
+from shiftline.auto.verdict import BLOCKS
 from shiftline.core.types import Floats, Ints
+from shiftline.core.vectors import dot
 
 _CLIP = 3.5
+_SEASON_ERROR = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,7 @@ class Levels:
         return np.array([0, *(item.index for item in self.breaks), self.search.n])
 
 
-def find_levels(y: Floats, t: Floats, alpha: float, floor: float) -> Levels:
+def find_levels(y: Floats, t: Floats, alpha: float, floor: float, wariness: float) -> Levels:
     """Seasons and breaks each distort the other's estimate, so the two are found in turn."""
     whole = np.array([0, len(y)])
     flat = baseline(y, t, whole, 3, 30)
@@ -39,7 +42,7 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float) -> Levels:
         seasons = find_seasons(y - flat, t)
     if seasons.frequencies and _is_staircase(flat, seasons):
         seasons = Seasons((), np.zeros(len(y)), 0, 0.0)
-    found = _search(y, t, seasons, floor, alpha, [])
+    found = _search(y, t, seasons, floor, wariness, alpha, [])
     for turn in range(2):
         if found.breaks:
             flat = baseline(y - found.seasons.curve, t, found.edges, 1, 30)
@@ -56,7 +59,7 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float) -> Levels:
         if dot(moved, moved) <= 1e-6 * len(y) and seasons.cycle == found.seasons.cycle:
             break
         earlier = [item.index for item in found.breaks]
-        found = _search(y, t, seasons, floor, alpha, earlier)
+        found = _search(y, t, seasons, floor, wariness, alpha, earlier)
         if not found.breaks:
             break
     return found
@@ -77,12 +80,25 @@ def shortest_segment(n: int, cycle: int, least: int) -> int:
 
 
 def _search(
-    y: Floats, t: Floats, seasons: Seasons, floor: float, alpha: float, hints: list[int]
+    y: Floats,
+    t: Floats,
+    seasons: Seasons,
+    floor: float,
+    wariness: float,
+    alpha: float,
+    hints: list[int],
 ) -> Levels:
     rest = y - seasons.curve
+    # The error in a season's fit repeats, and so hardly averages out.
+    floor += _SEASON_ERROR**2 * dot(seasons.curve, seasons.curve) / max(BLOCKS, len(y) / BLOCKS)
     rest = clipped(rest, median_of_five(rest), _CLIP * robust_scale(rest[1:] - rest[:-1]) / 2**0.5)
     search = BreakSearch(
-        rest, t, shortest_segment(len(y), seasons.cycle, 5), bends=True, floor=floor
+        rest,
+        t,
+        shortest_segment(len(y), seasons.cycle, 5),
+        bends=True,
+        floor=floor,
+        wariness=wariness,
     )
     corners = sketch(rest[None], t, search.shortest)
     return Levels(search, search.find(alpha, hints or corners), seasons, corners)

@@ -46,7 +46,9 @@ def _same(clue: Clue, group: list[Clue], column: Column) -> bool:
     if clue.index == lead.index:
         return True
     if not own:
-        return clue.low - _SLACK <= lead.high and lead.low <= clue.high + _SLACK
+        # A pattern takes some samples to show.
+        slack = _SLACK + min(25, len(column.y) // 40) * (clue.test not in ("level", "stuck"))
+        return clue.low - slack <= lead.high and lead.low <= clue.high + slack
     if clue.test in own and clue.test in ("level", "stuck", "shape"):  # One search told them apart.
         return False
     cycle = column.levels.seasons.cycle if column.levels else 0

@@ -65,6 +65,8 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
     found = [item for column in columns for item in episodes(column, cuts, d)]
     ranked_changes, events = _ranked(changes, _events(signals, found))
     log_p = max(min(column.log_p for column in columns), _LEAST_LOG_P)
+    # A column that only drifts would make every regime look new.
+    involved = [columns[k] for k in sorted({clue.column for group in groups for clue in group})]
     return Findings(
         change_points=tuple(cuts),
         statistic=abs(log_p) / math.log(10),
@@ -74,7 +76,7 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
         changes=ranked_changes,
         drift=drift,
         events=events,
-        segments=_segments(signals, columns, edges),
+        segments=_segments(signals, involved, edges),
         gaps=signals.gaps(),
         seasons={signals.columns[c.number]: c.periods for c in columns if c.periods},
         columns=signals.columns,

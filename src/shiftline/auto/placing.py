@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftline.auto.contest import BEND, BOTH, LAGS, STEP, design, whiten
-from shiftline.auto.smoothing import combine, dot, line, moments
+from shiftline.auto.smoothing import combine, line, moments
 from shiftline.auto.verdict import BLOCKS, Verdict
 from shiftline.core.autoregression import burg
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
+from shiftline.core.vectors import dot
 
 _PROFILED = 20_000
 # The reach, the interval and the median. Six percent lies outside a "90%" interval, because the

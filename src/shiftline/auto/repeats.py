@@ -6,9 +6,11 @@ import numpy as np
 
 from shiftline.auto.inputs import runs
 from shiftline.auto.smoothing import quantiles
+from shiftline.auto.verdict import BLOCKS
 from shiftline.core.types import Bools, Floats
 
 _SHORTEST = 6
+_RESTING = 40
 _NEARBY = 50
 _HABIT = 5  # A value that sticks this often, such as a night's zero, is the signal's own.
 
@@ -33,10 +35,28 @@ def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
     habit = habitual * lengths[order.take(fifth, mode="clip")]
     # Repeats cluster in a slow or rounded signal, so each counts for only half.
     log_p = (lengths - 1) / 2 * np.log(rate) + math.log(n)
-    odd = (lengths >= np.maximum(_SHORTEST, 4 * habit)) & (rate < 0.6) & (nearby > 4) & (log_p < 0)
+    # A signal that drifts into its highest or lowest value rests at a limit, and may stay a while.
+    moves = np.abs(np.diff(x))
+    entries = moves[np.where(starts > 0, starts - 1, np.minimum(stops, n - 1))]
+    eased = entries <= 2 * quantiles(np.append(moves[~repeats], 0.0), 0.9)[0]
+    resting = eased & _at_a_limit(x)[starts]
+    shortest = np.where(resting, np.maximum(_RESTING, 8 * habit), np.maximum(_SHORTEST, 4 * habit))
+    odd = (lengths >= shortest) & (rate < 0.6) & (nearby > 4) & (log_p < 0)
     return list(
         zip(starts[odd].tolist(), (stops[odd] + 1).tolist(), log_p[odd].tolist(), strict=True)
     )
+
+
+def _at_a_limit(x: Floats) -> Bools:
+    return (x == x.min()) | (x == x.max())  # type: ignore[no-any-return]
+
+
+def saturated(y: Floats, quantum: float) -> Bools | None:
+    """Where `y`, of unit variance, stays at a limit; None if it is only rounded, or never does."""
+    if quantum > 0.1:
+        return None
+    resting = _at_a_limit(y) & np.concatenate(([False], y[1:] == y[:-1]))
+    return resting if 2 <= np.count_nonzero(resting) < 0.8 * len(y) else None
 
 
 def fresh_readings(x: Floats) -> Bools | None:
@@ -59,11 +79,16 @@ def rounding(y: Floats) -> tuple[float, float]:
     A run of equal readings is no proof of zero noise.
     """
     moves = np.abs(y[1:] - y[:-1])
-    moved = moves[moves > max(0.005 * quantiles(moves, 0.95)[0], 1e-12)]
+    slight = max(0.005 * quantiles(moves, 0.95)[0], 1e-12)
+    moved = moves[moves > slight]
     if len(moved) > 0.9 * len(moves) or not len(moved):
         return 0.0, 0.0
     quantum = float(moved.min())
+    if quantum < 1.05 * slight and np.count_nonzero(moves > 1e-12) > 0.9 * len(moves):
+        return 0.0, 0.0  # Moves of every size, in a series with very calm parts.
     single = int(np.count_nonzero(moved < 1.5 * quantum))
     if single >= 8 and np.ptp(y) > 2.5 * quantum:
-        return quantum, quantum**2 / 12
+        # A slow signal keeps one rounding error for many samples, so that it does not average out.
+        dwell = min(len(y) / len(moved) / 2, len(y) / BLOCKS) if np.ptp(y) > 3.5 * quantum else 1.0
+        return quantum, quantum**2 / 12 * max(dwell, 1.0)
     return quantum, single * quantum**2 / len(moves) / 2

@@ -64,13 +64,17 @@ class Findings(Detection):
         return {"format": FORMAT, "samples": len(self.values), **parts}
 
     def to_frame(self, part: str = "changes") -> "pd.DataFrame":
-        """One row for each of the "changes", or of "drift", "events", "segments" or "gaps"."""
+        """A row for each entry of `part`: "changes", "drift", "events", "segments" or "gaps"."""
         from shiftline.auto.tables import frame_of
 
         return frame_of(self, part)
 
     def plot(self, title: str | None = None) -> "Figure":
-        """The data with its changes, intervals, regimes and events, as a matplotlib figure."""
+        """The data with its changes, intervals, regimes and events, as a matplotlib figure.
+
+        Args:
+            title: By default, the `headline`.
+        """
         from shiftline.auto.tables import figure_of
 
         return figure_of(self, self.headline if title is None else title)

@@ -1,14 +1,16 @@
 """Cycles that repeat at a fixed period, which are no change."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
-from shiftline.auto.smoothing import dot, moments, quantiles
+from shiftline.auto.smoothing import moments, quantiles
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
+from shiftline.core.vectors import dot
 
 FEWEST_CYCLES = 4.6
 _MOST_SEASONS = 8
@@ -117,18 +119,28 @@ def season_at(y: Floats, t: Floats, frequency: float) -> Floats:
     return curve
 
 
-def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
-    """The frequency near `rough` that leaves least, preferring a whole number of steps."""
-    span, curve = t[-1] - t[0] + 1, np.empty(len(y))
-    frequency = rough
-    # The sharp edge of a long cycle has to land on the right sample.
-    for cycles in (0.15, 0.02, 0.003) if rough > 1 / 300 else 0.15 / 3 ** np.arange(8):
-        step = cycles / span
+def _homed(
+    y: Floats, t: Floats, frequency: float, reaches: Iterable[float], curve: Floats
+) -> float:
+    """Improve `frequency` by a parabola over each of `reaches`, in cycles per series."""
+    for cycles in reaches:
+        step = cycles / (t[-1] - t[0] + 1)
         below, here, above = (_fold(y, t, frequency + k * step, curve) for k in (-1, 0, 1))
         bend = below - 2 * here + above
         move = (below - above) / (2 * bend) if bend > 0 else math.copysign(1, below - above)
         frequency += step * min(max(move, -2.0), 2.0)
+    return frequency
+
+
+def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
+    """The frequency near `rough` that leaves least, preferring a whole number of steps."""
+    span, curve, fine = t[-1] - t[0] + 1, np.empty(len(y)), 0.15 / 3 ** np.arange(8)
+    # The sharp edge of a long or a clean cycle has to land on the right sample.
+    frequency = _homed(y, t, rough, (0.15, 0.02, 0.003) if rough > 1 / 300 else fine, curve)
     left = _fold(y, t, frequency, curve)
+    if 5 * left < dot(y, y) and 2 * np.abs(np.diff(curve)).max() > np.ptp(curve) and rough < 1 / 8:
+        frequency = _homed(y, t, frequency, fine[2:], curve)
+        left = _fold(y, t, frequency, curve)
     whole = 1 / max(round(1 / frequency), 2)
     if abs(whole - frequency) * span < 0.3:
         exact = np.empty(len(y))
@@ -160,7 +172,10 @@ def _loose_cycle(power: Floats, per_cycle: float, span: float) -> int:
     lag = dip + int(np.argmax(memory[dip:longest] >= 0.7 * top))
     lag += int(memory[lag : lag + lag // 3 + 1].argmax())
     again = memory[int(1.8 * lag) : int(2.2 * lag) + 1]
-    return lag if again.size and again.max() > 0.2 * memory[0] else 0
+    if not again.size or again.max() <= 0.2 * memory[0]:
+        return 0
+    # A few random swings resemble each other by chance.
+    return lag if (memory[lag] + again.max()) * math.sqrt(span / lag) > 2 * memory[1] else 0
 
 
 def _beat(power: Floats, per_cycle: float) -> int:

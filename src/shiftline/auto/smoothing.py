@@ -1,4 +1,4 @@
-"""Small kernels for lines, running medians and means, and the smooth baseline between breaks."""
+"""Small kernels for lines, running medians, and the smooth baseline between breaks."""
 
 import math
 
@@ -6,18 +6,10 @@ import numpy as np
 
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
+from shiftline.core.vectors import dot
 
 _FITTED = 4096
 _SORTED = 20_000
-
-
-@vector_kernel
-def dot(a: Floats, b: Floats) -> float:
-    """Unlike BLAS, the same at any thread count."""
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
 
 
 @vector_kernel
@@ -45,15 +37,18 @@ def line(y: Floats, t: Floats) -> tuple[float, float, float]:
 
 @vector_kernel
 def median_of_five(y: Floats) -> Floats:
-    """The running median; near the ends, that of the nearest whole window."""
+    """The running median; a trend may carry on at the ends, by Tukey's end-point rule."""
     n = len(y)
     out = np.empty(n)
     for i in range(n - 4):
         low = max(min(y[i], y[i + 1]), min(y[i + 3], y[i + 4]))
         high = min(max(y[i], y[i + 1]), max(y[i + 3], y[i + 4]))
         out[i + 2] = max(min(low, high), min(max(low, high), y[i + 2]))
-    out[0] = out[1] = out[2]
-    out[n - 1] = out[n - 2] = out[n - 3]
+    for k in range(4):
+        i, inward = (1 - k, 1) if k < 2 else (n - 4 + k, -1)
+        near = out[i + inward]
+        onward = 3 * near - 2 * out[i + 2 * inward]
+        out[i] = max(min(near, onward), min(max(near, onward), y[i]))
     return out
 
 
@@ -63,19 +58,6 @@ def clipped(y: Floats, around: Floats, limit: float) -> Floats:
     out = np.empty(len(y))
     for i in range(len(y)):
         out[i] = min(max(y[i], around[i] - limit), around[i] + limit)
-    return out
-
-
-@vector_kernel
-def running_mean(y: Floats, half: int) -> Floats:
-    """The mean of the samples within `half` of each one."""
-    n = len(y)
-    sums, out = np.zeros(n + 1), np.empty(n)
-    for i in range(n):
-        sums[i + 1] = sums[i] + y[i]
-    for i in range(n):
-        low, high = max(i - half, 0), min(i + half + 1, n)
-        out[i] = (sums[high] - sums[low]) / (high - low)
     return out
 
 

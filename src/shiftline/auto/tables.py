@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from shiftline.auto.records import Change, Event, Gap, Segment
+from shiftline.auto.summary import effect_text
 from shiftline.core.checks import one_of
 
 if TYPE_CHECKING:
@@ -38,23 +39,19 @@ def frame_of(findings: "Findings", part: str) -> pd.DataFrame:
 def figure_of(findings: "Findings", title: str) -> "Figure":
     from shiftline.plot.findings import Mark, plot_findings
 
-    clock, names = findings.clock, findings.columns
-    times, label = None, "index"
-    if clock is not None and clock.dtype.kind == "M":
-        times = clock.tz_localize(None).to_numpy()
-        label = "time" if clock.tz is None else f"time ({clock.tz})"
-    elif clock is not None and clock.dtype.kind == "m":
-        times, label = clock.total_seconds().to_numpy(), "seconds"
-    elif clock is not None:
-        times, label = clock.to_numpy(float), str(clock.name or "time")
     marks = [
-        Mark(style, change.index, *change.interval, (effect.column,), effect.kind)
+        Mark(style, change.index, *change.interval, (e.column,), e.kind, effect_text(e))
         for style, changes in (("change", findings.changes), ("drift", findings.drift))
         for change in changes
-        for effect in change.effects
+        for e in change.effects
     ]
     marks += [
         Mark("event", e.start, e.start, e.stop - 1, e.columns, e.kind) for e in findings.events
     ]
+    marks += [
+        Mark("gap", g.start, max(g.start - 1, 0), g.stop, g.columns, "gap") for g in findings.gaps
+    ]
     regimes = [(segment.start, segment.stop, segment.regime) for segment in findings.segments]
-    return plot_findings(findings.values, names, marks, regimes, times, label, title)
+    return plot_findings(
+        findings.values, findings.columns, marks, regimes, findings.clock, title=title
+    )

@@ -5,16 +5,20 @@ import math
 import numpy as np
 
 from shiftline.auto.seasons import season_at, wave
-from shiftline.auto.smoothing import dot, moments, quantiles, running_mean
+from shiftline.auto.smoothing import line, moments, quantiles
 from shiftline.core.autoregression import burg
 from shiftline.core.kernel import vector_kernel
-from shiftline.core.types import Floats, Ints
+from shiftline.core.types import Bools, Floats, Ints
+from shiftline.core.vectors import dot
+from shiftline.offline.shape_links import running_mean
 
 _LOCAL = 24
+_SMOOTH = 0.97
+_STEP_PRICE = 4.0
 
 
 @vector_kernel
-def shocks_of(noise: Floats, lags: Floats) -> Floats:
+def whitened(noise: Floats, lags: Floats) -> Floats:
     """What `lags` cannot predict. The first few samples copy later ones, having no past."""
     order, shocks = len(lags), noise.copy()
     for j in range(order):
@@ -55,24 +59,49 @@ def _echoes(shocks: Floats, noise: Floats) -> Floats:
     return out
 
 
-def textures(noise: Floats, t: Floats, frequencies: tuple[float, ...]) -> list[tuple[str, Floats]]:
-    """Each with the kind of change that a step in it shows. `noise` has no trend or season."""
+def _swell(noise: Floats, t: Floats) -> Floats:
+    """The running mean, but a line at each end, where a mean would lag behind a slope."""
+    half = 2 * _LOCAL
+    swell = running_mean(noise, half)
+    for near, end in (slice(2 * half), slice(half)), (slice(-2 * half, None), slice(-half, None)):
+        onset, slope, _ = line(noise[near], t[near])
+        swell[end] = onset + slope * (t[end] - t[near][0])
+    return swell
+
+
+def textures(
+    noise: Floats, t: Floats, frequencies: tuple[float, ...], resting: Bools | None
+) -> list[tuple[str, Floats]]:
+    """Each with the kind of change that a step in it shows.
+
+    `noise` has no trend or season. Samples `resting` at a limit say nothing about it.
+    """
     n = len(noise)
     lags = burg(noise, min(8, n // 10), math.log(n))
-    shocks = shocks_of(noise, lags)
+    shocks = whitened(noise, lags)
     shocks -= running_mean(shocks, 2 * _LOCAL)
     sizes = np.sqrt(np.abs(shocks))
     # A spike is no change of spread, but a loud stretch must keep its height.
     found = [("spread", np.minimum(sizes, 2 * running_mean(sizes, _LOCAL // 2)))]
     if n >= 60:
-        quick = noise - running_mean(noise, 2 * _LOCAL)  # A slow swell would pass for memory.
-        # Without memory, the last value is the last shock.
-        found += [("rhythm", row) for row in _echoes(shocks, quick)[int(not len(lags)) :]]
+        quick = noise - _swell(noise, t)  # A slow swell would pass for memory.
+        # Without memory the last value is the last shock, and in very smooth noise it is no news.
+        plain = not len(lags) or dot(quick[1:], quick[:-1]) > _SMOOTH * dot(quick, quick)
+        found += [("rhythm", row) for row in _echoes(shocks, quick)[int(plain) :]]
     for _, signal in found:
+        if resting is not None:
+            signal[resting] = moments(signal[~resting])[0]
         signal -= moments(signal)[0]
         for frequency in frequencies[:3]:
             signal -= season_at(signal, t, frequency)
     return found
+
+
+def follows_level(sizes: Floats, y: Floats, cuts: list[int]) -> bool:
+    """Whether the level of `y` explains the `sizes` of its shocks as well as steps at `cuts` do."""
+    n = len(sizes)
+    by_steps = sum(moments(part)[1] * len(part) for part in np.split(sizes, cuts))
+    return line(sizes[1:], y[:-1])[2] < by_steps * math.exp(_STEP_PRICE * (len(cuts) - 1) / n)
 
 
 def pulse(y: Floats, t: Floats, frequency: float) -> tuple[Ints, Floats, Floats]:

@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftline.auto.contest import LIGHT_TAIL, STEP, WANDERS, contest, memory_of, tail_of
-from shiftline.auto.smoothing import dot, line, robust_scale
+from shiftline.auto.smoothing import line, robust_scale
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
+from shiftline.core.vectors import dot
 
 BLOCKS = 128
 _RAMP_PRICE = 2.0
 _CAUTION = 0.45
+_FAVOUR = 6.5
+_FEWEST_TO_HIDE = 60  # A slow walk needs this many blocks to move as far as a step.
 
 
 class Verdict(NamedTuple):
@@ -47,11 +50,21 @@ def running_sums(y: Floats, t: Floats) -> Floats:
 
 
 @vector_kernel
-def _caution(y: Floats, t: Floats, left: int, white: float) -> float:
-    """Blocks that scatter more than `white` noise would may have a longer memory than lags show."""
+def _roughness(y: Floats, t: Floats, left: int, white: float) -> float:
+    """The log of how much more the blocks scatter than `white` noise would, or 0."""
     rough = line(y[:left], t[:left])[2] + line(y[left:], t[left:])[2]
-    ratio = rough / max(len(y) - 4, 1) / white / 1.1
-    return 1 + _CAUTION * min(math.log(max(ratio, 1.0)), 1.0)
+    return math.log(max(rough / max(len(y) - 4, 1) / white / 1.1, 1.0))
+
+
+@vector_kernel
+def _loudness(jitter: Floats, first: int, cut: int, last: int) -> float:
+    """How many times the stretch's variance both sides of `cut` have, beyond chance; at least 1."""
+    half = min(cut - first, last - cut, (last - first) // 6)
+    if half < 8:
+        return 1.0
+    before, after = jitter[cut - 1] - jitter[cut - half], jitter[cut + half - 1] - jitter[cut]
+    usual = (jitter[last - 1] - jitter[cut] + jitter[cut - 1] - jitter[first]) / (last - first - 2)
+    return max(min(before, after) / (half - 1) / (usual + 1e-18) - 0.5 / math.sqrt(half), 1.0)
 
 
 @vector_kernel
@@ -64,12 +77,16 @@ def judge(
     bends: bool,
     floor: float,
     tail: float,
+    wariness: float,
 ) -> tuple[float, int, int, int, int]:
     """The fields of a `Verdict`, from `running_sums`. See `contest` for the settings.
 
     The stretch is averaged into blocks, which bounds the cost and lets a few lags span a long
     memory. If the noise is persistent, a sudden jump shows better up close, so we zoom in.
     A ripple lets the lags predict even a step, so we zoom out.
+
+    Blocks that scatter more than white noise would may have a longer memory than the lags show, so
+    the gain is discounted. `wariness`, from 0 to 1, also favours a walk too slow to show there.
     """
     n, side = sums.shape[1] - 1, min(cut - start, stop - cut)
     size = max(min((stop - start - 1) // BLOCKS + 1, side // 4), 1)
@@ -88,21 +105,23 @@ def judge(
             t[i] = (sums[1, at + size] - sums[1, at]) / size + at
             strides[i] = (t[i] - t[max(i - 1, 0)]) / size
         least = max(floor / size, 1e-6 * dot(y, y) / m, 1e-18)
-        caution, widest = 1.0, most == BLOCKS
+        doubt, loudness, widest = 0.0, 1.0, most == BLOCKS
+        wary = wariness if widest and m >= _FEWEST_TO_HIDE else 0.0
         if widest and degree:
             white = (sums[2, last - 1] - sums[2, first]) / (2 * (last - 1 - first) * size)
-            caution = _caution(y, t, left, white + least)
-        terms, blur, memory = (
-            min(degree, m // 8 + 1),
-            0 * m,
-            0.0,
-        )  # A literal 0 would compile twice.
+            doubt = min(_roughness(y, t, left, white + least) * (1 + 1.7 * wary), 1.0)
+            loudness = _loudness(sums[2], first, cut, last) if bends else 1.0
+        favour = wary * _FAVOUR * (1 - 0.8 * doubt)
+        terms, memory = min(degree, m // 8 + 1), 0.0
+        blur = 0 * m  # A literal 0 would compile twice.
         while True:
             sloped = bends and m > 12 and not blur
             gain, form, found, lags = contest(
-                y, t, strides, left, blur, terms, sloped, slope_price, least, tail
+                y, t, strides, left, blur, terms, sloped, slope_price, least, tail, favour
             )
-            gain = gain / caution - _RAMP_PRICE * (blur > 0)
+            caution = 1 + _CAUTION * max(doubt, wary * (memory_of(lags) > 0.3))
+            caution *= 1.5 if form != STEP and found > 2 else 1.0  # A curve bends of itself.
+            gain = gain / caution / loudness - _RAMP_PRICE * (blur > 0)
             # The chance of such a gain at one place, times the number of distinct places.
             log_p = -gain / 2 + math.log(places * math.sqrt(max(gain, 1.0)))
             memory = memory if blur else memory_of(lags)

@@ -8,13 +8,28 @@ from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints, Singles
 
 NEIGHBOURS = 3
-_POINTS = 16
+_POINTS = 32
+_PEDESTAL = 0.18  # Of the usual length nearby, added to a window as a constant.
+_TILT = 0.4  # What a window keeps of its slope, beyond the trend around it.
+
+
+@vector_kernel
+def running_mean(y: Floats, half: int) -> Floats:
+    """The mean of the samples within `half` of each one."""
+    n = len(y)
+    sums, out = np.zeros(n + 1), np.empty(n)
+    for i in range(n):
+        sums[i + 1] = sums[i] + y[i]
+    for i in range(n):
+        low, high = max(i - half, 0), min(i + half + 1, n)
+        out[i] = (sums[high] - sums[low]) / (high - low)
+    return out
 
 
 @vector_kernel
 def outlines(sums: Floats, pitch: int, width: int) -> Singles:
-    """Every `pitch`-th window as a column: 16 averages or fewer, detrended, of length one."""
-    count, points = (len(sums) - 1 - width) // pitch + 1, min(width, _POINTS)
+    """Every `pitch`-th window as a column: 32 averages or fewer, levelled, of length one."""
+    count, points = (len(sums) - 1 - width) // pitch + 1, min(width, max(width // 2, 16), _POINTS)
     span, middle = width // points, (points - 1) / 2
     rows, out = np.empty((points, count)), np.empty((points, count), np.float32)
     mean, slope, energy = np.zeros(count), np.zeros(count), np.zeros(count)
@@ -25,16 +40,22 @@ def outlines(sums: Floats, pitch: int, width: int) -> Singles:
         for i in range(count):
             mean[i] += row[i] / points
             slope[i] += row[i] * ((j - middle) * 12 / (points * (points * points - 1)))
+    trend = running_mean(slope, max(3 * width, 96) // pitch + 1)
+    for i in range(count):
+        slope[i] -= _TILT * (slope[i] - trend[i])
     for j in range(points):
         row = rows[j]
         for i in range(count):
             row[i] -= mean[i] + slope[i] * (j - middle)
             energy[i] += row[i] * row[i]
+    # Windows far flatter than those nearby then match each other, and not their magnified noise.
+    pedestal = running_mean(np.sqrt(energy), max(4 * width, 256) // pitch + 1)
     for i in range(count):
-        energy[i] = 1 / math.sqrt(energy[i] + 1e-300)
+        pedestal[i] = max(_PEDESTAL * pedestal[i], 1e-150) / math.sqrt(points)
+        energy[i] = 1 / math.sqrt(energy[i] + points * pedestal[i] ** 2)
     for j in range(points):
         for i in range(count):
-            out[j, i] = rows[j, i] * energy[i]
+            out[j, i] = (rows[j, i] + pedestal[i]) * energy[i]
     return out
 
 
@@ -121,33 +142,3 @@ def add_crossings(
             )
             seen = to_right / max(on_left, 1.0) + to_left / max(found.size - on_left, 1.0)
             scores[i] += weight * (chance - seen) * min(min(left, right) / (2 * width), 1.0)
-
-
-@vector_kernel
-def score_noise(cells: Floats, share: float) -> float:
-    """The score's standard deviation if the cells were shuffled, less the split at `share`.
-
-    `cells` is left holding how far each pair's links exceed what their totals imply.
-    """
-    size = len(cells)
-    totals, side = np.zeros(size), np.zeros(size)
-    left = 0.0
-    for i in range(size):
-        side[i] = (i + 0.5) / size < share
-        left += side[i] / size
-        for j in range(size):
-            totals[i] += (cells[i, j] + cells[j, i]) * (i != j)
-    whole = energy = explained = contrast = 0.0
-    for i in range(size):
-        whole += totals[i]
-    for i in range(size):
-        cells[i, i] = 0.0
-        for j in range(i):
-            expected = (totals[i] + totals[j] - whole / (size - 1)) / (size - 2)
-            excess = cells[i, j] + cells[j, i] - expected
-            cells[i, j] = cells[j, i] = excess
-            alike = (side[i] - left) * (side[j] - left)
-            energy += excess * excess
-            explained += excess * alike
-            contrast += alike * alike
-    return math.sqrt(max(energy - explained**2 / max(contrast, 1e-9), 0.0) * size / (size - 3))

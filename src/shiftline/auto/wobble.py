@@ -1,0 +1,76 @@
+"""A cycle that swells, fades or wanders is no fixed season, and no change of rhythm either."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from shiftline.auto.seasons import Seasons, wave
+from shiftline.auto.smoothing import baseline, quantiles, robust_scale
+from shiftline.auto.texture import whitened
+from shiftline.core.autoregression import burg
+from shiftline.core.types import Floats
+from shiftline.core.vectors import dot
+from shiftline.offline.shape_search import dither
+
+_CYCLES, _FEWEST = 4, 120  # In a piece.
+_BEYOND_CHANCE = 2.0
+_ECHOES = 0.3
+_RANDOM = 0.1  # A waveform that evolves by chance leaves at least this share unpredictable.
+_WHITE = 0.15
+
+
+class Steadied(NamedTuple):
+    """`noise` less its wobble: that of `one_tone` in white noise, or a waveform that `evolves`."""
+
+    noise: Floats
+    one_tone: bool = False
+    evolves: bool = False
+
+
+def steadied(noise: Floats, t: Floats, seasons: Seasons) -> Steadied:
+    """Take out of `noise` what the fixed `seasons` left of the strongest cycle."""
+    n, cycle = len(noise), seasons.cycle
+    frequency = seasons.beat or (1 / cycle if cycle > 3 else 0.0)
+    if not frequency:
+        return Steadied(noise)
+    rest = _less_swell(noise, t, frequency)
+    echo, kept = _correlation(rest, cycle or round(1 / frequency)), _correlation(noise, cycle)
+    halfway = max(_correlation(rest, cycle // 2), 0.0)
+    if cycle > 3 and kept > _ECHOES + halfway and echo > 0.7 * kept:
+        # The whole waveform is off, so the last cycle predicts it best.
+        rest = noise - kept * np.concatenate((noise[cycle : 2 * cycle], noise[:-cycle]))
+        whole = dot(noise, noise) + dot(seasons.curve, seasons.curve)
+        shocks = whitened(rest, burg(rest, min(8, n // 10), math.log(n)))
+        return Steadied(rest, evolves=dot(shocks, shocks) > _RANDOM * whole)
+    white = max(echo, _correlation(rest, 1)) < _WHITE + 1 / math.sqrt(n)
+    return Steadied(rest, one_tone=white and rest is not noise)
+
+
+def without_edges(noise: Floats, seasons: Seasons) -> Floats:
+    """A season's sharp edge now and then lands a sample off, which leaves a false spike."""
+    if not seasons.frequencies:
+        return noise
+    limit, moves = 2.5 * robust_scale(noise), np.abs(np.diff(seasons.curve))
+    sharp = moves.max() > 4 * (limit + quantiles(moves, 0.75)[0])
+    # Even clipped spikes come in bursts, which a little noise drowns.
+    return noise.clip(-limit, limit) + limit / 2.5 * dither(len(noise)) if sharp else noise
+
+
+def _less_swell(noise: Floats, t: Floats, frequency: float) -> Floats:
+    """Take out any sinusoid whose size and phase change smoothly over each few cycles."""
+    n = len(noise)
+    pieces = max(round(min(t[-1] * frequency / _CYCLES, n / _FEWEST)), 1)
+    edges, rest = np.arange(pieces + 1) * n // pieces, noise.copy()
+    waves, energy = wave(t, frequency), dot(noise, noise)
+    for turn in range(3):
+        for row in waves:
+            rest -= row * baseline(2 * rest * row, t, edges, 2, 1)
+        if not turn and dot(rest, rest) > energy * (1 - _BEYOND_CHANCE * 6 * pieces / n):
+            return noise
+        rest -= baseline(rest, t, np.array([0, n]), 8, 60)  # The cycle had bent the baseline.
+    return rest
+
+
+def _correlation(y: Floats, lag: int) -> float:
+    return dot(y[lag:], y[:-lag]) / (dot(y, y) + 1e-300) if 0 < lag < len(y) else 0.0
