@@ -1,6 +1,6 @@
 """Offline searches: speed beside ruptures and skchange, growth, and false alarms.
 
-python benchmarks/offline.py            speed, growth, first call and Ctrl-C
+python benchmarks/offline.py            speed, growth and Ctrl-C
 python benchmarks/offline.py accuracy   false alarms and power at the default penalties
 """
 
@@ -8,7 +8,6 @@ import json
 import os
 import signal
 import sys
-import tempfile
 import threading
 import time
 import timeit
@@ -212,13 +211,6 @@ def growth_by_number():
         print_row(cost, *cells)
 
 
-def first_call(cost):
-    from shiftline.offline import Pelt
-
-    x = series(cost, 1000, 250)
-    return best_time(lambda: Pelt(cost).detect(x), 1)
-
-
 def interruption(detector, x):
     """Seconds from Ctrl-C, pressed after 0.3 s, until the search has stopped."""
     detector.detect(x[:200])
@@ -240,11 +232,6 @@ def waiting():
     stops.append(interruption(Pelt("kernel"), x[:1_000_000]))
     print_header("Wait", "time")
     print_row("Ctrl-C, slowest of three long searches", ms(max(stops)))
-    for cost in "mean", "variance":
-        with tempfile.TemporaryDirectory() as cache:
-            os.environ["NUMBA_CACHE_DIR"] = cache
-            for state in "first call ever", "first call in a later process":
-                print_row(f"{cost}, {state}", ms(run_json(__file__, "first", cost)))
 
 
 def accuracy():
@@ -271,8 +258,6 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["peers"]:
             print(json.dumps(peers()))
-        case ["first", cost]:
-            print(first_call(cost))
         case ["accuracy"]:
             accuracy()
         case _:

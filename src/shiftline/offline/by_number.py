@@ -21,7 +21,7 @@ from shiftline.offline.problem import Problem
 
 _MOST_UPDATES = 30_000_000_000
 _UPDATES_PER_SAMPLE = 30  # In a pass over all the samples, for each number in a fit.
-_SEARCHES = 4  # About how many of those that tune the penalty are slow, if one is.
+_SEARCHES = 10  # Tuning the penalty takes up to about so many.
 _FIRST_GATES = 128
 _NARROWING_UPDATES = 2000  # For each sample and each number in a fit: a few searches' worth.
 
@@ -45,7 +45,7 @@ def _narrowed(problem: Problem, changes: int, min_size: int, usual: Solution) ->
     """Split the gates that may hold a change, until each is one place. None if too many stay."""
     # About what tuning would cost, since it slows down as the segments grow.
     each = max(_NARROWING_UPDATES, 4 * len(problem) // changes)
-    budget = min(each * len(problem) * problem.size, _MOST_UPDATES // 3)
+    budget = min(each * len(problem) * problem.size, _MOST_UPDATES // 5)
     if 3 * updates_for(problem, _FIRST_GATES, changes) > budget:
         return None
     prefixes, _ = partition(problem, problem.penalty, 1)
