@@ -32,7 +32,7 @@ CALLS = {
 COMMANDS = {
     "score big.npy --output scores.npy": SCORING,
     "score big.parquet --output scores.parquet": SCORING,
-    "detect big.parquet": SCORING,
+    "detect big.parquet --method sst": "--window 30 --step {step}",
     "watch big.parquet": "--algorithm page --threshold 20",
 }
 

@@ -8,6 +8,8 @@ from long_cases import LENGTH, changing, parquet, seconds, shrink_chunks
 from numpy.testing import assert_array_equal
 
 from shiftline.cli.main import main
+from shiftline.cli.watch_state import OPTIONS, WatchState
+from shiftline.online import OnlineResetDetector
 
 ROWS = np.arange(LENGTH)
 SETTINGS = ["--window", "20", "--step", "10"]
@@ -92,3 +94,54 @@ def test_watch_resumes_across_files(tmp_path, monkeypatch, capsys):
     (tmp_path / "x.csv").write_text("1\n2\n")
     assert main(["watch", str(tmp_path / "x.csv"), "--once", *map(str, state)]) == 2
     assert "was started on a Parquet" in capsys.readouterr().err
+
+
+def test_plain_detect_refuses_a_long_file_unread(tmp_path, monkeypatch, capsys):
+    path = parquet(tmp_path / "x.parquet", x=changing())
+    only_in_chunks(monkeypatch)
+    assert main(["detect", str(path)]) == 2
+    assert "the automatic detect takes up to" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["score", "detect", "tune"])
+def test_a_missing_gpu_is_refused_before_the_file_is_read(tmp_path, capsys, command):
+    path = parquet(tmp_path / "x.parquet", x=changing())
+    assert main([command, str(path), "--device", "cuda:99"]) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert "is not there" in line or "shiftline[gpu]" in line
+
+
+@pytest.mark.parametrize("command", [["score", *SETTINGS], ["detect", *SETTINGS], ["watch", *PAGE]])
+def test_series_that_follow_each_other_are_not_one(tmp_path, monkeypatch, capsys, command):
+    sensor = np.array(list("abcdef"))[ROWS // 1200]
+    path = parquet(tmp_path / "x.parquet", time=seconds()[ROWS % 1200], sensor=sensor, x=changing())
+    shrink_chunks(monkeypatch)
+    assert main([*command, str(path)]) == 2
+    assert "holds several series" in capsys.readouterr().err
+
+
+def test_watch_reports_a_slow_algorithm_in_short_chunks(tmp_path, monkeypatch, capsys):
+    np.save(path := tmp_path / "x.npy", changing())
+    algorithm = "sst:window_length=20,scoring_step=20"
+    command = "watch", path, "--algorithm", algorithm, "--threshold", 0.001
+    at_once, sizes, feed = outputs(capsys, *command), [], OnlineResetDetector.feed
+    monkeypatch.setattr("shiftline.cli.replaying._SLOW_ROWS", 1000)
+    monkeypatch.setattr(
+        OnlineResetDetector, "feed", lambda self, rows: sizes.append(len(rows)) or feed(self, rows)
+    )
+    assert outputs(capsys, *command) == at_once
+    assert at_once.out
+    assert sizes == [1000] * 7 + [13]
+
+
+def test_a_saved_threshold_too_large_for_a_float_is_one_clear_error(tmp_path, capsys):
+    np.save(path := tmp_path / "x.npy", changing())
+    WatchState(dict.fromkeys(OPTIONS) | {"threshold": 10**400}).save(state := str(tmp_path / "s"))
+    assert main(["watch", str(path), "--state", state]) == 2
+    assert "must be a finite number" in capsys.readouterr().err
+
+
+def test_tune_names_its_option_for_labels(tmp_path, capsys):
+    path = parquet(tmp_path / "x.parquet", x=changing(), y=ROWS % 3)
+    assert main(["tune", str(path), "--changes", "y"]) == 2
+    assert "with --label if" in capsys.readouterr().err

@@ -115,7 +115,7 @@ def test_damaged_files_name_the_cause(tmp_path, content, cause):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_size_limit(tmp_path, monkeypatch, pack):
     monkeypatch.setattr("shiftline.data.table.MOST_BYTES", 3000)
-    with pytest.raises(InputError, match=r"`score` and `watch` .* split it"):
+    with pytest.raises(InputError, match=r"`detect --method` and `watch` .* split it"):
         read_text(tmp_path, pack(as_text().encode()))
 
 

@@ -1,3 +1,7 @@
+import errno
+import io
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -5,11 +9,13 @@ import pytest
 from long_cases import LENGTH, changing, parquet, seconds, shrink_chunks
 from numpy.testing import assert_array_equal
 
-from shiftline import InputError, open_recording
+from shiftline import InputError, detect, open_recording
 from shiftline.core.chunks import is_long
 from shiftline.data.instants import finest_unit, rows_at, written
 from shiftline.data.reading import read_recording
 from shiftline.data.writing import write_column, write_table
+from shiftline.online import OnlineResetDetector, PageTwoSidedCusum
+from shiftline.subspace import SST, PeakDetector
 
 ROWS, X = np.arange(LENGTH), changing()
 HOUR = np.timedelta64(1, "h")
@@ -38,6 +44,12 @@ IN_CHUNKS = {
     "newest first": {"time": (seconds() + HOUR * (ROWS > 99))[::-1], "x": without(X, 17)},
     "gaps and repeats": {"time": seconds()[ROWS - (ROWS == 1000)] + HOUR * (ROWS // 3000), "x": X},
     "set back": {"time": seconds() - np.timedelta64(5, "m") * (ROWS >= 4000), "x": X},
+    "set back, with a zone's name": {
+        "time": seconds() - np.timedelta64(5, "m") * (ROWS >= 4000),
+        "zone": np.where(ROWS < 4000, "CEST", "CET"),
+        "x": X,
+    },
+    "coarse times": {"time": seconds()[ROWS // 4], "site": ["a"] * LENGTH, "x": X},
     "untimed": {"time": without(seconds(), [0, 2000], "NaT"), "x": X},
     "text dates": {"time": seconds().astype("M8[s]").astype(str), "x": X},
     "epoch": {"timestamp": 1_700_000_000 + ROWS, "x": X},
@@ -57,6 +69,16 @@ WHOLE = {
     "several series": {
         "time": seconds()[ROWS // 2],
         "sensor": np.array(["a", "b"])[ROWS % 2],
+        "x": X,
+    },
+    "one series after another": {
+        "time": seconds()[ROWS % 1200],
+        "sensor": np.array(list("abcdef"))[ROWS // 1200],
+        "x": X,
+    },
+    "a second series later on": {
+        "time": seconds()[np.where(ROWS < 1500, ROWS, 750 + ROWS // 2)],
+        "sensor_id": ROWS % 2 * (ROWS >= 1500),
         "x": X,
     },
 }
@@ -187,3 +209,86 @@ def test_times_are_written_as_pandas_writes_them(zone, step):
     days = pd.date_range("1969-01-01", periods=9, freq="100D", tz=zone, unit="ns")
     times = days.insert(9, days[-1] + pd.Timedelta(step)).insert(2, pd.NaT)
     assert pd.Index(written(times, finest_unit(times))).equals(times.astype("str"))
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_a_file_of_several_series_is_not_taken_for_one(tmp_path, monkeypatch, long):
+    path = parquet(tmp_path / "a.parquet", **WHOLE["one series after another"])
+    if long:
+        shrink_chunks(monkeypatch)
+    for call in (SST(20).transform, OnlineResetDetector(PageTwoSidedCusum(30), threshold=9).detect):
+        with pytest.raises(InputError, match="once for each 'sensor'"):
+            call(path)
+
+
+@pytest.mark.parametrize("reader", [open_recording, read_recording])
+def test_scores_never_replace_the_file_of_a_recording(tmp_path, monkeypatch, reader):
+    before = parquet(tmp_path / "a.parquet", x=X).read_bytes()
+    shrink_chunks(monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    recording = reader("a.parquet")
+    monkeypatch.chdir(tmp_path.parent)
+    with pytest.raises(InputError, match="is the file being read"):
+        SST(20, scoring_step=50).transform(recording, out=tmp_path / "a.parquet")
+    assert (tmp_path / "a.parquet").read_bytes() == before
+
+
+def test_peaks_in_a_file_carry_its_times_and_read_it_once(tmp_path, monkeypatch):
+    path, opened = parquet(tmp_path / "a.parquet", time=seconds(), x=X), []
+    monkeypatch.setattr(
+        "shiftline.data.mapping.open_recording",
+        lambda *arguments: opened.append(open_recording(*arguments)) or opened[-1],
+    )
+    table = PeakDetector(SST(scoring_step=20)).detect(path).to_frame()
+    assert len(opened) == 1
+    assert len(table)
+    assert_array_equal(table["time"], seconds()[table["index"]])
+
+
+def test_an_npy_header_that_is_cut_short_is_one_clear_error(tmp_path):
+    np.save(path := tmp_path / "a.npy", X[:500])
+    path.write_bytes(path.read_bytes().replace(b"(500,)", b"(500, "))
+    with pytest.raises(InputError, match="cut short"):
+        open_recording(path)
+
+
+def test_narrow_numbers_count_at_their_size_in_memory(tmp_path, monkeypatch):
+    np.save(path := tmp_path / "a.npy", X.astype("i2"))
+    monkeypatch.setattr("shiftline.data.table.MOST_BYTES", 4 * LENGTH)
+    with pytest.raises(InputError, match="read whole"):
+        read_recording(path)
+    monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=io.BytesIO(path.read_bytes())))
+    with pytest.raises(InputError, match="read whole"):
+        read_recording("-")
+
+
+def test_room_is_checked_for_files_that_grow_together(tmp_path, monkeypatch):
+    path = parquet(tmp_path / "a.parquet", time=seconds(), x=X)
+    shrink_chunks(monkeypatch)
+    recording = open_recording(path)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=8.5 * LENGTH))
+    with pytest.raises(InputError, match="set TMPDIR"):
+        open_recording(path)
+    with pytest.raises(InputError, match="set TMPDIR"):
+        OnlineResetDetector(PageTwoSidedCusum(30), threshold=9).detect(recording)
+
+
+def test_a_disk_that_fills_up_names_the_remedy(tmp_path, monkeypatch):
+    class Full(io.RawIOBase):
+        def writable(self):
+            return True
+
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = parquet(tmp_path / "a.parquet", x=X)
+    shrink_chunks(monkeypatch)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda: io.BufferedWriter(Full()))
+    with pytest.raises(OSError, match=r"No space left.*set TMPDIR"):
+        open_recording(path)
+
+
+@pytest.mark.parametrize("shape", [(10**12,), (10**7, 10**5)])
+def test_detect_refuses_what_it_cannot_hold_before_copying_it(shape):
+    with pytest.raises(InputError, match="PeakDetector or an online detector"):
+        detect(np.broadcast_to(0.0, shape))

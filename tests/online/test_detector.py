@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from online_naive import Drift, shifted
 
 from shiftline import Detection, InputError, online
+from shiftline.core.files import unpacking
 from shiftline.online import EWMA, LabeledData, NoResetOnlineDetector, OnlineResetDetector
 from shiftline.subspace import MSST, SST
 
@@ -253,3 +254,27 @@ def streamed(*chunks):
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_scorer_of_one_channel_refuses_the_first_sample_of_two():
+    with pytest.raises(InputError, match="the samples have 2 channels, but SST takes one"):
+        online.OnlineScorer(SST(10), 50).process([1.0, 2.0])
+
+
+def test_a_state_that_lacks_a_setting_gets_no_default_for_it():
+    settings, arrays = OnlineResetDetector(EWMA(20), threshold=3).pack()
+    for name in settings["arguments"]:
+        rest = {key: value for key, value in settings["arguments"].items() if key != name}
+        with pytest.raises(InputError, match="damaged"), unpacking("state", "start afresh"):
+            OnlineResetDetector.unpack(settings | {"arguments": rest}, arrays)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "name"),
+    [(online.Batching(EWMA(20), 3), "reducer"), (online.Skipping(EWMA(20), bool), "condition")],
+)
+def test_a_state_cannot_put_a_number_in_place_of_a_function(wrapper, name):
+    settings, arrays = OnlineResetDetector(wrapper, threshold=3).pack()
+    settings["algorithm"]["attributes"][name] = 2
+    with pytest.raises(InputError, match="does not fit"):
+        OnlineResetDetector.unpack(settings, arrays, wrapper)

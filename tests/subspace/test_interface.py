@@ -149,3 +149,20 @@ def test_a_window_is_chosen_without_a_rhythm(signal):
 def test_errors_say_what_would_work(call, remedy):
     with pytest.raises(InputError, match=remedy):
         call()
+
+
+@pytest.mark.parametrize(
+    ("unit", "settings"),
+    [
+        (1.7e308, {}),
+        (1.7e308, {"mitigate_offset": True}),
+        (1.7e308, {"scale": False}),
+        (1e-310, {}),
+        (1e-310, {"scale": False}),
+    ],
+)
+def test_scores_hold_at_both_ends_of_a_floats_range(unit, settings):
+    noise = np.random.default_rng(0).uniform(-0.2, 0.2, (300, 2))
+    signal = np.c_[0.8 * np.sin(np.arange(300) ** 1.3 / 9)[:, None] + noise, np.full(300, 0.5)]
+    scorer = MSST(12, method="svd", **settings)
+    assert_allclose(scorer.transform(signal * unit), scorer.transform(signal), atol=1e-8)

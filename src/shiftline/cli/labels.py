@@ -40,14 +40,14 @@ def labeled_from(recording: Recording, path: str, args: argparse.Namespace) -> L
         if states is None:
             raise InputError(
                 f"{path} has no labels among {listing(names)}; name a column that marks each "
-                "change with --changes, or one that labels each row with --states"
+                "change with --changes, or one that labels each row with --label"
             )
         return LabeledData.from_labels(recording.values, states, path, recording.columns)
     words = changes.astype("string").fillna("").str.strip().str.lower()
     if odd := set(words.unique()) - _YES - _NO:
         raise InputError(
             f"{path}: {changes.name!r} holds {min(odd)!r}; mark changes with 1 or true, or name "
-            "the column with --states if it labels each row"
+            "the column with --label if it labels each row"
         )
     starts = [0, *(np.flatnonzero(words.isin(_YES).to_numpy(bool)[1:]) + 1).tolist()]
     labels = None if states is None else states.iloc[starts].tolist()

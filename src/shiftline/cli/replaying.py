@@ -5,25 +5,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shiftline.core.chunks import chunks
+from shiftline.core.chunks import chunks, read
 from shiftline.core.types import Floats
 from shiftline.data.following import Bookmark
 from shiftline.data.instants import rows_at
 from shiftline.data.recording import Recording
 
+_SLOW_ROWS = 8192
 
-def new_rows(values: Floats, mark: Bookmark) -> Iterator[Floats]:
+
+def new_rows(values: Floats, mark: Bookmark, slow: bool) -> Iterator[Floats]:
     """Chunks of the rows that `mark` has not seen. Pass each to `take`.
 
     Values that begin with exactly the rows already seen are a replay, and those are passed over.
-    Any others are new from their first row, and clear `mark`.
+    Any others are new from their first row, and clear `mark`. A `slow` algorithm gets short
+    chunks, since alarms and Ctrl-C wait for the end of each.
     """
     seen = Bookmark()
     for part in chunks(values[: mark.lines]):
         take(seen, part)
     if seen != mark:
         mark.clear()
-    return chunks(values[mark.lines :])
+    rest = values[mark.lines :]
+    if not slow:
+        return chunks(rest)
+    return (read(rest, slice(at, at + _SLOW_ROWS)) for at in range(0, len(rest), _SLOW_ROWS))
 
 
 def take(mark: Bookmark, rows: Floats) -> int:

@@ -37,10 +37,11 @@ def add_scoring_arguments(parser: argparse.ArgumentParser, automatic: bool = Fal
 
 def long_recording(args: argparse.Namespace) -> "Recording | None":
     """The file as memory maps, if it is one long series in Parquet or `.npy`; else None."""
+    from shiftline.core.device import gpu_device
     from shiftline.data.mapping import NeedsWhole, map_recording
 
-    if getattr(args, "by", None):
-        return None
+    if getattr(args, "scheduler", None) is None:  # A cluster's cards cannot be seen from here.
+        gpu_device(args.device)  # A missing one is refused before the long read.
     options = args.time, source.columns_from(args), source.hints_from(args)
     try:
         with source.naming(args.file):
@@ -90,6 +91,8 @@ def _tuned_columns(recording: "Recording", args: argparse.Namespace) -> "Floats"
     from shiftline.core.chunks import chunks, gathered, is_long
 
     names = json.loads(Path(args.config).read_bytes()).get("columns") or recording.columns
+    if tuple(names) == recording.columns:
+        return recording.values
     if args.columns is None and set(names) <= set(recording.columns):
         values, places = recording.values, [recording.columns.index(name) for name in names]
         parts = (part[:, places] for part in chunks(values))

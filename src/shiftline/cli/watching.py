@@ -15,14 +15,16 @@ from shiftline.cli import replaying, source
 from shiftline.cli.algorithms import build_algorithm
 from shiftline.cli.terminal import note
 from shiftline.cli.watch_state import OPTIONS, WatchState
+from shiftline.core.checks import finite
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.data.batches import is_binary
 from shiftline.data.following import new_text
-from shiftline.data.mapping import open_recording
+from shiftline.data.mapping import open_series
 from shiftline.data.rows import find_format, head_length
 from shiftline.data.table import listing
 from shiftline.online import Alarm, OnlineResetDetector, OnlineScorer
+from shiftline.online.algorithm import CompiledAlgorithm
 from shiftline.online.calibration import usual_run_length
 
 _ALGORITHM, _RUN_LENGTH = "autoregressive", 10_000
@@ -60,11 +62,12 @@ class Watcher:
         args = self.args
         columns = self.state.signals or source.columns_from(args)
         with source.naming(args.file):
-            recording = open_recording(args.file, args.time, columns, source.hints_from(args))
+            recording = open_series(args.file, args.time, columns, source.hints_from(args))
         note(recording.note)
         self.state.signals = names = list(recording.columns)
         self.state.detector = detector = self.state.detector or self._calibrated(names)
-        for values in replaying.new_rows(recording.values, self.state.mark):
+        slow = not isinstance(self.algorithm, CompiledAlgorithm)
+        for values in replaying.new_rows(recording.values, self.state.mark, slow):
             with _uninterrupted():
                 first, start = replaying.take(self.state.mark, values), detector.position
                 alarms = detector.feed(values)
@@ -121,8 +124,8 @@ class Watcher:
             raise InputError("--noise serves to find a threshold; leave out it or --threshold")
         if isinstance(self.algorithm, OnlineScorer) and args.threshold is None and not args.quiet:
             raise InputError("a subspace score depends on the signal; pass --threshold or --noise")
-        if args.threshold is not None and not math.isfinite(args.threshold):
-            raise InputError("--threshold must be a finite number")
+        if args.threshold is not None:
+            finite("--threshold", args.threshold)
         self._new_detector(None)
 
     def _new_detector(self, noise: Any) -> OnlineResetDetector:

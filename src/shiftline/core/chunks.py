@@ -9,6 +9,7 @@ import mmap
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,17 @@ LONG = 2**22  # Numbers past which a mapped array or a file goes in chunks.
 _WRITE = 2**16
 PICKS = 256  # Scattered rows that are looked up before their pages are handed back.
 _ARRAYS = (np.ndarray, np.memmap)
+_REMEDY = "set TMPDIR to a folder with more room"
 
 
 def is_long(data: object) -> bool:
     """Whether `data` is a memory-mapped array, or a view of one, that is best not read whole."""
     array: Any = data
-    return type(data) in _ARRAYS and array.size > LONG and _map(array) is not None
+    return type(data) in _ARRAYS and array.size > LONG and is_mapped(array)
+
+
+def is_mapped(array: NDArray[Any]) -> bool:
+    return _map(array) is not None
 
 
 def spans(length: int, width: int = 1) -> Iterator[slice]:
@@ -39,7 +45,7 @@ def spans(length: int, width: int = 1) -> Iterator[slice]:
 def read(array: NDArray[Any], rows: slice) -> NDArray[Any]:
     """`array[rows]`. From a memory map it is a copy, which leaves no page of the map resident."""
     part = array[rows]
-    if _map(array) is None:
+    if not is_mapped(array):
         return part
     copy = np.empty(part.shape, part.dtype)
     # One column of a wide file touches the pages of all the others.
@@ -96,32 +102,40 @@ class Pager:
         return read(self._array, rows)
 
 
+def check_room(needed: int) -> None:
+    """Refuse to begin temporary files of so many bytes in all, if they would not fit."""
+    if needed > (free := shutil.disk_usage(folder := tempfile.gettempdir()).free):
+        raise InputError(
+            f"a recording this long needs {needed / 1e9:,.2f} GB of temporary files, and "
+            f"{folder} has {free / 1e9:,.2f} GB free; {_REMEDY}"
+        )
+
+
 class Spool:
     """Collects up to `shape[0]` rows in a nameless temporary file, which ends with their map."""
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> None:
         self._row, self.dtype, self._length = shape[1:], np.dtype(dtype), 0
-        needed, folder = math.prod(shape) * self.dtype.itemsize, tempfile.gettempdir()
-        if needed > (free := shutil.disk_usage(folder).free):
-            raise InputError(
-                f"a recording this long needs {needed / 1e9:,.1f} GB of temporary files, and "
-                f"{folder} has {free / 1e9:,.1f} GB free; set TMPDIR to a folder with more room"
-            )
+        check_room(math.prod(shape) * self.dtype.itemsize)
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def append(self, rows: NDArray[Any]) -> None:
         data = np.ascontiguousarray(rows, self.dtype).reshape(-1).view(np.uint8).data
-        self._file.writelines(data[at : at + _WRITE] for at in range(0, len(data), _WRITE))
+        try:
+            self._file.writelines(data[at : at + _WRITE] for at in range(0, len(data), _WRITE))
+            self._file.flush()
+        except OSError as error:  # A quota, or another program that took the room.
+            advice = f"{error.strerror} for a temporary file; {_REMEDY}"
+            raise OSError(error.errno, advice, tempfile.gettempdir()) from None
         self._length += len(rows)
 
     def mapped(self) -> NDArray[Any]:
         """The rows so far. Nothing can be appended after this."""
         with self._file as file:
-            file.flush()
             return np.memmap(file, self.dtype, "r+", shape=(self._length, *self._row))
 
     def __del__(self) -> None:
-        if hasattr(self, "_file"):
+        with suppress(AttributeError, OSError):  # It was never opened, or the disk is full.
             self._file.close()
 
 

@@ -154,6 +154,14 @@ def unpacking(path: FilePath, remedy: str) -> Iterator[None]:
 
 def read_array(stream: IO[bytes], size: int) -> NDArray[Any]:
     """The `.npy` array in a `stream` of `size` bytes. A header that claims more is a ValueError."""
+    array_shape(stream, size)
+    stream.seek(0)
+    array: NDArray[Any] = np.lib.format.read_array(stream, allow_pickle=False)
+    return array
+
+
+def array_shape(stream: IO[bytes], size: int) -> tuple[int, ...]:
+    """The shape that `read_array` would give, with a record's fields as one more axis."""
     npy = np.lib.format
     try:
         first = npy.read_magic(stream) == (1, 0)
@@ -166,9 +174,7 @@ def read_array(stream: IO[bytes], size: int) -> NDArray[Any]:
     hollow = not claimed and math.prod(filter(None, shape)) > _LONGEST_EMPTY_AXES
     if claimed > size - stream.tell() or hollow or min(shape, default=0) < 0:
         raise ValueError("the header claims more than the file holds")
-    stream.seek(0)
-    array: NDArray[Any] = npy.read_array(stream, allow_pickle=False)
-    return array
+    return (*shape, len(dtype.names)) if dtype.names else shape
 
 
 def _members(file: BinaryIO) -> dict[str, NDArray[Any]]:

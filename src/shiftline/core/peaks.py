@@ -65,13 +65,14 @@ class PeakDetector:
 
         The statistic is the highest ratio of any peak to its surroundings.
         """
-        peaks = self.peaks(data)
+        peaks = self.peaks(data := self._opened(data))
         changes = peaks.above(self.threshold or peaks.usual_threshold)
         return Detection(changes, float(peaks.ratios.max(initial=0)), peaks.scores).on(data)
 
     def peaks(self, data: Any) -> Peaks:
         """Every peak in the score of `data`, which is anything that the scorer takes."""
         scorer: Any = self.scorer
+        data = self._opened(data)
         if hasattr(scorer, "resolve"):
             scorer = scorer.resolve(data)
         delay = getattr(scorer, "peak_delay", 0)
@@ -90,6 +91,9 @@ class PeakDetector:
             floor = 1e-12 * max(tops, default=0)
         points, ratios, usual = find_peaks(scored, distance, floor)
         return Peaks(np.clip(first + points, 1, len(scores) - 1), ratios, usual, scores)
+
+    def _opened(self, data: Any) -> Any:
+        return self.scorer.opened(data) if hasattr(self.scorer, "opened") else data
 
 
 def _scores(scorer: Scorer, data: Any) -> Floats:

@@ -1,5 +1,6 @@
 """The rows of a Parquet or `.npy` file, a batch at a time."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ import pandas as pd
 
 from shiftline.core import chunks
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath
+from shiftline.core.files import FilePath, array_shape
 from shiftline.data.formats import array_cells, cells_of
 from shiftline.data.table import distinct_names
 
@@ -99,9 +100,11 @@ def _parquet(path: FilePath) -> Batches | None:
 
 def _npy(path: FilePath) -> Batches | None:
     try:
+        with Path(path).open("rb") as file:
+            shape = array_shape(file, Path(path).stat().st_size)
         array = np.load(path, mmap_mode="r", allow_pickle=False)
     except (ValueError, EOFError):
         return None
-    if array.ndim not in (1, 2) or not array.size:
+    if len(shape) not in (1, 2) or not array.size or not array.ndim:
         return None
-    return Batches(path, len(array), len(array.dtype.names or ()) or array[0].size, array)
+    return Batches(path, len(array), math.prod(shape[1:]), array)

@@ -4,19 +4,21 @@ import csv
 import gzip
 import io
 import json
+import math
 import re
 import sys
 import zlib
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import charset_normalizer
 import pandas as pd
 from numpy.typing import NDArray
 
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, read_array
+from shiftline.core.files import FilePath, array_shape, read_array
 from shiftline.data.delimited import read_delimited
 from shiftline.data.table import (
     MOST_COLUMNS,
@@ -64,8 +66,12 @@ def _content(path: FilePath) -> bytes:
     if path == "-":
         content = _limited(sys.stdin.buffer)
     else:
-        check_size(Path(path).stat().st_size)
-        content = Path(path).read_bytes()
+        check_size(size := Path(path).stat().st_size)
+        with Path(path).open("rb") as file:
+            if file.seekable():
+                _check_array_size(file, size)
+                file.seek(0)
+            content = file.read()
     if not content.startswith(b"\x1f\x8b"):
         return content
     try:
@@ -164,7 +170,16 @@ def cells_of(frame: "pl.DataFrame") -> pd.DataFrame:
     return pd.DataFrame(columns).rename(columns={"__index_level_0__": "index"})
 
 
+def _check_array_size(stream: IO[bytes], size: int) -> None:
+    """An `.npy` file of narrow numbers grows as it is read. Any other file passes."""
+    shape: tuple[int, ...] = ()
+    with suppress(ValueError, EOFError):
+        shape = array_shape(stream, size)
+    check_size(8 * math.prod(shape))
+
+
 def _array(content: bytes) -> pd.DataFrame:
+    _check_array_size(io.BytesIO(content), len(content))
     try:
         array = read_array(io.BytesIO(content), len(content))
     except (ValueError, EOFError):

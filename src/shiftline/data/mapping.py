@@ -4,6 +4,7 @@ The first batch shows the clock and the signals, as a whole file does to `read_r
 pass then unpacks those columns into temporary files.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shiftline.core.chunks import Spool, chunks
+from shiftline.core.chunks import Spool, check_room, chunks, is_mapped, read
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.core.parallel import progress
@@ -21,7 +22,7 @@ from shiftline.data.annotations import is_annotation
 from shiftline.data.batches import Batches, long_batches
 from shiftline.data.clock import Clock, is_counter, named_clock, runs_one_way
 from shiftline.data.formats import typed_table
-from shiftline.data.groups import grouping_column
+from shiftline.data.groups import grouping_column, refuse_several
 from shiftline.data.instants import stamps_of
 from shiftline.data.reading import (
     checked,
@@ -31,7 +32,7 @@ from shiftline.data.reading import (
     summary,
 )
 from shiftline.data.recording import Recording
-from shiftline.data.steps import Steps, Tally
+from shiftline.data.steps import Steps, Tally, timed_parts
 from shiftline.data.table import Hints, Table, find_columns, listing
 
 
@@ -69,6 +70,19 @@ def open_recording(
     return mapped or read_recording(path, time, columns, (), hints)
 
 
+def open_series(
+    path: FilePath,
+    time: str | None = None,
+    columns: Sequence[str] | None = None,
+    hints: Hints | None = None,
+) -> Recording:
+    """`open_recording` for an analysis of one series, to which a long table would be nonsense."""
+    recording = open_recording(path, time, columns, hints)
+    if not is_mapped(recording.values):  # A mapped one has been judged, a chunk at a time.
+        refuse_several(recording, "save each in a file of its own")
+    return recording
+
+
 def map_recording(
     path: FilePath, time: str | None, columns: Sequence[str] | None, hints: Hints | None
 ) -> Recording | None:
@@ -86,11 +100,13 @@ def map_recording(
     rows, notes = range(1, len(values) + 1), head.notes + unpacker.untimed_notes()
     cells: dict[str, Any] = {}
     if clock is not None and clock.ticks is not None:
-        steps = np.diff(clock.ticks[np.isfinite(clock.ticks)])
+        steps, as_saved = np.diff(clock.ticks[np.isfinite(clock.ticks)]), stamps
         if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0):
             values, stamps, rows, steps = values[::-1], stamps[::-1], rows[::-1], -steps
             notes.append("newest row first, so read from the bottom")
-        unevenness = Steps(stamps, rows, float(np.median(steps[steps > 0])))
+        unevenness = Steps(timed_parts(stamps, rows), steps, clock.times is not None)
+        if unevenness.may_often_repeat:
+            _check_one_series_throughout(batches, head, clock, as_saved)
         if not unevenness.in_order:
             raise _out_of_order()
         notes += unevenness.notes()
@@ -109,6 +125,7 @@ def map_recording(
         pd.DataFrame(cells, pd.RangeIndex.from_range(rows), copy=False),
         clock.columns[0] if clock else None,
         "; ".join([summary(len(values), signals, clock), *notes]),
+        os.path.realpath(path),
     )
 
 
@@ -138,11 +155,31 @@ def _clock(head: Table, time: str | None, free: list[str], hints: Hints) -> Cloc
         return None
     if clock.ticks is None:
         raise _unreadable(clock.columns)
-    if grouping_column(Recording(np.empty(0), (), clock.times, cells, clock.columns[0])):
-        raise NeedsWhole("it holds several series (save each in a file of its own)")
+    _check_one_series(cells, clock.columns[0], clock.times)
     if not runs_one_way(clock.ticks):
         raise _out_of_order()
     return clock
+
+
+def _check_one_series(cells: pd.DataFrame, time: str, dates: pd.DatetimeIndex | None) -> None:
+    if grouping_column(Recording(np.empty(0), (), dates, cells, time)):
+        raise NeedsWhole("it holds several series (save each in a file of its own)")
+
+
+def _check_one_series_throughout(
+    batches: Batches, head: Table, clock: Clock, stamps: NDArray[Any]
+) -> None:
+    """A second series may begin after the first batch. So judge all the rows of some times."""
+    kinds = head.cells.dtypes.drop(list(clock.columns))
+    if not (names := [str(name) for name, dtype in kinds.items() if dtype.kind != "f"]):
+        return
+    parts, time = [], clock.columns[0]
+    for cells in batches.cells(names):
+        times = read(stamps, slice(cells.index[0] - 1, cells.index[-1]))
+        drawn = pd.util.hash_array(times) % (batches.length // batches.size) == 0
+        drawn &= np.isfinite(times)
+        parts.append(cells[drawn].assign(**{time: times[drawn]}))
+    _check_one_series(pd.concat(parts), time, None)
 
 
 def _signals(batches: Batches, head: Table, free: list[str], clock: Clock | None) -> list[str]:
@@ -182,6 +219,7 @@ class _Unpacker:
         batches, timing = self._batches, self._clock.columns if self._clock else ()
         if (ready := self._as_they_lie()) is not None:
             return ready, None
+        check_room(8 * batches.length * (len(self._signals) + bool(timing)))
         values, stamps = Spool((batches.length, len(self._signals))), None
         parts = batches.cells(list(dict.fromkeys([*self._signals, *timing])))
         for cells in progress(parts, -(-batches.length // batches.size), "reading"):

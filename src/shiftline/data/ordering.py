@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.types import Bools, Floats, Ints
-from shiftline.core.wording import counted
 from shiftline.data.clock import Clock
+from shiftline.data.steps import GAP, Steps
 from shiftline.data.table import Column, Table, tally
 from shiftline.data.tidying import SUMMARY
 
 _FOOTER_ROWS = 5
-GAP = 1.9  # Times the usual step.
-_UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6))
 
 
 def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
@@ -51,7 +49,7 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
     if positions is not every:
         timed = positions[~untimed[positions]]
         steps = np.diff(ticks[timed])
-    table.notes += _unevenness(steps, rows[timed[1:]], clock.times is not None)
+    table.notes += Steps([(ticks[timed], rows[timed])], steps, clock.times is not None).notes()
     return slice(None) if positions is every else positions
 
 
@@ -78,26 +76,3 @@ def _footer(written: Column, untimed: Bools, values: Floats) -> Bools:
 def _holds_sums(values: Floats, position: int) -> bool:
     sums = np.nansum(values[:position], axis=0)
     return bool((np.abs(values[position] - sums) < 0.01 * np.abs(sums)).any())
-
-
-def _unevenness(steps: Floats, rows: Ints, dated: bool) -> list[str]:
-    """Notes on the steps between samples, each of which ends at one of `rows`."""
-    notes = []
-    if (repeated := steps == 0).any():
-        notes.append(f"kept {tally(rows[repeated], 'repeated time')}")
-    if (back := steps < 0).any():
-        first, others = back.argmax(), back.sum() - 1
-        size = f" {duration(-steps[first])}" if dated else ""
-        more = f" and {counted(others, 'more time')}" if others else ""
-        notes.append(f"the clock steps back{size} at row {rows[first]}{more} (every row kept)")
-    forward = steps[steps > 0]
-    if len(forward) and (gaps := steps > GAP * np.median(forward)).any():
-        size = f", the longest {duration(steps.max())}" if dated else ""
-        notes.append(f"{tally(rows[gaps], 'unfilled gap')}{size}")
-    return notes
-
-
-def duration(seconds: float) -> str:
-    """Such as "1.5 h"."""
-    unit, size = next((u for u in _UNITS if seconds >= u[1]), _UNITS[-1])
-    return f"{round(seconds / size, 1):g} {unit}"

@@ -1,5 +1,6 @@
 """The reader that every command shares."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -74,7 +75,8 @@ def read_recording(
     as_asked = {name: w for name, w in ignored.items() if matching(w, names) == [name]}
     note = "; ".join([summary(len(recording.values), signals, clock), *table.notes])
     cells = recording.table.rename(columns=as_asked) if as_asked else recording.table
-    return replace(recording, table=cells, note=note)
+    source = None if path == "-" else os.path.realpath(path)
+    return replace(recording, table=cells, note=note, path=source)
 
 
 def _refuse_sideways(signals: list[str]) -> None:

@@ -21,6 +21,7 @@ class Recording:
             number in the file, from 1.
         time_column: The column that tells the time, even if not as dates.
         note: One line on what was read and what was done to it.
+        path: The file that it was read from, in full, or None.
     """
 
     values: Floats
@@ -29,6 +30,7 @@ class Recording:
     table: pd.DataFrame
     time_column: str | None = None
     note: str = ""
+    path: str | None = None
 
     def time_at(self, index: int) -> str | None:
         """The time of sample `index` in ISO 8601, or None without a clock."""

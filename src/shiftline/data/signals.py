@@ -4,16 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from shiftline.core.chunks import file_of
 from shiftline.core.containers import is_a
 
 
 def opened(data: Any) -> Any:
     """The `Recording` of the file that `data` names. Anything else as it is."""
-    if not (isinstance(data, str) or hasattr(data, "__fspath__")):
+    if not _is_path(data):
         return data
-    from shiftline.data.mapping import open_recording
+    from shiftline.data.mapping import open_series
 
-    return open_recording(data)
+    return open_series(data)
+
+
+def path_of(data: Any) -> Any:
+    """The file that `data` names, was read from or maps, or None."""
+    if _is_path(data):
+        return data
+    return data.path or file_of(data.values) if _is_recording(data) else file_of(data)
 
 
 def signal_of(data: Any) -> Any:
@@ -21,4 +29,12 @@ def signal_of(data: Any) -> Any:
     if type(data) is np.ndarray:
         return data
     data = opened(data)
-    return data.values if is_a(data, "shiftline.data.recording", "Recording") else data
+    return data.values if _is_recording(data) else data
+
+
+def _is_path(data: Any) -> bool:
+    return isinstance(data, str) or hasattr(data, "__fspath__")
+
+
+def _is_recording(data: Any) -> bool:
+    return is_a(data, "shiftline.data.recording", "Recording")

@@ -1,6 +1,6 @@
-"""What `ordering` finds in a whole clock, found a chunk at a time in a memory-mapped one."""
+"""Where a clock is uneven, found a chunk at a time so that it may be memory-mapped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from shiftline.core.chunks import read, spans
 from shiftline.core.types import Floats, Ints
 from shiftline.core.wording import counted
-from shiftline.data.ordering import GAP, duration
 from shiftline.data.table import tally
+
+GAP = 1.9  # Times the usual step.
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6))
 
 
 @dataclass
@@ -33,29 +35,36 @@ class Steps:
     """The uneven steps of a clock.
 
     Args:
-        stamps: Dates, durations or numbers, oldest first.
-        rows: Their rows in the file.
-        usual: The usual step, in seconds unless the stamps are plain numbers.
+        parts: Consecutive runs of ticks, oldest first, each with its rows in the file.
+        sample: Enough of the steps to show the usual one.
+        dated: Whether the ticks are the seconds of dates.
     """
 
-    def __init__(self, stamps: NDArray[Any], rows: range, usual: float) -> None:
-        self._dated = stamps.dtype.kind == "M"
+    def __init__(self, parts: Iterable[tuple[Floats, Ints]], sample: Floats, dated: bool) -> None:
+        forward = sample[sample > 0]
+        usual = np.median(forward) if len(forward) else np.inf
         self._repeated, self._back, self._gaps = Tally(), Tally(), Tally()
         self._first_back, self._longest, self._overlaps = (0, 0.0), 0.0, False
-        self._count = len(stamps) - 1
+        self._dated, self._count = dated, 0
         earlier = np.empty(0)
-        for ticks, numbers in _timed(stamps, rows):
+        for ticks, numbers in parts:
             steps = np.diff(ticks, prepend=earlier[-1:])
             ends = numbers[len(numbers) - len(steps) :]
             if (back := steps < 0).any():
                 if not self._back.count:
                     self._first_back = int(ends[back][0]), -float(steps[back][0])
                 self._overlaps |= np.diff(np.sort(np.r_[earlier, ticks])).min() <= usual / 2
+            self._count += len(steps)
             self._back.add(ends[back])
             self._repeated.add(ends[steps == 0])
             self._gaps.add(ends[steps > GAP * usual])
             self._longest = steps.max(initial=self._longest)
             earlier = ticks if len(ticks) else earlier
+
+    @property
+    def may_often_repeat(self) -> bool:
+        """Whether many times could come more than once, as those of several series do."""
+        return bool(self._back.count) or 10 * self._repeated.count > self._count
 
     @property
     def in_order(self) -> bool:
@@ -68,16 +77,22 @@ class Steps:
             yield f"kept {self._repeated.phrase('repeated time')}"
         if self._back.count:
             (row, seconds), others = self._first_back, self._back.count - 1
-            size = f" {duration(seconds)}" if self._dated else ""
+            size = f" {_duration(seconds)}" if self._dated else ""
             more = f" and {counted(others, 'more time')}" if others else ""
             yield f"the clock steps back{size} at row {row}{more} (every row kept)"
         if self._gaps.count:
-            size = f", the longest {duration(self._longest)}" if self._dated else ""
+            size = f", the longest {_duration(self._longest)}" if self._dated else ""
             yield self._gaps.phrase("unfilled gap") + size
 
 
-def _timed(stamps: NDArray[Any], rows: range) -> Iterator[tuple[Floats, Ints]]:
-    """The ticks and the row numbers of the rows that have a time."""
+def _duration(seconds: float) -> str:
+    """Such as "1.5 h"."""
+    unit, size = next((u for u in _UNITS if seconds >= u[1]), _UNITS[-1])
+    return f"{round(seconds / size, 1):g} {unit}"
+
+
+def timed_parts(stamps: NDArray[Any], rows: range) -> Iterator[tuple[Floats, Ints]]:
+    """The ticks of those dates, durations or numbers that are known, and their `rows`."""
     origin = None
     for span in spans(len(stamps)):
         part, numbers = read(stamps, span), rows[span]

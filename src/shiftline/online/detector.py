@@ -34,6 +34,16 @@ from shiftline.online.trace import OnlineDetectionTrace, marked
 from shiftline.online.tracing import Tracer
 
 _KIND, _VERSION = "online detector", 1
+# A file must hold each, or the stream would go on with a default in its place.
+_SAVED = (
+    "threshold",
+    "run_length",
+    "skip_period",
+    "max_runlength",
+    "relearn_after",
+    "collect_states",
+    "seed",
+)
 _calibrating = threading.RLock()
 
 
@@ -251,7 +261,8 @@ class OnlineResetDetector(Tracer):
             had = "a" if settings["transformed"] else "no"
             raise InputError(f"the saved detector had {had} data_transformer; load it the same way")
         running = unpack_algorithm(settings["algorithm"], arrays, algorithm)
-        detector = cls(running, data_transformer=data_transformer, **settings["arguments"])
+        arguments = {name: settings["arguments"][name] for name in _SAVED}
+        detector = cls(running, data_transformer=data_transformer, **arguments)
         counts = (whole("a count", count, 0, NEVER) for count in settings["stream"])
         detector.position, since_reset, to_skip = counts
         detector.algorithm, detector._progress = running, (since_reset, to_skip)

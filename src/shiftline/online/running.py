@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftline.core.chunks import Spool, chunks, spans
+from shiftline.core.chunks import Spool, check_room, chunks, spans
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm
@@ -86,6 +86,7 @@ def run_to_disk(
     algorithm: Any, samples: Any, rule: Rule, trim: tuple[int, int]
 ) -> tuple[Floats, Marks]:
     """Memory maps of every statistic and mark, with so many samples at each end skipped."""
+    check_room(9 * len(samples))
     values, marks = Spool((len(samples),)), Spool((len(samples),), np.uint8)
 
     def skip(count: int) -> None:

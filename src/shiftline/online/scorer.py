@@ -106,6 +106,8 @@ class OnlineScorer(Algorithm):
         """The rows held, and `new`. A missing channel holds its value, so that the others go on."""
         if self._count:
             check_channels(new.shape[1], self._rows.shape[1])
+        elif problem := self.scorer.channel_problem(new.shape[1]):
+            raise InputError(f"the samples have {new.shape[1]} channels, but {problem}")
         rows = np.concatenate([self._rows, new]) if self._count else new
         if np.isnan(new).any():
             source = np.where(np.isnan(rows), 0, np.arange(len(rows))[:, None])

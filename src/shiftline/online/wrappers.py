@@ -48,6 +48,9 @@ class Skipping(_Wrapper):
         self.condition = condition
         super().__init__(algorithm)
 
+    def is_sound(self) -> bool:
+        return super().is_sound() and callable(self.condition)
+
     def process(self, x: Any) -> float:
         """Take one sample `x`, and return the latest statistic."""
         if not self.condition(x):
@@ -72,7 +75,8 @@ class Batching(_Wrapper):
         held = isinstance(self._batch, list) and all(
             isinstance(x, Real | np.ndarray) for x in self._batch
         )
-        return super().is_sound() and held and len(self._batch) < whole("a size", self.batch_size)
+        fits = held and len(self._batch) < whole("a size", self.batch_size)
+        return super().is_sound() and fits and (self.reducer is None or callable(self.reducer))
 
     @property
     def learning_period_size(self) -> int:

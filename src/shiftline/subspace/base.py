@@ -16,7 +16,7 @@ from shiftline.core.device import gpu_device
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map, thread_count
 from shiftline.core.types import Floats
-from shiftline.data.signals import signal_of
+from shiftline.data.signals import opened, path_of, signal_of
 from shiftline.subspace.backend import Array, Backend
 from shiftline.subspace.cpu import CPU
 from shiftline.subspace.engine import Signal, score_positions, score_rows, tasks
@@ -28,6 +28,7 @@ MAX_CHANNELS = 1024
 MAX_SIDE = 500_000  # Rows or columns of a trajectory matrix.
 MAX_WRITTEN = 100_000_000  # Entries of one that is written out.
 _LARGEST = 2**40  # Of any setting, so that no index overflows.
+_HALF_RANGE = 2.0**1022  # Two floats under this have a difference.
 _TRANSPOSE = ". Time must be the first axis: if it is the second, pass signal.T"
 EXACT_METHODS = ("svd", "naive", "naive updated")
 
@@ -217,6 +218,18 @@ class SingularSubspaceAlgorithm:
             estimates.append((time.perf_counter() - started) * work[-1].stop / sum(map(len, parts)))
         return setup + float(np.mean(estimates)), float(np.std(estimates))
 
+    def opened(self, signal: Any) -> Any:
+        """Internal: the `Recording` of a file, so that a detector reads it once, with its times."""
+        return opened(signal)
+
+    def channel_problem(self, channels: int) -> str | None:
+        """Internal: why it cannot take so many `channels`, and what to do. None if it can."""
+        if channels > 1 and not self._multichannel:
+            return f"{type(self).__name__} takes one channel; use M{type(self).__name__}"
+        if channels > MAX_CHANNELS:
+            return f"the limit is {MAX_CHANNELS} channels; choose fewer"
+        return None
+
     def _usual_n_windows(self, window: int) -> int:
         raise NotImplementedError
 
@@ -250,14 +263,10 @@ class SingularSubspaceAlgorithm:
         """`signal` as `(T, d)`, neither copied nor moved where that can be helped."""
         values = as_series_view(signal_of(signal), keep_tensor=self.device != "cpu")
         length, channels = values.shape
-        if channels > 1 and not self._multichannel:
-            problem = f"{type(self).__name__} takes one channel; use M{type(self).__name__}"
-        elif channels > MAX_CHANNELS:
-            problem = f"the limit is {MAX_CHANNELS} channels; choose fewer"
-        else:
-            return Pager(values) if is_long(values) else values
-        hint = _TRANSPOSE if channels > length else ""
-        raise InputError(f"the signal has shape ({length}, {channels}), but {problem}{hint}")
+        if problem := self.channel_problem(channels):
+            hint = _TRANSPOSE if channels > length else ""
+            raise InputError(f"the signal has shape ({length}, {channels}), but {problem}{hint}")
+        return Pager(values) if is_long(values) else values
 
     def _check_matrix(self, channels: int | None) -> None:
         window, n_windows, _ = self._sizes()
@@ -296,14 +305,17 @@ class SingularSubspaceAlgorithm:
         self._check_matrix(channels)
         prepared = Signal(self._backend(), values)
         low, high = prepared.limits()
-        level = 1.0
-        if self.scale:
-            span = prepared.backend.xp.where(high > low, high - low, 1.0)
-            prepared = replace(prepared, low=low, span=span, lift=1.0)
+        level, where = 1.0, prepared.backend.xp.where
+        size = max(float(abs(low).max()), float(abs(high).max()), float(self.mitigate_offset))
+        # No score depends on a common factor, and a power of two changes no digit.
+        if self.scale and size < _HALF_RANGE:
+            prepared = replace(prepared, low=low, span=where(high > low, high - low, 1.0), lift=1.0)
+        elif self.scale:  # A span may overflow. Half of one maps its channel to [2, 4].
+            half, level = high / 2 - low / 2, 2.0
+            span = where(half > 0, half, 1.0)
+            prepared = replace(prepared, low=low + half, span=span, lift=2.0 + half / span)
         else:
-            # No score depends on a common factor, and a power of two changes no digit.
-            size = max(float(abs(low).max()), float(abs(high).max()), float(self.mitigate_offset))
-            level = 2.0 ** -np.frexp(size)[1]
+            level = 2.0 ** -np.clip(np.frexp(size)[1], -1022, 1022)
             prepared = replace(prepared, span=1 / level)
         plan = make_plan(
             self._formulas[self.method],
@@ -323,7 +335,7 @@ class SingularSubspaceAlgorithm:
 
 
 def _refuse_own_source(out: Any, signal: Any) -> None:
-    source = signal if isinstance(signal, str | os.PathLike) else file_of(signal_of(signal))
+    source = path_of(signal)
     if source and all(map(os.path.isfile, (out, source))) and Path(out).samefile(source):
         raise InputError(f"{out} is the file being read; write to another name")
 
