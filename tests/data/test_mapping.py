@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from arro3.core import Array, DataType, Table
+from arro3.io import write_parquet
 from long_cases import LENGTH, changing, parquet, seconds, shrink_chunks
 from numpy.testing import assert_array_equal
 
@@ -59,6 +61,8 @@ IN_CHUNKS = {
     "late signal": {"x": X, "late": without(X, ROWS < 5000), "never": X * np.nan},
     "only a late signal": {"id": ROWS, "late": without(X, ROWS < 5000)},
     "label at first": {"x": X, "state": ROWS // 2500},
+    "blobs": {"raw": [b"\xff", None, b"ok"] * (LENGTH // 3) + [None] * (LENGTH % 3), "x": X},
+    "late remarks": {"x": X, "remark": [None] * 5000 + ["ok"] * (LENGTH - 5000)},
     "nested": {"tags": [[1]] * LENGTH, "x": X},
 }
 WHOLE = {
@@ -66,6 +70,7 @@ WHOLE = {
     "parts swapped": {"time": np.roll(seconds(), 3000), "x": X},
     "empty row": {"time": without(seconds(), 4000, "NaT"), "x": without(X, 4000)},
     "numbers as text": {"x": X.astype(str)},
+    "late numbers as text": {"x": X, "y": [None] * 5000 + X[5000:].astype(str).tolist()},
     "several series": {
         "time": seconds()[ROWS // 2],
         "sensor": np.array(["a", "b"])[ROWS % 2],
@@ -292,3 +297,25 @@ def test_a_disk_that_fills_up_names_the_remedy(tmp_path, monkeypatch):
 def test_detect_refuses_what_it_cannot_hold_before_copying_it(shape):
     with pytest.raises(InputError, match="PeakDetector or an online detector"):
         detect(np.broadcast_to(0.0, shape))
+
+
+@pytest.mark.parametrize(
+    ("zone", "first"), [("+05:30", "05:40:00+05:30"), ("Mars/Olympus", "00:10:00+00:00")]
+)
+def test_a_zone_that_polars_does_not_know(tmp_path, monkeypatch, zone, first):
+    monkeypatch.delenv("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", raising=False)
+    times = Array.from_numpy(seconds().view("i8")).cast(DataType.timestamp("ms", tz="+00:00"))
+    times = times.cast(DataType.timestamp("ms", tz=zone))
+    table = Table.from_pydict({"time": times, "x": Array.from_numpy(X)})
+    write_parquet(table, path := tmp_path / "a.parquet")
+    shrink_chunks(monkeypatch)
+    for reader in (open_recording, read_recording):
+        assert reader(path).time_at(0) == f"2024-03-31T{first}"
+
+
+def test_integers_of_128_bits_are_read_whole_or_refused(tmp_path, monkeypatch):
+    path = parquet(tmp_path / "a.parquet", x=pl.Series(ROWS % 5, dtype=pl.Int128))
+    assert_array_equal(read_recording(path).values[:, 0], ROWS % 5)
+    shrink_chunks(monkeypatch)
+    with pytest.raises(InputError, match="cannot open the Parquet file"):
+        open_recording(path)

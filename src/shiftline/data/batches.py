@@ -13,7 +13,7 @@ import pandas as pd
 from shiftline.core import chunks
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath, array_shape
-from shiftline.data.formats import array_cells, cells_of
+from shiftline.data.formats import array_cells, cells_of, scan_parquet
 from shiftline.data.table import distinct_names
 
 _PARQUET, _NPY = b"PAR1", b"\x93NUMPY"
@@ -72,7 +72,9 @@ class Batches:
             for batch in read_parquet(Path(self.path), batch_size=self.size):
                 frame = pl.DataFrame(batch)
                 yield frame.drop(name for name, kind in frame.schema.items() if kind.is_nested())
-        except Exception as error:  # arro3 has no class of its own for a damaged file.
+        except (KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
+            raise
+        except BaseException as error:  # arro3 has no class of its own, and may even panic.
             raise InputError(f"cannot open the Parquet file ({error}); save it again") from None
 
 
@@ -92,7 +94,7 @@ def _parquet(path: FilePath) -> Batches | None:
     import polars as pl
 
     try:
-        scan = pl.scan_parquet(Path(path).resolve(), glob=False)
+        scan = scan_parquet(Path(path).resolve())
         return Batches(path, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
     except (pl.exceptions.PolarsError, OSError):
         return None

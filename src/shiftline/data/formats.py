@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import math
+import os
 import re
 import sys
 import zlib
@@ -22,6 +23,7 @@ from shiftline.core.files import FilePath, array_shape, read_array
 from shiftline.data.delimited import read_delimited
 from shiftline.data.table import (
     MOST_COLUMNS,
+    Column,
     Hints,
     Table,
     check_shape,
@@ -146,7 +148,7 @@ def _parquet(content: bytes) -> pd.DataFrame:
     import polars as pl
 
     try:
-        table = pl.scan_parquet(io.BytesIO(content))
+        table = scan_parquet(io.BytesIO(content))
         check_shape(table.select(pl.len()).collect().item(), len(table.collect_schema()))
         frame = table.collect()
     except (pl.exceptions.PolarsError, OSError) as error:
@@ -155,19 +157,34 @@ def _parquet(content: bytes) -> pd.DataFrame:
     return cells_of(frame)
 
 
+def scan_parquet(source: Path | io.BytesIO) -> "pl.LazyFrame":
+    """One Parquet file, whatever its name looks like."""
+    import polars as pl
+
+    # Otherwise polars panics at a zone such as +05:30, which pandas writes and reads.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+    return pl.scan_parquet(source, glob=False, hive_partitioning=False)
+
+
 def cells_of(frame: "pl.DataFrame") -> pd.DataFrame:
     """The flat columns of a polars table, as pandas holds them."""
-    columns = {}
-    for column in frame:
-        if not column.dtype.is_nested():
-            cells = pd.Series(
-                (column.cast(float) if column.dtype.is_decimal() else column).to_numpy()
-            )
-            zone = getattr(column.dtype, "time_zone", None)
-            columns[column.name] = (
-                cells.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else cells
-            )
+    columns = {column.name: _cells(column) for column in frame if not column.dtype.is_nested()}
     return pd.DataFrame(columns).rename(columns={"__index_level_0__": "index"})
+
+
+def _cells(column: "pl.Series") -> Column:
+    import polars as pl
+
+    kind = column.dtype
+    is_wide = kind.is_decimal() or kind == pl.Int128
+    cells = pd.Series((column.cast(float) if is_wide else column).to_numpy())
+    if kind == pl.Binary:  # Some writers save text so, and a blob must not stop the rest.
+        return cells.map(lambda cell: cell.decode(errors="replace"), "ignore")
+    if zone := getattr(kind, "time_zone", None):
+        cells = cells.dt.tz_localize("UTC")
+        with suppress(LookupError, ValueError):  # In an unknown zone they stay in UTC.
+            cells = cells.dt.tz_convert(zone)
+    return cells
 
 
 def _check_array_size(stream: IO[bytes], size: int) -> None:

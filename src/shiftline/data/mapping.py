@@ -20,6 +20,7 @@ from shiftline.core.parallel import progress
 from shiftline.core.types import Floats
 from shiftline.data.annotations import is_annotation
 from shiftline.data.batches import Batches, long_batches
+from shiftline.data.cells import Kind, usual_kind
 from shiftline.data.clock import Clock, is_counter, named_clock, runs_one_way
 from shiftline.data.formats import typed_table
 from shiftline.data.groups import grouping_column, refuse_several
@@ -33,7 +34,7 @@ from shiftline.data.reading import (
 )
 from shiftline.data.recording import Recording
 from shiftline.data.steps import Steps, Tally, timed_parts
-from shiftline.data.table import Hints, Table, find_columns, listing
+from shiftline.data.table import Hints, Table, find_columns, listing, sample
 
 
 class NeedsWhole(Exception):
@@ -133,6 +134,10 @@ def _out_of_order() -> NeedsWhole:
     return NeedsWhole("the rows are not in time order (sort them, or pass --time none)")
 
 
+def _saved_as_text(name: str) -> NeedsWhole:
+    return NeedsWhole(f"column {name!r} is not saved as numbers (convert it)")
+
+
 def _unreadable(clock: Sequence[str]) -> NeedsWhole:
     return NeedsWhole(
         f"no single batch shows how to read the times in {listing(clock)} "
@@ -190,12 +195,18 @@ def _signals(batches: Batches, head: Table, free: list[str], clock: Clock | None
     witnesses = {}
     for batch in batches.cells(idle) if idle else ():
         for name in idle:
+            if batch[name].dtype.kind == "O" and _spells_numbers(batch[name]):
+                raise _saved_as_text(name)
             # The last batch may be too short to look like a count.
             is_short_count = len(batch) < 10 and cells[name].notna().any()
             if name not in witnesses and not is_short_count and _measures(name, batch[name]):
                 witnesses[name] = batch[name].reset_index(drop=True).reindex(range(len(cells)))
     evidence = cells.assign(**{name: column.array for name, column in witnesses.items()})
     return find_signals(Table(evidence, head.notes), free, clock)
+
+
+def _spells_numbers(column: Any) -> bool:
+    return usual_kind([str(cell) for cell in sample(column, 60)]) is Kind.NUMBER
 
 
 def _measures(name: str, column: Any) -> bool:
@@ -255,7 +266,7 @@ class _Unpacker:
     def _values(self, cells: pd.DataFrame) -> Floats:
         for name in self._signals:
             if cells[name].dtype.kind not in "biuf":
-                raise NeedsWhole(f"column {name!r} is not saved as numbers (convert it)")
+                raise _saved_as_text(name)
         values = cells[self._signals].to_numpy(np.float64, copy=True)
         known = np.isfinite(values)
         if known.all():
