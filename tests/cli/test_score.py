@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from reading_samples import changing_step
 
 from shiftline.cli.main import main
-from shiftline.core.spreadsheet import csv_text, write_csv
+from shiftline.data.writing import csv_text, write_csv
 from shiftline.subspace import SST, PeakDetector
 
 SETTINGS = ["--method", "sst", "--window", "30"]
@@ -56,12 +56,12 @@ def test_formulas_are_disarmed(text):
 
 
 def test_line_break_cannot_start_a_formula(tmp_path):
-    write_csv(pd.DataFrame({"a": ["x\r=1+1"], "b": [1]}), tmp_path / "out.csv")
+    write_csv([pd.DataFrame({"a": ["x\r=1+1"], "b": [1]})], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == b'a,b\n"x\n=1+1",1\n'
 
 
 def test_written_csv_changes_only_formulas(tmp_path):
     frame = pd.DataFrame({"=1+1": ["=a", "-1.5", None], "x": [-1.0, np.nan, 2.0]})
-    write_csv(frame, tmp_path / "out.csv")
+    write_csv([frame], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "'=1+1,x\n'=a,-1.0\n-1.5,\n,2.0\n"
     assert frame["=1+1"][0] == "=a"

@@ -13,8 +13,8 @@ from shiftline.cli.examples import Examples, label_key, read_examples
 from shiftline.cli.terminal import note, print_table, printable
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
-from shiftline.core.spreadsheet import write_csv
 from shiftline.data.recording import Recording
+from shiftline.data.writing import write_table
 from shiftline.laws.batch import Batch, label_text
 from shiftline.laws.classifier import SHORTEST_WINDOW, Classifier, fit_classifier, load_classifier
 from shiftline.laws.stretches import (
@@ -122,7 +122,7 @@ def predict(args: argparse.Namespace) -> None:
     _note_accuracy(found, examples)
     result = pd.DataFrame(columns).round(3)
     if args.output:
-        write_csv(result, args.output)
+        write_table([result], args.output)
     if args.json:
         print(json.dumps(result.to_dict("records"), indent=2))
     elif not args.output:

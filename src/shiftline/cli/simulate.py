@@ -22,12 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a YAML file, or a preset such as mean_shifts (default), variance_shifts, "
         "autocorrelated_shifts, messy_shifts or no_shifts",
     )
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="CSV or .parquet; default: standard output"
+    )
     scenario.add_scenario_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from shiftline.core.spreadsheet import write_csv
+    from shiftline.data.writing import write_table
     from shiftline.scenarios import GenericSeriesGenerator
 
     if args.output:
@@ -37,5 +39,5 @@ def run(args: argparse.Namespace) -> int:
         names = ", ".join(str(spec.name) for spec in specs)
         raise InputError(f"{args.source} holds {names}; pick one with --scenario")
     series = GenericSeriesGenerator(args.seed).generate_from_scenario(first)
-    write_csv(series.labeled().to_frame(), args.output)
+    write_table([series.labeled().to_frame()], args.output)
     return 0

@@ -1,6 +1,7 @@
 """A table of any length, written atomically as CSV, Parquet or `.npy`."""
 
 import io
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
@@ -12,10 +13,12 @@ import pandas as pd
 import polars as pl
 
 from shiftline.core.files import FilePath, atomic_write
-from shiftline.core.spreadsheet import csv_text
 from shiftline.core.types import Floats
 from shiftline.data.instants import stamps_of
 from shiftline.data.table import Column
+
+_FORMULA = re.compile(r"[\t\n]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def format_of(path: FilePath | None) -> str:
@@ -31,14 +34,20 @@ def write_table(parts: Iterable[pd.DataFrame], path: FilePath | None) -> None:
         parts: At least one, all with the same columns and types.
         path: A Parquet file if its name says so, else CSV. None or "-" is standard output.
     """
+    if path is None or format_of(path) != "parquet":
+        write_csv(parts, path)
+        return
+    with atomic_write(path) as file:
+        _write_parquet(parts, file)
+
+
+def write_csv(parts: Iterable[pd.DataFrame], path: FilePath | None) -> None:
+    """`write_table`, as CSV whatever the file's name."""
     if path is None or path == "-":
         sys.stdout.writelines(_as_csv(parts))
         return
     with atomic_write(path) as file:
-        if format_of(path) == "parquet":
-            _write_parquet(parts, file)
-        else:
-            file.writelines(text.encode() for text in _as_csv(parts))
+        file.writelines(text.encode() for text in _as_csv(parts))
 
 
 def write_column(parts: Iterable[Floats], length: int, name: str, path: FilePath) -> None:
@@ -50,6 +59,12 @@ def write_column(parts: Iterable[Floats], length: int, name: str, path: FilePath
         header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": (length,)}
         np.lib.format.write_array_header_1_0(file, header)
         file.writelines(np.ascontiguousarray(part).data for part in parts)
+
+
+def csv_text(text: str) -> str:
+    """`text`, behind an apostrophe if a spreadsheet would run it as a formula."""
+    text = re.sub(r"\r\n?", "\n", text)  # A lone \r can end a row.
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _as_csv(parts: Iterable[pd.DataFrame]) -> Iterator[str]:
@@ -66,7 +81,8 @@ def _cells(column: Column) -> Any:
         return _typed(column).fill_nan(None) if column.dtype.kind == "f" else _typed(column)
     text = _typed(column.astype("str"))
     if text.str.contains(r"^\D|\r").any():  # Dates, the usual text, need no second look.
-        return pl.Series([csv_text(cell) if cell else None for cell in text], dtype=pl.String)
+        safe = {cell: csv_text(cell) or None for cell in text.drop_nulls().unique()}
+        return text.replace_strict(safe, return_dtype=pl.String)
     return text
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
-from shiftline.core.spreadsheet import csv_text, write_csv
+from shiftline.data.writing import csv_text, write_csv
 from shiftline.laws.batch import label_text
 
 _CLASS = "Class"
@@ -26,7 +26,7 @@ def save_features(
             new = join(_read(path), new)
         except InputError as error:
             raise InputError(f"{path} is unchanged: {error}") from None
-    write_csv(new, path)
+    write_csv([new], path)
 
 
 def _read(path: FilePath) -> pd.DataFrame:
@@ -35,6 +35,8 @@ def _read(path: FilePath) -> pd.DataFrame:
         cells = pd.read_csv(path, header=None, dtype=str, keep_default_na=False)
     except ValueError:
         raise InputError("it is not a table of features; name another file") from None
+    if cells.iloc[0].duplicated().any():
+        raise InputError("two of its columns share a name; name another file")
     return pd.DataFrame(cells.to_numpy()[1:], columns=cells.iloc[0].tolist())
 
 
