@@ -92,3 +92,47 @@ def test_an_event_is_ringed_at_its_extreme():
     values[[402, 403], 0] = np.nan, -30
     figure = plot_findings(values, ["x"], [Mark("event", 400, 400, 420, ("x",), "excursion")], [])
     assert figure.axes[0].lines[1].get_xydata().tolist() == [[403, -30]]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda y: plot_findings(y, ["x"], [Mark("event", 400, 400, 400, ("x",), "outlier")], []),
+        lambda y: plot_changes(y, []),
+        lambda y: trace_figure(np.zeros(len(y)), 5, [], [], y),
+        lambda y: regimes_figure(None, y, ["x"], None, np.full((len(y), 2), 0.5), ""),
+    ],
+)
+def test_overload_codes_are_named_and_do_not_flatten_the_signal(draw):
+    values = 1200 + NOISE
+    values[[400, 700, 701], 0] = -9999, 32767, np.nan
+    panel = draw(values).axes[0]
+    assert panel.get_ylim() == pytest.approx((1200, 1200), abs=6)
+    assert [text.get_text() for text in panel.texts] == ["off the scale, to -9999 and 32767"]
+
+
+def test_a_lasting_level_a_flat_line_and_a_score_keep_their_whole_range():
+    lasting, flat, score = NOISE[:, 0].copy(), np.zeros(1000), NOISE[:, 0].copy()
+    lasting[500:550] = flat[500] = score[500] = 9999
+    figure = plot_changes(np.column_stack([lasting, flat]), [], score)
+    assert all(panel.get_ylim()[1] > 9999 for panel in figure.axes)
+
+
+@pytest.mark.parametrize("length", [1000, 100_000])
+def test_no_line_crosses_a_hole_in_the_clock(length):
+    times = np.arange(length) + length * (np.arange(length) >= 600)
+    x, _ = plot_changes(np.sin(times), [], times=times).axes[0].lines[0].get_data()
+    (hole,) = np.flatnonzero(np.isnan(x))
+    assert (x[hole - 1], x[hole + 1]) == (599, 600 + length)
+
+
+def test_a_slower_pace_keeps_its_line():
+    times = np.cumsum(np.repeat([1, 60], [950, 50]))
+    assert not np.isnan(plot_changes(NOISE, [], times=times).axes[0].lines[0].get_xdata()).any()
+
+
+def test_ticks_seconds_apart_give_the_whole_time():
+    figure = plot_changes(NOISE, [], times=pd.date_range("2024-03-01 09:59:30", None, 1000, "50ms"))
+    figure.draw_without_rendering()
+    ticks = [tick.get_text() for tick in figure.axes[0].get_xticklabels()]
+    assert {"09:59:50", "10:00:00", "10:00:10"} <= set(ticks)

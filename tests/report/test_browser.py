@@ -123,6 +123,21 @@ def test_a_million_rows_on_a_phone_show_every_spike(visit, tmp_path):
         assert (y == values[x]).all()
 
 
+def test_an_overload_code_flattens_nothing_and_no_line_crosses_a_hole(visit, tmp_path):
+    values = np.random.default_rng(0).normal(1200, 1, 1000)
+    values[480] = -9999
+    clock = pd.date_range("2024-03-01", periods=1100, freq="h").delete(slice(700, 800))
+    write_report(Detection((500,), 1.0), tmp_path / "wild.html", pd.Series(values, clock))
+    with visit(tmp_path / "wild.html", viewport={"width": 1200, "height": 1500}) as page:
+        page.wait_for_selector(".sides .scatterlayer .trace", state="attached")
+        close_up = "document.querySelector('.sides .plot').layout.yaxis"
+        for axis in (f"{PLOT}.layout.yaxis2", close_up):
+            assert page.evaluate(f"{axis}.range") == pytest.approx([1200, 1200], abs=5)
+        assert "-9999, off the scale" in page.locator(".timeline .textpoint").all_text_contents()
+        x, y = page.evaluate(f"[{SIGNAL}.x, {SIGNAL}.y]")
+        assert [at[:10] for at, value in zip(x, y, strict=True) if value is None] == ["2024-04-01"]
+
+
 def test_choosing_a_detector_picks_out_its_curves(visit, tmp_path):
     options = ["--series", "3", "--algorithm", "page", "--algorithm", "shewhart"]
     assert main(["evaluate", "mean_shifts", *options, "--report", str(tmp_path / "e.html")]) == 0

@@ -34,7 +34,7 @@ def plot_changes(
     below = [] if scores is None else ["change score"]
     timeline = Timeline(len(values), shown + below, title, times)
     for panel, y in zip(timeline.panels, signals[:MOST_PANELS], strict=False):
-        timeline.line(panel, y)
+        timeline.signal(panel, y)
     if scores is not None:
         timeline.line(timeline.panels[-1], scores, INK)
     for panel in timeline.panels:

@@ -81,7 +81,7 @@ def plot_findings(
 
 
 def _draw_signal(timeline: Timeline, panel: Axes, y: NDArray[Any], marks: list[Mark]) -> None:
-    timeline.line(panel, y)
+    shown = timeline.signal(panel, y)
     changes, drift, events, gaps = (
         [m for m in marks if m.style == style] for style in ("change", "drift", "event", "gap")
     )
@@ -93,7 +93,8 @@ def _draw_signal(timeline: Timeline, panel: Axes, y: NDArray[Any], marks: list[M
     if events:
         at = [_furthest(y, mark) for mark in events]
         ring: Any = {"color": EVENT, "markersize": 7, "fillstyle": "none", "markeredgewidth": 1.4}
-        panel.plot(timeline.x[at], y[at], "o", label="passing event or outlier", **ring)
+        ring["clip_on"] = False
+        panel.plot(timeline.x[at], shown[at], "o", label="passing event or outlier", **ring)
     if changes:
         low, high = panel.get_ylim()
         panel.set_ylim(low, high + _HEADROOM * (high - low))

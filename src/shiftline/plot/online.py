@@ -28,7 +28,7 @@ def trace_figure(
     timeline = Timeline(len(statistic), [*names, "statistic"], title, times)
     *upper, lower = timeline.panels
     for panel, y in zip(upper, signals, strict=False):
-        timeline.line(panel, y)
+        timeline.signal(panel, y)
     timeline.line(lower, statistic, INK)
     for panel in timeline.panels:
         timeline.rules(panel, alarms, CHANGE, label="alarm")

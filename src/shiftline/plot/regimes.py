@@ -27,7 +27,7 @@ def regimes_figure(
     *upper, lower = timeline.panels
     picks = np.arange(0, len(values), -(-len(values) // _MOST_STEPS))
     for panel, signal in zip(upper, values.T, strict=True):
-        timeline.line(panel, signal)
+        timeline.signal(panel, signal)
         for state in range(1, 0 if states is None else chances.shape[1]):
             on = np.asarray(states)[picks] == state
             edges = np.flatnonzero(np.diff(on, prepend=False, append=False))

@@ -28,7 +28,7 @@ def plot_scales(
     heights = [1] * shown + [0.7] * len(scales)
     timeline = Timeline(len(values), names, "Scores across scales", times, heights=heights)
     for panel, y in zip(timeline.panels, values.T[:shown], strict=False):
-        timeline.line(panel, y)
+        timeline.signal(panel, y)
     for panel, (window, scores) in zip(timeline.panels[shown:], scales.items(), strict=True):
         shares = scores / (np.fmax.reduce(scores) or 1)
         timeline.line(panel, shares, INK if window == chosen else MUTED)

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from numpy.typing import NDArray
 
-from shiftline.plot.figure import MUTED, SIGNAL, SMALL, literal, name_panel, new_figure
+from shiftline.plot.figure import INK, MUTED, SIGNAL, SMALL, literal, name_panel, new_figure
+from shiftline.plot.legibility import holes, off_scale
 from shiftline.plot.thinning import extremes
 
 MOST_PANELS = 12
@@ -17,9 +18,9 @@ WIDTH = 11
 _BINS = 4000
 # For ticks a year, month, day, hour, minute and second apart.
 _DATES = {
-    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"],
-    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"],
-    "offset_formats": ["", "%Y", "%Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"],
+    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S.%f"],
+    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"],
+    "offset_formats": ["", "%Y", "%Y", "%d %b %Y", "%d %b %Y", "%d %b %Y"],
 }
 
 
@@ -48,6 +49,7 @@ class Timeline:
             WIDTH, inches, title, nrows=len(names), sharex=True, height_ratios=heights
         )
         self.x, dated, label = _positions(pd.Index(range(length) if times is None else times))
+        self._holes = holes(self.x)
         for panel, name in zip(self.panels, names, strict=True):
             name_panel(panel, name)
         bottom = self.panels[-1]
@@ -63,8 +65,32 @@ class Timeline:
             bottom.xaxis.get_offset_text().set(color=MUTED, fontsize=SMALL)
 
     def line(self, panel: Axes, y: NDArray[Any], colour: str = SIGNAL) -> None:
+        """All of `y`, broken at the clock's holes."""
+        drawn = np.union1d(extremes(y, len(y) // _BINS), np.r_[self._holes - 1, self._holes])
+        breaks = np.searchsorted(drawn, self._holes)
+        points = np.insert(np.column_stack([self.x[drawn], y[drawn]]), breaks, np.nan, axis=0)
+        panel.plot(*points.T, color=colour, linewidth=0.7)
+
+    def signal(self, panel: Axes, y: NDArray[Any]) -> NDArray[Any]:
+        """A `line` whose wild values stop at the panel's edge. Returns `y` as it is drawn."""
         drawn = extremes(y, len(y) // _BINS)
-        panel.plot(self.x[drawn], y[drawn], color=colour, linewidth=0.7)
+        wild = drawn[off_scale(y[drawn])]
+        if not len(wild):
+            self.line(panel, y)
+            return y
+        tame = y[np.setdiff1d(drawn, wild)].astype(float)
+        low, high = np.nanmin(tame), np.nanmax(tame)
+        shown: NDArray[Any] = np.clip(y, low - 0.1 * (high - low), high + 0.1 * (high - low))
+        self.line(panel, shown)
+        ends = []
+        for marker, at in (("v", wild[y[wild] < low]), ("^", wild[y[wild] > high])):
+            if len(at):
+                panel.plot(self.x[at], shown[at], marker, color=INK, markersize=4)
+                ends.append(f"{y[at].min() if marker == 'v' else y[at].max():.6g}")
+        told = f"off the scale, to {' and '.join(ends)}"
+        style: Any = {"ha": "right", "va": "bottom", "color": MUTED, "fontsize": SMALL}
+        panel.text(1, 1, told, transform=panel.transAxes, **style)
+        return shown
 
     def rules(self, panel: Axes, indices: Sequence[int], colour: str, **style: Any) -> None:
         """An upright line at each of the `indices`."""

@@ -20,6 +20,7 @@ function drawNow(plot) {
 
 function drawSides(plot, axis, {name, points, means}) {
   const sides = points.map(unpack), colours = ["#7b848e", SIGNAL], at = written(axis, sides[1].x[0]);
+  const range = rangeOf(sides.flatMap(side => side.y));
   const traces = sides.flatMap(({x, y}, k) => {
     const line = {x: Array.from(x, t => written(axis, t)), y: Array.from(y, v => Number.isNaN(v) ? null : v)};
     return [
@@ -27,13 +28,14 @@ function drawSides(plot, axis, {name, points, means}) {
       {...isolated(line), mode: "markers", marker: {color: colours[k], size: 4}, hoverinfo: "skip"},
       {x: [line.x[0], line.x.at(-1)], y: [means[k], means[k]], mode: "lines", hoverinfo: "skip",
        line: {color: INK, width: 1.5, dash: "dash"}},
+      offScale(line, range),
     ];
   });
   const caption = (text, xanchor) => ({text, x: at, y: 1, yref: "paper", xanchor, yanchor: "bottom", showarrow: false});
   return Plotly.newPlot(plot, traces, {
     ...LAYOUT, showlegend: false, dragmode: false, margin: {l: 48, r: 8, t: 22, b: 36},
     xaxis: {...timeAxis(axis), nticks: 5, fixedrange: true},
-    yaxis: {title: {text: name, standoff: 4}, gridcolor: GRID, zeroline: false, automargin: true, fixedrange: true},
+    yaxis: {title: {text: name, standoff: 4}, range, gridcolor: GRID, zeroline: false, automargin: true, fixedrange: true},
     shapes: [{type: "line", x0: at, x1: at, y0: 0, y1: 1, yref: "paper", line: {color: CHANGE, width: 2}}],
     annotations: [caption("before ", "right"), caption(" after", "left")],
   }, CONFIG);

@@ -7,7 +7,7 @@ const REGIME_FILLS = ["#e4edf7", "#f0c080", "#b5dcc8", "#c3a9cf", "#f7f0c0", "#a
 const REGIME_PATTERNS = ["", "/", ".", "\\", "x", "|"];
 const SYMBOLS = {change: "triangle-down", drift: "circle-open", event: "diamond", label: "triangle-up-open", alarm: "star"};
 const COLOURS = {change: CHANGE, drift: "#444", event: "#5c2483", label: "#000", alarm: "#000"};
-const MOST_RULES = 80;
+const MOST_RULES = 80, FAR = 10;
 const LAYOUT = {font: {family: "system-ui, sans-serif", size: 12, color: INK}, hovermode: "closest"};
 const CONFIG = {displayModeBar: false, showSendToCloud: false, showTips: false, responsive: true};
 // On a touch screen, a drag must scroll the page.
@@ -17,7 +17,48 @@ function unpack(text) {
   const raw = atob(text), bytes = new Uint8Array(raw.length);
   for (let i = 0; i < raw.length; i++) bytes[i] = raw.charCodeAt(i);
   const all = new Float64Array(bytes.buffer), half = all.length / 2;
-  return {x: all.subarray(0, half), y: all.subarray(half)};
+  return broken(all.subarray(0, half), all.subarray(half));
+}
+
+// A missing value in each hole of the clock, which a line would seem to fill. See plot/legibility.py.
+function broken(x, y) {
+  const steps = x.subarray(1).map((at, i) => at - x[i]), forward = steps.filter(step => step > 0).sort();
+  const least = Math.max(FAR * forward[forward.length >> 1], (x.at(-1) - x[0]) / 300), line = {x: [], y: []};
+  x.forEach((at, i) => {
+    line.x.push(at);
+    line.y.push(y[i]);
+    if (steps[i] > Math.max(least, FAR * steps[i - 1], FAR * steps[i + 1])) {
+      line.x.push(at + steps[i] / 2);
+      line.y.push(NaN);
+    }
+  });
+  return line;
+}
+
+// The range of an axis. It leaves out the few values, such as a logger's -9999, that would flatten the rest.
+function rangeOf(values, whole = false) {
+  let known = Float64Array.from(values.filter(Number.isFinite)).sort();
+  const few = Math.max(1, Math.floor(0.02 * known.length)), low = known[few], high = known.at(-1 - few);
+  if (!whole && known.length >= 20 && low < high) {
+    known = known.filter(y => y >= low - FAR * (high - low) && y <= high + FAR * (high - low));
+  }
+  const least = known[0] ?? 0, most = known.at(-1) ?? 1;
+  const margin = 0.06 * (most - least) || 0.06 * Math.abs(most) || 1;
+  return [least - margin, most + margin];
+}
+
+// An arrow at the edge for each value beyond the range. The furthest on each side is written out.
+function offScale({x, y}, [low, high]) {
+  const wild = [...y.keys()].filter(i => y[i] !== null && (y[i] < low || y[i] > high));
+  const values = wild.map(i => y[i]), said = values.map(value => `${+value.toPrecision(10)}, off the scale`);
+  const furthest = [Math.min(low, ...values), Math.max(high, ...values)].map(end => values.indexOf(end));
+  return {
+    x: wild.map(i => x[i]), y: values.map(value => value < low ? low : high), name: "off scale", mode: "markers+text",
+    marker: {color: INK, size: 8, symbol: values.map(value => value < low ? "triangle-down" : "triangle-up")},
+    text: said.map((words, k) => furthest.includes(k) ? words : ""), hovertext: said, hoverinfo: "x+text",
+    textposition: wild.map(i => `${y[i] < low ? "top" : "bottom"} ${i < y.length / 2 ? "right" : "left"}`),
+    cliponaxis: false,
+  };
 }
 
 // Plotly would show a number of milliseconds in the reader's time zone, and shows text as written.
@@ -35,7 +76,7 @@ function timeAxis(axis) {
 function inView({x, y}, from, to, pixels) {
   const line = {x: [], y: []}, scale = pixels / (to - from);
   const pixelOf = i => Math.max(-1, Math.min(pixels + 1, Math.floor((x[i] - from) * scale)));
-  let least = Infinity, most = -Infinity;
+  const seen = [];
   for (let start = 0, stop; start < x.length; start = stop) {
     const pixel = pixelOf(start);
     let low = start, high = start;
@@ -44,15 +85,13 @@ function inView({x, y}, from, to, pixels) {
       if (y[stop] > y[high] || Number.isNaN(y[high])) high = stop;
     }
     const inside = pixel >= 0 && pixel <= pixels;
-    if (inside && !Number.isNaN(y[low])) [least, most] = [Math.min(least, y[low]), Math.max(most, y[high])];
     for (const i of new Set(inside ? [Math.min(low, high), Math.max(low, high)] : [start, stop - 1])) {
       line.x.push(x[i]);
       line.y.push(Number.isNaN(y[i]) ? null : y[i]);
+      if (inside) seen.push(y[i]);
     }
   }
-  if (least > most) [least, most] = [0, 1];
-  const margin = 0.06 * (most - least) || 0.06 * Math.abs(most) || 1;
-  return {line, range: [least - margin, most + margin]};
+  return {line, seen};
 }
 
 // A value between missing ones has no line through it, so it needs a dot.
@@ -151,7 +190,8 @@ class Timeline {
     };
     const traces = [...this.regimeBand(pixels), ...this.pins(marks, pixels)];
     names.forEach((name, panel) => {
-      const {line, range} = inView(this.panels[panel], from, to, columns), yaxis = `y${panel + 2}`;
+      const {line, seen} = inView(this.panels[panel], from, to, columns), yaxis = `y${panel + 2}`;
+      const range = rangeOf(seen, panel >= this.outline.signals);  // A score's peaks are its point.
       const upper = top * (1 - panel / names.length) - 20 / height;
       layout[`yaxis${panel + 2}`] = {
         domain: [Math.max(top * (1 - (panel + 1) / names.length), 0), upper], range, fixedrange: true,
@@ -164,7 +204,7 @@ class Timeline {
   }
 
   panel(panel, line, range, marks) {
-    const score = panel >= this.outline.signals, color = score ? "#3d454d" : SIGNAL;
+    const score = panel >= this.outline.signals, color = score ? "#3d454d" : SIGNAL, [from, to] = this.view;
     // A wall of lines would hide the signal, and the pins above still show where the marks are.
     const here = style => {
       const own = marks.filter(m => m.style === style && (score || (m.panels?.includes(panel) ?? true)));
@@ -180,6 +220,7 @@ class Timeline {
       {...rules("change"), line: {color: CHANGE, width: here("change").length > 20 ? 1 : 2}},
       {...line, name: "signal", line: {color, width: 1, simplify: false}, hoverinfo: "x+y"},
       {...isolated(line), name: "isolated", mode: "markers", marker: {color, size: 4}},
+      offScale({x: line.x, y: line.y.map((y, i) => line.x[i] >= from && line.x[i] <= to ? y : null)}, range),
     ];
   }
 
