@@ -110,3 +110,18 @@ def test_evaluate_over_files_groups_and_a_dataset_equals_compare(run, tmp_path, 
     table = pd.read_csv("out.csv")
     assert (len(table), table["series"].iloc[-1]) == (len(expected) + 1, "s9.csv")
     assert "no labels" in table["error"].iloc[-1]
+
+
+def test_two_tables_among_the_inputs_and_a_rerun(run, tmp_path):
+    write_files(tmp_path, sensors(2, 120))
+    command = "regimes . --model ar --nulls 19 --controls 0 -o states.csv --ranking ranks.parquet"
+    assert run(command)[0] == 0
+    status, _, err = run(command)
+    assert (status, "resumed: 2 of 2" in err) == (0, True)
+
+
+def test_groups_by_a_column_called_file_keep_their_whole_names(run, tmp_path):
+    frame = long_frame({"run.a": sensors()["s0"]}).rename(columns={"sensor": "file"})
+    frame.to_csv("long.csv", index=False)
+    assert run("detect long.csv --by file --plot p.svg")[0] == 0
+    assert (tmp_path / "p-run.a.svg").exists()

@@ -3,11 +3,13 @@
 import os
 import sqlite3
 from contextlib import closing
+from typing import NamedTuple
 
 import pytest
-from fleet_cases import Jump, long_frame, sensors, timed, write_files
+from fleet_cases import Jump, long_frame, sensors, timed, write_files, write_parquet
 
 from shiftline import Detection, InputError, fleet
+from shiftline.fleet.running import Fleet
 
 
 @pytest.fixture
@@ -113,3 +115,48 @@ def test_a_busy_newer_or_foreign_journal_is_left_alone(folder, output):
     with pytest.raises(InputError, match="no shiftline journal"):
         fleet.detect(folder, output=output)
     assert journal.read_text() == "Dear diary"
+
+
+def test_results_among_the_inputs_are_known_by_their_columns(folder):
+    fleet.score(folder, output=folder / "scores.parquet")
+    for _ in "12":
+        for data in (folder, f"{folder}/*"):
+            result = fleet.detect(data, output=folder / "out.csv")
+            assert (len(result.to_frame()), result.failed) == (4, {})
+        (folder / "out.csv.journal").unlink()
+    fleet.detect(folder, output=folder / "out.csv")
+    data = (folder / "s1.csv").read_bytes()
+    (folder / "out.csv").write_bytes(data)  # Its journal is still there.
+    with pytest.raises(InputError, match="being read"):
+        fleet.detect(folder, output=folder / "out.csv")
+    assert (folder / "out.csv").read_bytes() == data
+
+
+def test_detectors_that_are_named_tuples_are_told_apart(output):
+    class Early(NamedTuple):
+        at: int
+
+        def detect(self, x):
+            return Detection((self.at,), 1.0)
+
+    class Late(Early):
+        def detect(self, x):
+            return Detection((len(x) - self.at,), 1.0)
+
+    runs = (fleet.detect(sensors(2), detector=k(5), output=output) for k in (Early, Early, Late))
+    assert [(run.resumed, run.to_frame()["index"][0]) for run in runs] == [(0, 5), (2, 5), (0, 195)]
+
+
+def test_a_file_that_grew_after_its_rows_were_counted_is_done_again(tmp_path, output, monkeypatch):
+    frame, path, run = long_frame(sensors(2)), tmp_path / "data" / "a.parquet", Fleet.run
+    write_parquet(frame[:200], path)
+
+    def late(*arguments):
+        write_parquet(frame, path)
+        return run(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Fleet, "run", late)
+        fleet.detect(path.parent, by="sensor", output=output)
+    again = fleet.detect(path.parent, by="sensor", output=output)
+    assert list(again.to_frame()["samples"]) == [200, 200]

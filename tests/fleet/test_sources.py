@@ -1,8 +1,10 @@
 """Files, folders, patterns and Parquet datasets give the ranking of the same series in memory."""
 
+import arro3.io
 import pandas as pd
 import polars as pl
 import pytest
+from arro3.core import DataType, Table
 from fleet_cases import long_frame, sensors, timed, write_files, write_parquet
 
 from shiftline import InputError, fleet
@@ -127,3 +129,43 @@ def test_nothing_to_read(tmp_path):
             fleet.detect(data)
     with pytest.raises(InputError, match="no column 'unit'"):
         fleet.detect(dataset(tmp_path, ["day"]), by="unit")
+
+
+def test_a_file_that_is_named_twice_counts_once(tmp_path, expected):
+    folder = write_files(tmp_path / "data", SERIES)
+    assert verdicts(fleet.detect([folder, folder / "s7.csv", f"{folder}/../data"])) == expected
+
+
+def test_chosen_partitions_stay_one_dataset(tmp_path, expected):
+    dataset(tmp_path / "days", ["day"])
+    assert verdicts(fleet.detect(f"{tmp_path}/days/day=*", by="sensor")) == expected
+    for number, part in FRAME.groupby(["sensor", "day"]):
+        path = tmp_path / "parts" / "sensor={}/part-{}.parquet".format(*number)
+        write_parquet(part[["time", "value"]], path)
+    assert verdicts(fleet.detect(sorted((tmp_path / "parts").iterdir()))) == expected
+    one = fleet.detect(tmp_path / "parts" / "sensor=s7")
+    assert (one.flagged, list(one.to_frame()["samples"])) == (["s7"], [200])
+
+
+def test_other_files_beside_the_partitions_do_not_undo_a_dataset(tmp_path, expected):
+    (dataset(tmp_path, ["day"]) / "README.txt").write_text("One folder a day.")
+    for name in ("first.parquet", "second.csv", "third.csv"):
+        assert verdicts(fleet.detect(tmp_path, by="sensor", output=tmp_path / name)) == expected
+
+
+def test_a_dataset_in_a_zone_that_is_an_offset(tmp_path, monkeypatch):
+    monkeypatch.delenv("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", raising=False)
+    table = pl.DataFrame({name: FRAME[name].to_numpy() for name in ("time", "sensor", "value")})
+    table = Table.from_arrow(table)
+    times = table["time"].cast(DataType.timestamp("us", tz="+05:30"))
+    arro3.io.write_parquet(table.set_column(0, "time", times), tmp_path / "a.parquet")
+    assert fleet.detect(tmp_path, by="sensor").flagged == ["s7", "s2"]
+
+
+def test_names_come_back_as_they_were_given():
+    numbered = FRAME.assign(sensor=FRAME["sensor"].str[1].astype(int))[["sensor", "time", "value"]]
+    assert fleet.detect(numbered.set_index(["sensor", "time"]), by="sensor").flagged == [7, 2]
+    with pytest.raises(InputError, match="read alike"):
+        fleet.detect({1: SERIES["s1"], "1": SERIES["s2"]})
+    with pytest.raises(InputError, match="by="):
+        fleet.detect(numbered.groupby("sensor"))

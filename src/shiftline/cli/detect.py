@@ -102,7 +102,7 @@ def _draw(args: argparse.Namespace, ranking: "Ranking", automatic: bool) -> None
     from shiftline.cli.answers import peaks_figure
 
     for entry, recording, found, path in groups.pictures(ranking, args.plot):
-        source = "" if "file" in entry.group else Path(args.file).name
+        source = "" if ranking.fleet.sources.file_column in entry.group else Path(args.file).name
         name = ", ".join(filter(None, [source, entry.name]))
         if automatic:
             save_figure(found.plot(f"{name}: {found.headline}"), path)

@@ -118,8 +118,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _sources(args: argparse.Namespace, by: list[str]) -> "Sources":
     from shiftline.cli.labels import label_columns, read_labeled
+    from shiftline.fleet.paths import is_pattern
     from shiftline.fleet.pieces import Held
-    from shiftline.fleet.sources import is_pattern
     from shiftline.scenarios import ScenarioDatasetGenerator
 
     sources = groups.new_sources(

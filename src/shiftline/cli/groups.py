@@ -61,7 +61,7 @@ def add_scheduler_argument(parser: Any) -> None:
 
 def is_lone(args: argparse.Namespace) -> bool:
     """Whether the input is one file of one series."""
-    from shiftline.fleet.sources import is_pattern
+    from shiftline.fleet.paths import is_pattern
 
     return not (args.by or args.more or is_pattern(args.file) or Path(args.file).is_dir())
 
@@ -74,8 +74,9 @@ def new_sources(
     args: argparse.Namespace, by: Sequence[str], tables: Sequence[str], ignore: Sequence[str] = ()
 ) -> "Sources":
     """Sources that are yet empty, for a run that will write these `tables`."""
+    from shiftline.fleet.paths import check_table
     from shiftline.fleet.pieces import Reading
-    from shiftline.fleet.sources import Sources, check_table
+    from shiftline.fleet.sources import Sources
 
     columns = tuple(source.columns_from(args) or ()) or None
     reading = Reading(tuple(by), args.time, columns, source.hints_from(args), tuple(ignore))
@@ -212,8 +213,9 @@ def pictures(ranking: "Ranking", path: str | None) -> Iterator[tuple["Entry", An
         return
     entries, whole, taken = [e for e in ranking.entries if not e.error], Path(path), set()
     _check_pictures(len(entries))
+    files = ranking.fleet.sources.file_column
     for entry, (data, live) in zip(entries, ranking.live(entries), strict=True):
-        cells = "-".join(Path(v).stem if k == "file" else v for k, v in entry.group.items())
+        cells = "-".join(Path(v).stem if k == files else v for k, v in entry.group.items())
         stem = tag = "".join(c if c.isalnum() or c in "-." else "_" for c in cells)[:50]
         copy = 1
         while tag.casefold() in taken:  # Some file systems ignore letter case.

@@ -15,7 +15,7 @@ import pandas as pd
 import polars as pl
 
 from shiftline.core.errors import InputError
-from shiftline.data.formats import cells_of, typed_table
+from shiftline.data.formats import cells_of, scan_parquet, typed_table
 from shiftline.data.groups import refuse_several, refuse_unique
 from shiftline.data.recording import Recording
 from shiftline.data.table import find_columns, matching
@@ -74,7 +74,9 @@ class Rows(Piece):
     keys: list[tuple[Any, ...]]
 
     def identity(self) -> Any:
-        return [(file_identity(p.path), p.offset) for p in self.parts], str(self.keys)
+        # The span was counted earlier, and a file may have grown since.
+        files = [(file_identity(part.path), *part[1:]) for part in self.parts]
+        return files, self.span.start, self.span.stop, str(self.keys)
 
     def members(self, reading: Reading) -> list[Member]:
         with _opening():
@@ -153,7 +155,7 @@ def dataset_pieces(
         partitions.setdefault(key, []).append(_Part(str(Path(path).absolute()), constants, unused))
     if inner:
         inner = find_columns(
-            inner, [n for n in _columns(list(files)) if n not in columns] + columns
+            inner, [n for n in columns_of(list(files)) if n not in columns] + columns
         )
     pieces: list[Piece] = []
     for key, parts in partitions.items():
@@ -226,7 +228,7 @@ def _census(parts: list[_Part], inner: tuple[str, ...]) -> Any:
     return found.group_by(folded, maintain_order=True).agg(totals)
 
 
-def _columns(paths: list[str]) -> list[str]:
+def columns_of(paths: list[str]) -> list[str]:
     """Those of the first file that opens."""
     for path in paths[:-1]:
         try:
@@ -239,7 +241,7 @@ def _columns(paths: list[str]) -> list[str]:
 
 
 def _scan(path: str) -> Any:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    return scan_parquet(Path(path))
 
 
 def _joined(scans: list[Any]) -> Any:

@@ -14,13 +14,14 @@ from shiftline.core.wording import counted
 from shiftline.data.table import Hints
 from shiftline.fleet.analysis import Entry
 from shiftline.fleet.changes import AnyDetector, Automatic, changes_table, checked_alpha
+from shiftline.fleet.paths import check_table
 from shiftline.fleet.pieces import Reading
 from shiftline.fleet.ranking import Ranking
 from shiftline.fleet.result import FleetResult
 from shiftline.fleet.running import Fleet
 from shiftline.fleet.samples import Tables, write_samples
 from shiftline.fleet.scores import Scores, score_tables
-from shiftline.fleet.sources import Sources, check_table
+from shiftline.fleet.sources import Sources
 
 _VERDICT = ["rank", "flagged", "p_value", "q_value", "statistic"]
 
@@ -208,9 +209,13 @@ def _result(
 
 def _originals(data: Any, column: str) -> dict[Any, Any]:
     if any(is_a(data, library, "DataFrame") for library in ("pandas", "polars")):
-        if column not in data.columns:
+        if column in data.columns:
+            cells = data[column]
+        elif isinstance(data, pd.DataFrame) and column in data.index.names:
+            cells = data.index.get_level_values(column)
+        else:
             return {}
-        values = pd.Series(list(data[column].unique())).dropna()
+        values = pd.Series(list(cells.unique())).dropna()
         if values.dtype.kind not in "iuf":
             return {}
         return dict(zip(values.convert_dtypes().astype("string"), values.tolist(), strict=True))

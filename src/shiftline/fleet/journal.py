@@ -17,6 +17,7 @@ from shiftline.fleet.analysis import Entry, Outcome
 from shiftline.fleet.pieces import Group, legible
 
 FORMAT = 1
+SUFFIX = ".journal"
 WHOLE = -1  # The place of a failure to read a piece at all.
 CRASHED = "it ended its worker's process twice, by a crash or for lack of memory"
 _APPLICATION = b"shfl"
@@ -57,7 +58,7 @@ class Record(NamedTuple):
 
 
 def journal_path(output: FilePath) -> Path:
-    return Path(f"{Path(output).resolve()}.journal")
+    return Path(f"{Path(output).resolve()}{SUFFIX}")
 
 
 class Journal:

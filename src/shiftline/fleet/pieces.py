@@ -101,7 +101,7 @@ class File(Piece):
         )
 
     def identity(self) -> Any:
-        return file_identity(self.path)
+        return file_identity(self.path), self.ignore
 
     def members(self, reading: Reading) -> list[Member]:
         if self.split:

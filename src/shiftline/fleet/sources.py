@@ -1,15 +1,14 @@
 """From what the user names to pieces: files, folders, patterns, datasets and data in memory."""
 
-import glob
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from shiftline.core.containers import is_a
 from shiftline.core.errors import InputError
@@ -17,7 +16,7 @@ from shiftline.core.wording import counted
 from shiftline.data.formats import cells_of, load_table, typed_table
 from shiftline.data.recording import Recording
 from shiftline.data.table import Table, listing
-from shiftline.fleet.journal import journal_path
+from shiftline.fleet import paths as disk
 from shiftline.fleet.pieces import (
     File,
     Held,
@@ -29,11 +28,7 @@ from shiftline.fleet.pieces import (
     sections,
 )
 
-_PARQUET = (".parquet", ".parq", ".pq")
-_TEXT = (".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".ndjson", ".gz")
-_TABLES = (*_PARQUET, *_TEXT, ".npy", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SMALL_PARQUET = 2**22  # Bytes. Below this, one reading costs less than a census of the groups.
-_DIGITS = re.compile(r"\d+")
 
 
 @dataclass(eq=False)
@@ -52,11 +47,17 @@ class Sources:
     by: tuple[str, ...] = ()
     pieces: list[Piece] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    _taken: set[str] = field(default_factory=set, init=False)
 
     @property
     def count(self) -> int:
         """About how many series there are."""
         return sum(piece.count for piece in self.pieces)
+
+    @property
+    def file_column(self) -> str:
+        """The column that names a series' file, where there are several."""
+        return "path" if "file" in map(str.casefold, self.reading.by) else "file"
 
     def add(self, by: Iterable[str], pieces: Iterable[Piece]) -> None:
         self.by = tuple(dict.fromkeys((*self.by, *by)))
@@ -68,6 +69,8 @@ class Sources:
             return self.add_paths([os.fspath(data)])
         if any(is_a(data, library, "DataFrame") for library in ("pandas", "polars")):
             return self._add_frame(data)
+        if isinstance(data, DataFrameGroupBy):
+            raise InputError("pass the table itself, and the columns to group it by as by=...")
         if (
             is_a(data, "numpy", "ndarray")
             or is_a(data, "pandas", "Series")
@@ -85,24 +88,27 @@ class Sources:
             raise InputError(
                 "by is for long tables; these series are apart already, so leave it out"
             )
+        if len(set(map(str, named))) < len(named):
+            raise InputError("two series have names that read alike, as 1 and '1' do; rename one")
         self.add(["series"], (self._named({"series": str(k)}, one) for k, one in named.items()))
 
     def add_paths(self, words: list[str], alone: bool = True) -> None:
         """Files, folders and patterns. `alone` says that no other source will join them."""
-        found: dict[str, str] = {}
-        for path in (path for word in words for path in self._matches(word)):
-            found.setdefault(os.path.abspath(path), path)  # noqa: PTH100
-        paths = list(found.values())
-        alone = alone and len(words) == 1 and paths == words
-        if "-" in paths and not (alone and self.reading.by):
+        paths = [path for word in words for path in self._matches(word)]
+        only = paths[0] if alone and len(paths) == 1 and paths[0] in words else None
+        if only and self.reading.by and not Path(only).is_dir():
+            return self._add_long_file(only)
+        if "-" in paths:
             raise InputError("standard input cannot be one of several files; save it first")
-        if alone and self.reading.by and not Path(words[0]).is_dir():
-            return self._add_long_file(words[0])
+        # Partitions of one dataset are read together, since a series may lie in several.
+        wholes: dict[str, list[str]] = {}
         for path in paths:
-            if Path(path).is_dir():
-                self._add_folder(path, alone)
+            wholes.setdefault(disk.root_of(path) if Path(path).is_dir() else path, []).append(path)
+        for whole, parts in wholes.items():
+            if Path(whole).is_dir():
+                self._add_folders(whole, parts, alone and len(wholes) == 1)
             else:
-                self._add_files([path])
+                self._add_files([whole])
 
     def _named(self, group: dict[str, str], data: Any) -> Piece:
         if isinstance(data, str | os.PathLike):
@@ -128,7 +134,7 @@ class Sources:
     def _add_long_file(self, path: str) -> None:
         try:
             regular = Path(path).is_file() and path != "-"
-            if regular and Path(path).stat().st_size > _SMALL_PARQUET and _is_parquet(path):
+            if regular and Path(path).stat().st_size > _SMALL_PARQUET and disk.is_parquet(path):
                 return self._add_dataset({path: {}}, {})
             source = file_identity(str(Path(path).absolute())) if regular else None
             self._add_table(load_table(path, self.reading.group_hints), source)
@@ -141,36 +147,35 @@ class Sources:
         self.notes.append(long.note)
 
     def _add_files(self, paths: list[str]) -> None:
-        by = self.reading.by
-        files = (File.at(path, {self._file_column: legible(path)}, bool(by)) for path in paths)
-        self.add([self._file_column, *by], files)
+        by, paths = self.reading.by, self._untaken(paths)
+        if not paths:
+            return
+        files = (File.at(path, {self.file_column: legible(path)}, bool(by)) for path in paths)
+        self.add([self.file_column, *by], files)
 
-    @property
-    def _file_column(self) -> str:
-        return "path" if "file" in map(str.casefold, self.reading.by) else "file"
-
-    def _add_folder(self, root: str, alone: bool) -> None:
-        paths: list[str] = []
-        others: list[str] = []
-        for path, is_table in _listed(root):
-            (paths if is_table else others).append(path)
-        paths = self._inputs(paths)
-        if others := [path for path in others if not self._is_ours(path)]:
-            examples = listing([Path(path).name for path in sorted(others)], 3)
-            self.notes.append(f"passed over {counted(len(others), 'other name')}: {examples}")
+    def _add_folders(self, root: str, folders: list[str], alone: bool) -> None:
+        """`folders` are `root` itself, or some of its partitions."""
+        found = dict(pair for folder in folders for pair in disk.listed(folder))
+        names = self._inputs(found)
+        paths = _without_results([path for path in names if found[path]])
+        parquet = [path for path in paths if Path(path).suffix.lower() in ("", *disk.PARQUET)]
+        nested = {path for path in paths if Path(path).parent != Path(root)}
+        # A README.txt or a manifest beside the partitions does not undo a dataset.
+        dataset = nested <= set(parquet) if nested else self.reading.by and parquet == paths
+        paths = parquet if dataset else paths
+        self._note_passed(names, paths)
         if not paths:
             raise InputError(
-                f"the directory {root!r} holds no tables; name the files, or a pattern such as "
-                "'data/**/*.csv'"
+                f"the directory {folders[0]!r} holds no tables; name the files, or a pattern such "
+                "as 'data/**/*.csv'"
             )
-        parquet = all(Path(path).suffix.lower() in ("", *_PARQUET) for path in paths)
-        if parquet and (self.reading.by or any(Path(p).parent != Path(root) for p in paths)):
+        if not dataset:
+            self._add_files(paths)
+        elif paths := self._untaken(paths):
             from shiftline.fleet.datasets import partition_of
 
-            group = {} if alone else {self._file_column: legible(root)}
+            group = {} if alone else {self.file_column: legible(root)}
             self._add_dataset({path: partition_of(path, root) for path in paths}, group)
-        else:
-            self._add_files(paths)
 
     def _add_dataset(self, files: dict[str, dict[str, str]], group: dict[str, str]) -> None:
         from shiftline.fleet.datasets import dataset_pieces
@@ -179,30 +184,39 @@ class Sources:
         self.add([*group, *by], pieces)
 
     def _matches(self, word: str) -> list[str]:
-        if not is_pattern(word):
+        if not disk.is_pattern(word):
             return self._inputs([word])
-        found = glob.glob(word, recursive=True)  # noqa: PTH207
-        if "**" in word:  # It reaches every file already.
-            found = [path for path in found if not Path(path).is_dir()]
-        if not (paths := self._inputs(found)):
+        if not (names := self._inputs(disk.matches(word))):
             raise InputError(f"no file matches {word!r}; check the pattern and the folder")
+        self._note_passed(names, paths := _without_results(names))
         return paths
 
-    def _inputs(self, paths: list[str]) -> list[str]:
-        """`paths` with their numbers in order, less what an earlier run wrote among them."""
-        kept = (path for path in paths if not self._is_ours(path))
-        return sorted(kept, key=lambda path: (_DIGITS.sub(lambda n: n[0].zfill(20), path), path))
+    def _note_passed(self, names: list[str], kept: list[str]) -> None:
+        if others := sorted(set(names) - set(kept)):
+            examples = listing([Path(path).name for path in others], 3)
+            self.notes.append(f"passed over {counted(len(others), 'other name')}: {examples}")
+
+    def _inputs(self, paths: Iterable[str]) -> list[str]:
+        """`paths` in order, less the journals and the tables that this run will replace."""
+        return disk.in_order(p for p in paths if not (disk.is_journal(p) or self._is_output(p)))
+
+    def _untaken(self, paths: list[str]) -> list[str]:
+        """A file that is named twice counts once, or it would weigh twice among the discoveries."""
+        fresh = []
+        for path in paths:
+            if (whole := os.path.abspath(path)) not in self._taken:  # noqa: PTH100
+                self._taken.add(whole)
+                fresh.append(path)
+        return fresh
 
     @cached_property
-    def _journals(self) -> dict[str, Path]:
-        return {output: journal_path(output) for output in self.outputs}
+    def _replaced(self) -> list[str]:
+        return [output for output in self.outputs if Path(output).is_file()]
 
-    def _is_ours(self, path: str) -> bool:
-        for output, journal in self._journals.items():
-            if Path(path).name.startswith(journal.name):
-                return True
-            if Path(output).is_file() and Path(path).is_file() and Path(path).samefile(output):
-                if not journal.exists():
+    def _is_output(self, path: str) -> bool:
+        for output in self._replaced:
+            if Path(path).is_file() and Path(path).samefile(output):
+                if not disk.is_result(output):
                     raise InputError(
                         f"{output} is among the files being read; write to another name"
                     )
@@ -210,39 +224,6 @@ class Sources:
         return False
 
 
-def check_table(output: str) -> str:
-    """Before long work, refuse a table that has nowhere to go."""
-    from shiftline.data.writing import format_of  # Loads polars, which one text file never needs.
-
-    if format_of(output) == "npy":
-        raise InputError("an .npy file holds the scores of one series; write .csv or .parquet")
-    if Path(output).is_dir():
-        raise InputError(f"{output!r} is a folder; name a file to write")
-    if not Path(output).parent.is_dir():
-        raise InputError(f"cannot write {output}: its folder does not exist; create it first")
-    return output
-
-
-def is_pattern(word: str) -> bool:
-    return any(sign in word for sign in "*?[") and not Path(word).exists()
-
-
-def _listed(folder: str) -> Iterator[tuple[str, bool]]:
-    """What a folder and its partitions hold, less what is hidden, and whether each is a table."""
-    for path in Path(folder).iterdir():
-        if path.name.startswith(".") or (path.name.startswith("_") and not path.suffix):
-            continue
-        if not path.is_dir():
-            suffix = path.suffix.lower()
-            yield str(path), suffix in _TABLES or (not suffix and _is_parquet(str(path)))
-        elif "=" in path.name:
-            yield from _listed(str(path))
-        else:
-            yield str(path), False
-
-
-def _is_parquet(path: str) -> bool:
-    if not (Path(path).is_file() and os.access(path, os.R_OK)):
-        return False
-    with Path(path).open("rb") as file:
-        return file.read(4) == b"PAR1"
+def _without_results(paths: list[str]) -> list[str]:
+    """What other runs wrote among the data is no series, unless nothing else was asked for."""
+    return [path for path in paths if not disk.is_earlier_result(path)] or paths
