@@ -78,7 +78,7 @@ def test_quiet_data_that_no_autoregression_fits_is_replayed():
 
 
 def test_little_quiet_data_reports_an_interval():
-    with pytest.warns(UserWarning, match=r"holds 1 run lengths.*every [\d,]+ to [\d,]+ samples"):
+    with pytest.warns(UserWarning, match=r"holds 1 of the 20 run.*every [\d,]+ to [\d,]+ samples"):
         detector = OnlineResetDetector(PAGE, run_length=500, noise=red(2, 500))
     low, high = detector.calibration.interval
     assert low < run_length(detector, red(1, 400_000)) < high

@@ -123,7 +123,7 @@ def calibrate_threshold(
         held = np.isfinite(quiet).sum() / channels_of(quiet) / run_length
     result = Calibration(found.threshold, found.run_length, study.relearn_after, interval)
     if held < ENOUGH_QUIET:
-        doubt = f"the quiet data holds {held:.2g} run lengths, fewer than {ENOUGH_QUIET}"
+        doubt = f"the quiet data holds {held:.2g} of the {ENOUGH_QUIET} run lengths that it needs"
     if found.error > max(2 * precision, 0.08):
         remedy = "learn for longer" + ("" if may_relearn else ", or pass may_relearn=True")
         doubt = f"a few runs last far longer than the rest ({remedy})"

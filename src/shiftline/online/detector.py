@@ -27,7 +27,7 @@ from shiftline.online.driver import (
     rule_of,
 )
 from shiftline.online.noise import is_model
-from shiftline.online.running import run, run_in_chunks, statistic_of
+from shiftline.online.running import as_statistic, run, run_in_chunks
 from shiftline.online.samples import as_sample, channels_of
 from shiftline.online.saving import Arrays, pack_algorithm, unpack_algorithm
 from shiftline.online.trace import OnlineDetectionTrace, marked
@@ -197,16 +197,16 @@ class OnlineResetDetector(Tracer):
 
     def update(self, x: Any) -> Alarm | None:
         """Take the stream's next sample `x`, and return its alarm if it raises one."""
-        if not isinstance(x, float):
-            x = as_sample(x)
+        plain = (isinstance(x, float) or isinstance(x := as_sample(x), float)) and abs(x) < LARGEST
         rule, (since_reset, to_skip) = self._stream_rule, self._progress
-        plain = isinstance(x, float) and -LARGEST < x < LARGEST and self.data_transformer is None
-        if rule is None or to_skip or not plain:
+        if rule is None or to_skip or not plain or self.data_transformer is not None:
             return next(iter(self.feed([x])), None)
         # The usual case makes no arrays, which would cost ten times the step itself.
-        value = statistic_of(self.algorithm, x)
+        if type(value := self.algorithm.process(x)) is not float:
+            value = as_statistic(value, self.algorithm)
         self.position += 1
-        if mark := judge(value, since_reset + 1, rule):
+        is_quiet = value <= rule[0] and since_reset < rule[2]  # It spares a call.
+        if not is_quiet and (mark := judge(value, since_reset + 1, rule)):
             self.algorithm.reset()
             self._progress = after(mark, rule)
             return Alarm(self.position - 1, value, bool(mark & FORCED)) if mark & ALARM else None

@@ -113,7 +113,7 @@ def _partly_present(samples: Any, t: int) -> bool:
 
 
 def _advance(_step: None, algorithm: Any, samples: Any, t: int) -> float:
-    return statistic_of(algorithm, samples[t])
+    return as_statistic(algorithm.process(samples[t]), algorithm)
 
 
 class _Lookahead:
@@ -139,8 +139,7 @@ def _advance_ahead(_step: None, lookahead: _Lookahead, _samples: Any, t: int) ->
     return lookahead.at(t)
 
 
-def statistic_of(algorithm: Any, x: Any) -> float:
-    value = algorithm.process(x)
+def as_statistic(value: Any, algorithm: Any) -> float:
     try:
         return float(value)
     except (TypeError, ValueError):
