@@ -13,7 +13,7 @@ def refuse_infinity(series: Floats, names: Sequence[object] = (), first_row: int
     infinite = np.isinf(series)
     if infinite.any():
         row, column = np.unravel_index(infinite.argmax(), infinite.shape)
-        name = names[column] if len(names) else int(column)
+        name = names[int(column)] if len(names) else int(column)
         where = f"column {name!r}" if len(names) or series.shape[1] > 1 else "the signal"
         raise InputError(
             f"{where} is infinite at index {first_row + row}; replace it with NaN to skip it"
