@@ -204,3 +204,21 @@ def test_long_gaps_and_scraps_get_no_label(classify, trained):
     assert [s["label"] for s in found] == ["", "run", "=fault", "idle"]
     table[:5].to_csv("scrap.csv", index=False)
     assert "longer recording" in classify("predict scrap.csv -m model", 2).err
+
+
+def test_stretches_give_their_rows_and_times_in_one_format(classify, trained):
+    table = recording(["run", "idle"], 300, 1)
+    table["time"] = pd.date_range("2024-03-01", periods=600, freq="1001ms")
+    table[::-1].to_csv("new.csv", index=False)
+    classify("predict new.csv -m model --at 300 -o found.csv")
+    found = pd.read_csv("found.csv")
+    assert found["row"].tolist() == [601, 301]
+    assert pd.to_datetime(found["time"]).tolist() == table["time"][[0, 300]].tolist()
+
+
+def test_likely_labels_are_suggested_and_names_may_hold_commas(classify):
+    table = recording(["idle", "run"], 200, 0).assign(operator="kim")
+    table.rename(columns={"State": "Mode", "heat": "heat, °C"}).to_csv("old.csv", index=False)
+    assert "--label (perhaps 'Mode')" in classify("train old.csv -m model", 2).err
+    classify("train old.csv -m model --label mode")
+    assert "accuracy" in classify("predict old.csv -m model").err

@@ -141,9 +141,19 @@ def _stretches(
         cuts = sorted(set(map(int, cells)))
     edges, labels, agreement = label_stretches(model, examples.batch, window, cuts, args.device)
     columns: dict[str, Any] = {"start": edges[:-1], "end": edges[1:]}
-    if recording is not None and recording.clock is not None:
-        columns["time"] = [recording.time_at(start) for start in edges[:-1]]
-    return columns | {"label": labels, "agreement": agreement}
+    assert recording is not None
+    if recording.clock is not None:
+        columns["time"] = _times(recording.clock[edges[:-1]])
+    rows = [recording.row_at(start) for start in edges[:-1]]
+    return columns | {"label": labels, "agreement": agreement, "row": rows}
+
+
+def _times(clock: pd.DatetimeIndex) -> list[str | None]:
+    """ISO 8601 with the same digits throughout, since readers of CSV expect one format."""
+    known = clock.dropna()
+    digits: Any = "microseconds" if known.microsecond.any() else "seconds"
+    digits = "nanoseconds" if known.nanosecond.any() else digits
+    return [None if pd.isna(time) else time.isoformat(timespec=digits) for time in clock]
 
 
 def _note_accuracy(found: NDArray[Any], examples: Examples) -> None:

@@ -83,6 +83,13 @@ def _label_names(args: argparse.Namespace, trained: dict[str, Any] | None) -> Se
     return [trained["label"]] if trained and "label" in trained else _LABEL_NAMES
 
 
+def _such_as(table: pd.DataFrame) -> str:
+    """The columns that have few enough values to be labels, for an error to suggest."""
+    counts = table.nunique()
+    likely = counts.index[counts.between(2, min(20, len(table) // 2))].tolist()
+    return f" (perhaps {listing(likely)})" if likely else ""
+
+
 def _read_rows(args: argparse.Namespace, trained: dict[str, Any] | None) -> Examples:
     table = read_table(args.file, hints_from(args))
     for skipped in table.attrs["notes"]:
@@ -172,7 +179,9 @@ def _row_label(
     label = _find(table, _label_names(args, trained))
     if not _is_headless(table):
         if label is None and trained is None:
-            raise InputError("no column is called label or class; name the labels with --label")
+            raise InputError(
+                f"no column is called label or class; name the labels with --label{_such_as(table)}"
+            )
         return label
     if trained is None:
         return "1"
@@ -208,7 +217,7 @@ def _read_samples(args: argparse.Namespace, trained: dict[str, Any] | None) -> E
     label = _column(table, args.label) if args.label else _find(table, labels)
     if label is None and trained is None:
         raise InputError(
-            "no column is called label or class; name the labels with --label, "
+            f"no column is called label or class; name the labels with --label{_such_as(table)}, "
             "and add --rows if each row is a whole series"
         )
     if label in signals:

@@ -15,7 +15,7 @@ from shiftline.cli.picture import picture_path, save_figure
 from shiftline.cli.reporting import add_report_argument, check_report, report_one
 from shiftline.cli.scoring import METHODS, long_recording, untuned
 from shiftline.cli.source import add_reading_arguments, check_output, read_one
-from shiftline.cli.terminal import print_table
+from shiftline.cli.terminal import note, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,4 +68,8 @@ def run(args: argparse.Namespace) -> int:
     table = tuning.to_frame().round({"threshold": 2, "merit": 4})
     table["chosen"] = table["chosen"].map({True: "yes", False: ""})
     print_table(list(table.columns), table.itertuples(index=False))
+    if args.output is None:
+        note("nothing was saved; add --output tuned.json, for the --config of detect and score")
+    else:
+        note(f"to use these settings, pass --config {args.output} to detect or score")
     return 0
