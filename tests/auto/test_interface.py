@@ -90,7 +90,7 @@ def test_summary_lists_changes_in_order_of_time_and_the_largest_event_first():
 
 def test_summary_of_many_gaps_shows_the_longest():
     x = VALUES.copy()
-    x[5:100:5] = x[300:330] = np.nan
+    x[5:100:5] = x[6:100:5] = x[300:330] = np.nan
     assert "index 300: 30 values missing\n  and 5 more" in str(detect(x))
 
 
@@ -182,3 +182,11 @@ def test_awkward_input_gives_a_consistent_result(seed):
             assert (change.p_value <= alpha) == (change in found.changes)
         json.dumps(found.to_dict(), allow_nan=False)
         assert str(found).startswith(found.headline)
+
+
+def test_lone_missing_values_do_not_crowd_out_a_skip_of_the_clock():
+    x = np.random.default_rng(0).normal(size=600)
+    x[5:500:20] = np.nan
+    text = str(detect(x, time=np.r_[0:550, 700:750]))
+    assert "25 lone values missing" in text
+    assert "no readings since 549" in text

@@ -32,7 +32,7 @@ def test_outlines_and_neighbours_match_their_definition(width, pitch):
     lengths = np.linalg.norm(naive, axis=1, keepdims=True)
     naive += 0.18 * nearby(lengths, 256) / naive.shape[1] ** 0.5
     naive /= np.linalg.norm(naive, axis=1, keepdims=True)
-    pool, overlap = outlines(np.r_[0, x.cumsum()], pitch, width), width // pitch
+    pool, overlap = outlines(np.r_[0, x.cumsum()], pitch, width, 0.18), width // pitch
     assert_allclose(pool.T, naive, atol=1e-6)
     for q, matches in enumerate(nearest(pool, 3, overlap)):
         distances, places = 1 - naive @ naive[3 * q], np.arange(len(naive))
@@ -64,6 +64,7 @@ def test_columns_are_pooled():
 def test_it_is_quiet_on_noise_level_shifts_and_constants():
     r = np.random.default_rng(0)
     series = [r.normal(size=800) + np.repeat([0, 1], 400) for _ in range(50)]
+    series += [r.normal(size=800) * np.repeat([1, 2.5], 400) for _ in range(10)]
     series += [r.normal(size=800).cumsum() for _ in range(50)]
     assert sum(bool(ShapeSplitter().detect(x).change_points) for x in series) <= 3
     for x in (np.ones(500), np.arange(200.0)):

@@ -64,7 +64,8 @@ class BreakSearch:
 
     def _verdict(self, trio: tuple[int, int, int], wary: bool) -> Verdict:
         settings = self.degree, self.bends, self.floor, self._tail, self.wariness * wary
-        return Verdict(*judge(self._sums, *trio, *settings))
+        start, cut, stop = trio
+        return Verdict(*judge(self._sums, start, cut, stop, *settings))
 
     def find(self, alpha: float, hints: Sequence[int] = ()) -> list[Break]:
         """The breaks significant at `alpha`.

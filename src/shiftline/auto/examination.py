@@ -165,7 +165,7 @@ class _Examination:
         if len(starts) < FEWEST_SAMPLES:
             return []
         # A pace runs from the middle of the cycle before, so it shows a change half a cycle late.
-        delay = int(quantiles(starts[1:] - starts[:-1], 0.5)[0]) // 2
+        delay = int(quantiles(np.diff(starts) / 2, 0.5)[0])
         return [
             partial(search_in, sizes, moments(sizes)[0], half, 0),
             partial(search_in, paces, 1.0, half + lent, delay),

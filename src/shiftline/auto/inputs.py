@@ -1,5 +1,6 @@
 """Whatever the user passed, as columns of numbers with a clock."""
 
+import math
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -15,7 +16,7 @@ from shiftline.core.types import Bools, Floats, Ints
 from shiftline.data.cells import names_a_clock
 from shiftline.data.recording import Recording
 from shiftline.data.series import TimeSeries, as_frame, as_times
-from shiftline.data.table import find_name
+from shiftline.data.table import check_examinable, find_name
 
 FEWEST_SAMPLES = 10
 _SKIP = 5  # A clock has skipped if a step is this many times those around it.
@@ -84,6 +85,10 @@ def as_signals(data: Any, time: Any = None) -> Signals:
         raise InputError(
             "detect takes data, not a file name; read it with shiftline.data.reading.read_recording"
         )
+    # Before anything is copied.
+    shape = getattr(data.values if isinstance(data, Recording | TimeSeries) else data, "shape", ())
+    if shape:
+        check_examinable(shape[0], math.prod(shape[1:]))
     values, columns, clock, left_out = _parts(data, time)
     if len(values) < FEWEST_SAMPLES:
         raise InputError(

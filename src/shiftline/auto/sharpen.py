@@ -11,7 +11,7 @@ from shiftline.core.autoregression import burg
 
 _FITTED = 5000
 _NUDGE = 4
-_CONVINCING = 8.0  # In log likelihood, over the place that the shape test gave.
+_CONVINCING = 15.0  # In log likelihood, over the place that the shape test gave.
 
 
 def sharpened(column: Column, clue: Clue, start: int, stop: int) -> Clue:

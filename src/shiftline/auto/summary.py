@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from shiftline.auto.result import Findings
 
 _LISTED = 15
+_LONE = 3
 
 
 def headline(findings: "Findings") -> str:
@@ -36,7 +37,7 @@ def text(findings: "Findings", rows: Any = None) -> str:
     lines += _section("Passing events and outliers", events, writer.event)
     title = f"Possible drift, not significant at {findings.alpha:g}"
     lines += _section(title, _chief_first(findings.drift, lambda c: c.p_value), writer.change)
-    lines += _section("Gaps", _chief_first(findings.gaps, lambda g: g.start - g.stop), writer.gap)
+    lines += _section("Gaps", _gap_lines(findings.gaps, writer), str)
     seasons = list(findings.seasons.items())
     lines += _section("Seasons allowed for, in samples", seasons, writer.season)
     if findings.left_out:
@@ -44,6 +45,18 @@ def text(findings: "Findings", rows: Any = None) -> str:
     return "\n".join(
         "".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines
     )
+
+
+def _gap_lines(gaps: Sequence[Gap], writer: "Writer") -> list[str]:
+    """Skips of the clock and the longest runs come first. Many lone missing values share a line."""
+    lone = [gap for gap in gaps if gap.stop - gap.start == 1]
+    if len(lone) > _LONE:
+        gaps = [gap for gap in gaps if gap.stop - gap.start != 1]
+    lines = [writer.gap(g) for g in _chief_first(gaps, lambda g: g.start - g.stop or -math.inf)]
+    if len(lone) > _LONE:
+        names = list(dict.fromkeys(name for gap in lone for name in gap.columns))
+        lines.insert(0, f"{writer.named(names)}{len(lone):,} lone values missing")
+    return lines
 
 
 def _section(title: str, items: Sequence[Any], write: Any) -> list[str]:

@@ -62,8 +62,8 @@ class ShapeSplitter:
             raise InputError(
                 "the signal has missing or infinite values; fill them, or use shiftline.detect"
             )
-        n = len(series)
-        search = ShapeSearch(series[:, [not _is_formula(x) for x in series.T]], self.min_size)
+        n, live = len(series), [not _is_formula(x) for x in series.T]
+        search = ShapeSearch(series[:, live], self.min_size, pedestal=0.0)
         if n < search.fewest:
             raise InputError(
                 f"the signal has {n} samples, and comparing shapes with min_size {self.min_size} "

@@ -9,7 +9,6 @@ from shiftline.core.types import Floats, Ints, Singles
 
 NEIGHBOURS = 3
 _POINTS = 32
-_PEDESTAL = 0.18  # Of the usual length nearby, added to a window as a constant.
 _TILT = 0.4  # What a window keeps of its slope, beyond the trend around it.
 
 
@@ -27,8 +26,12 @@ def running_mean(y: Floats, half: int) -> Floats:
 
 
 @vector_kernel
-def outlines(sums: Floats, pitch: int, width: int) -> Singles:
-    """Every `pitch`-th window as a column: 32 averages or fewer, levelled, of length one."""
+def outlines(sums: Floats, pitch: int, width: int, pedestal: float) -> Singles:
+    """Every `pitch`-th window as a column: 32 averages or fewer, levelled, of length one.
+
+    Each first gets a constant, whose length is `pedestal` times that of the windows nearby. Nearly
+    flat windows then match each other, and not their magnified noise.
+    """
     count, points = (len(sums) - 1 - width) // pitch + 1, min(width, max(width // 2, 16), _POINTS)
     span, middle = width // points, (points - 1) / 2
     rows, out = np.empty((points, count)), np.empty((points, count), np.float32)
@@ -48,14 +51,13 @@ def outlines(sums: Floats, pitch: int, width: int) -> Singles:
         for i in range(count):
             row[i] -= mean[i] + slope[i] * (j - middle)
             energy[i] += row[i] * row[i]
-    # Windows far flatter than those nearby then match each other, and not their magnified noise.
-    pedestal = running_mean(np.sqrt(energy), max(4 * width, 256) // pitch + 1)
+    lift = running_mean(np.sqrt(energy), max(4 * width, 256) // pitch + 1)
     for i in range(count):
-        pedestal[i] = max(_PEDESTAL * pedestal[i], 1e-150) / math.sqrt(points)
-        energy[i] = 1 / math.sqrt(energy[i] + points * pedestal[i] ** 2)
+        lift[i] = max(pedestal * lift[i], 1e-150) / math.sqrt(points)
+        energy[i] = 1 / math.sqrt(energy[i] + points * lift[i] ** 2)
     for j in range(points):
         for i in range(count):
-            out[j, i] = (rows[j, i] + pedestal[i]) * energy[i]
+            out[j, i] = (rows[j, i] + lift[i]) * energy[i]
     return out
 
 

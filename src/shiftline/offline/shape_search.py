@@ -19,7 +19,7 @@ _QUERIES = 2000
 _POOL = 4000  # `nearest` keeps the place in 12 bits.
 _TILE = 2400
 _PLACES = 8192
-_THREADED = 2000
+_THREADED = 1500
 _SEED = 814_703  # Not one that a user's own simulated noise would share.
 _WORTH_A_SCAN = 4.0  # A z-score among cells.
 _RESTLESS = 1.2
@@ -69,14 +69,18 @@ class ShapeSearch:
         series: `(T, d)` values without gaps.
         min_size: The fewest samples in a segment.
         cycle: If its waveform may evolve from one cycle to the next, the length of a cycle.
+        pedestal: See `outlines`. Above 0, a sudden change of size can count as one of shape.
     """
 
-    def __init__(self, series: Floats, min_size: int = SHORTEST, cycle: int = 0) -> None:
+    def __init__(
+        self, series: Floats, min_size: int = SHORTEST, cycle: int = 0, pedestal: float = 0.18
+    ) -> None:
         self.n, self.min_size = len(series), max(min_size, 16)
         self.fewest = max(2 * self.min_size + 1, 100)  # A shorter stretch is never split.
         self._sums = [_running_sum(x) for x in series.T if x.min() < x.max()]
         self._scans: dict[tuple[int, int], Scan] = {}
         self._abruptness: dict[tuple[int, int, int], float] = {}
+        self._pedestal = pedestal
         self._cycle, self._discount = cycle, 0.0 if cycle else 1.0
 
     def scan(self, start: int, stop: int) -> Scan:
@@ -89,7 +93,9 @@ class ShapeSearch:
     def _links(self, start: int, stop: int, width: int) -> _Links:
         pitch = max(width // 16, -(-(stop - start) // _POOL))
         every = max(round(max(width / 6, 2, (stop - start) / _QUERIES) / pitch), 1)
-        pools = (outlines(sums[start : stop + 1], pitch, width) for sums in self._sums)
+        pools = (
+            outlines(sums[start : stop + 1], pitch, width, self._pedestal) for sums in self._sums
+        )
         targets = [nearest(pool, every, width // pitch) for pool in pools]
         return _Links(width, every * pitch, pitch, targets)
 
