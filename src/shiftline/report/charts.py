@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.types import Floats
+from shiftline.report.comparisons import plausible
 from shiftline.report.parts import Comparison, Mark, Section, Timeline
 from shiftline.report.thinning import kept, packed, stride
 from shiftline.report.wording import clipped, plotly_text
@@ -106,7 +107,7 @@ def _sides(timeline: Timeline, comparison: Comparison) -> dict[str, Any]:
     source, at = timeline.source, comparison.mark.at
     x, y = source.axis[0], source.values[:, comparison.column]
     sides = [slice(comparison.start, at), slice(at, comparison.stop)]
-    known = [y[side][~np.isnan(y[side])] for side in sides]
+    known = [part[~np.isnan(part)] for part in (plausible(y[side]) for side in sides)]
     return {
         "name": plotly_text(clipped(source.names[comparison.column], 30)),
         "points": [packed(x[side], y[side], kept(y[side], _SIDE_POINTS)) for side in sides],

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from shiftline.auto.summary import apart
+from shiftline.core.types import Floats
+from shiftline.plot.legibility import off_scale
 from shiftline.report.parts import Comparison, Mark, Row, Table
 from shiftline.report.source import Source
 from shiftline.report.wording import clipped
@@ -32,7 +34,7 @@ def compare_sides(
     columns = [source.names.index(name) for name in mark.columns[:_MOST_COLUMNS]]
     picked = columns or list(range(len(source.names)))
     before, after = (
-        pd.DataFrame(source.values[a:b, picked], columns=picked)
+        pd.DataFrame({k: plausible(source.values[a:b, k]) for k in picked})
         for a, b in ((start, mark.at), (mark.at, stop))
     )
     means = pd.concat([before.mean(), after.mean()], axis="columns")
@@ -58,6 +60,11 @@ def compare_sides(
         max(start, mark.at - reach),
         min(stop, mark.at + reach),
     )
+
+
+def plausible(values: Floats) -> Floats:
+    """`values` without the few, such as a logger's -9999, that would swamp their mean."""
+    return np.where(off_scale(values), np.nan, values)
 
 
 def _pair(before: float, after: float) -> list[str]:
