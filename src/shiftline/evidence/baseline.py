@@ -1,6 +1,7 @@
 """Trend and season: the part of a series that moves without anything having changed."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -97,9 +98,13 @@ def fit_baseline(
     best = smooth(np.array([0, n]))
     if not steps:
         return best
-    if best.weights.size:
-        edges, cost = find_steps(x)
-        if cost < best.cost and len(edges) > 2:
+    for drift, curve in _simpler(best, len(stated)):
+        edges, cost = find_steps(x - curve)
+        if (
+            cost + drift.price < best.cost
+            and len(edges) > 2
+            and not np.array_equal(edges, best.edges)
+        ):
             best = min(best, smooth(edges), key=_cost)
     for _ in range(2):
         edges, _cost_alone = find_steps(x - best.curve())
@@ -112,6 +117,16 @@ def fit_baseline(
 def refit(x: Floats, edges: Ints, drift: Drift) -> Baseline:
     """The baseline of `x` with just these terms and steps."""
     return _Search(x, edges, False, 0.0).grow(drift)
+
+
+def _simpler(baseline: Baseline, stated: int) -> Iterator[tuple[Drift, Floats]]:
+    """No drift, and then the first few cycles: a later one may only stand in for steps."""
+    drift, weights = baseline.drift, baseline.weights
+    if weights.size:
+        yield Drift(drift.n), np.zeros(drift.n)
+    for count in range(max(stated, 1), len(drift.frequencies)):
+        fewer = replace(drift, frequencies=drift.frequencies[:count])
+        yield fewer, weights[: drift.trend + 2 * count] @ fewer.basis()
 
 
 def _cost(baseline: Baseline) -> float:
