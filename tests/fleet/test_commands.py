@@ -125,3 +125,10 @@ def test_groups_by_a_column_called_file_keep_their_whole_names(run, tmp_path):
     frame.to_csv("long.csv", index=False)
     assert run("detect long.csv --by file --plot p.svg")[0] == 0
     assert (tmp_path / "p-run.a.svg").exists()
+
+
+def test_a_report_hides_the_folders_before_a_pattern(run, tmp_path):
+    write_files(tmp_path / "north", sensors(2))
+    assert run(f"detect {tmp_path}/**/*.csv --report out.html")[0] == 0
+    text = Page(tmp_path / "out.html").text
+    assert ("file north/s1.csv" in text, tmp_path.name in text) == (True, False)

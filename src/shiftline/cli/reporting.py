@@ -95,7 +95,13 @@ def report_fleet(
 
 def _shared_folder(inputs: list[str]) -> str:
     """A page is sent on, so it leaves out the sender's folders that all files lie in."""
-    folder = os.path.commonpath([Path(name).absolute().parent for name in inputs])
+    from shiftline.fleet.paths import is_pattern
+
+    folders = (
+        next(above for above in Path(name).absolute().parents if not is_pattern(str(above)))
+        for name in inputs
+    )
+    folder = os.path.commonpath(list(folders))
     return f"{folder}{os.sep}" if Path(folder).name else ""
 
 
