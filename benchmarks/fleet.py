@@ -1,8 +1,8 @@
-"""A fleet of 10,000 series of 1,000 samples: one core, two cores and a two-worker Dask cluster.
+"""A fleet of 10,000 series of 1,000 samples: one core, two cores, threads and a Dask cluster.
 
-    python benchmarks/fleet.py [--series N] [--files N]   the table of speed
-    python benchmarks/fleet.py --coordinator N            the coordinator's own cost for N series
-    python benchmarks/fleet.py --false-discoveries N      error rates over N fleets of 200 series
+    python benchmarks/fleet.py [--series N] [--dataset N] [--files N]   the tables of speed
+    python benchmarks/fleet.py --coordinator N         the coordinator's own cost for N series
+    python benchmarks/fleet.py --false-discoveries N   error rates over N fleets of 200 series
 
 Each timing is a fresh process from start to exit, tied to its cores. The cluster is running
 already, as a user's would be. One series in 200 has a shift of two standard deviations. Linux only.
@@ -35,7 +35,7 @@ def signals(count, seed=20, every=EVERY):
 
 
 def write_inputs(folder, count, files):
-    values = signals(count)
+    values = signals(max(count, files))
     (folder / "files").mkdir()
     for number, row in enumerate(values[:files]):
         table = pl.DataFrame({"time": CLOCK, "value": row})
@@ -46,12 +46,13 @@ def write_inputs(folder, count, files):
         table.write_parquet(folder / "dataset" / f"site={site}" / "part.parquet", mkdir=True)
 
 
-def from_python(count, output, scheduler):
+def from_python(count, output, scheduler, threads):
     from shiftline import fleet
     from shiftline.core.cluster import connected
 
     with connected(scheduler) as client:
-        fleet.detect(list(signals(count)), output=output, client=client)
+        processes = False if threads else None
+        fleet.detect(list(signals(count)), output=output, client=client, processes=processes)
 
 
 def timed(command, cores):
@@ -65,7 +66,7 @@ def timed(command, cores):
     return time.perf_counter() - start
 
 
-def speed(count, files):
+def speed(count, stored, files):
     from distributed import Client, LocalCluster
 
     from shiftline import fleet
@@ -81,15 +82,17 @@ def speed(count, files):
         Client(cluster) as client,
     ):
         folder = Path(name)
-        write_inputs(folder, count, files)
+        write_inputs(folder, stored, files)
         fleet.detect(list(signals(16, every=2)), client=client)  # Compiles the kernels, once.
         detect = ["-m", "shiftline", "detect"]
         inputs = {
             "Python, arrays": (count, [__file__, "--series", count]),
-            "Command, Parquet dataset": (count, [*detect, folder / "dataset", "--by", "sensor"]),
+            "Command, Parquet dataset": (stored, [*detect, folder / "dataset", "--by", "sensor"]),
             "Command, CSV files": (files, [*detect, folder / "files"]),
         }
         routes = [(cores[:1], []), (cores, []), (cores, ["--scheduler", cluster.scheduler_address])]
+        threaded = [__file__, "--series", count, "--threads", "--output", folder / "threads.csv"]
+        threads, on_dask = timed(threaded, cores), []
         print_header(
             *("Input", "Series", "1 core (s)", "2 cores (s)", "Gain", "Dask (s)", "Dask / 2 cores"),
             *("Resumed (s)", "Shifts found", "False flags"),
@@ -100,6 +103,7 @@ def speed(count, files):
                 timed([*command, *options, "--output", output], own)
                 for (own, options), output in zip(routes, outputs, strict=True)
             )
+            on_dask.append(dask)
             again = timed([*command, "--output", outputs[1]], cores)
             assert len({output.read_bytes() for output in outputs}) == 1, "the routes disagree"
             table = pl.read_csv(outputs[0], infer_schema=False)
@@ -110,6 +114,11 @@ def speed(count, files):
                 *(f"{dask:.1f}", f"{dask / two:.2f}", f"{again:.1f}"),
                 *(f"{sum(planted)} of {-(-size // EVERY)}", len(planted) - sum(planted)),
             )
+        assert (folder / "threads.csv").read_bytes() == (folder / "0-0.csv").read_bytes()
+        print()
+        print_header("Input", "Series", "2 threads (s)", "Dask (s)", "Dask / threads")
+        times = f"{threads:.1f}", f"{on_dask[0]:.1f}", f"{on_dask[0] / threads:.2f}"
+        print_row("Python, arrays", f"{count:,}", *times)
 
 
 def coordinate(folder):
@@ -169,14 +178,16 @@ def false_discoveries(fleets, size=200):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--series", type=int, default=10_000)
+    parser.add_argument("--dataset", type=int, default=5000)
     parser.add_argument("--files", type=int, default=1000)
     parser.add_argument("--coordinator", type=int)
     parser.add_argument("--false-discoveries", type=int)
     for inner in ("--output", "--scheduler", "--coordinate"):
         parser.add_argument(inner, help=argparse.SUPPRESS)
+    parser.add_argument("--threads", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.output:
-        from_python(args.series, args.output, args.scheduler)
+        from_python(args.series, args.output, args.scheduler, args.threads)
     elif args.coordinate:
         coordinate(args.coordinate)
     elif args.coordinator:
@@ -184,4 +195,4 @@ if __name__ == "__main__":
     elif args.false_discoveries:
         false_discoveries(args.false_discoveries)
     else:
-        speed(args.series, min(args.files, args.series))
+        speed(args.series, args.dataset, args.files)
