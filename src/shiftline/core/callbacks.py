@@ -1,10 +1,13 @@
 """Compiled functions that a kernel takes as an argument, and calls by address."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 from numba.extending import typeof_impl
+
+from shiftline.core.kernel import cached
 
 
 class _Callback(numba.types.WrapperAddressProtocol):  # type: ignore[misc]
@@ -30,7 +33,4 @@ def callback(function: Callable[..., Any], result: Any, *arguments: Any) -> Any:
     way spares that, and unlike handing it a kernel, leaves its cache valid.
     """
     signature = numba.typeof(result)(*map(numba.typeof, arguments))
-    try:
-        return _Callback(numba.cfunc(signature, cache=True, error_model="numpy")(function))
-    except RuntimeError:  # No writable cache folder: compile in every process.
-        return _Callback(numba.cfunc(signature, error_model="numpy")(function))
+    return _Callback(cached(partial(numba.cfunc, signature), function))
