@@ -1,4 +1,4 @@
-"""Series like TSSB's that no threshold was fitted to: altered copies, and simulated ones.
+"""Series like TSSB's: altered copies, and simulated ones.
 
 Each function returns a series and its change points.
 """

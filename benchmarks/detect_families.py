@@ -45,6 +45,11 @@ def cycles(r, n, low, high):
     return sine(r, n, n / r.uniform(low, high))
 
 
+def period(r, n):
+    """Abrupt switches are a season only from five cycles on."""
+    return r.uniform(10, min(60, n / 5))
+
+
 def office_hours(r, n):
     hours = np.arange(n) + r.integers(168)
     day = np.maximum(np.sin(2 * np.pi * (hours / 24 - 0.25)), 0)
@@ -137,10 +142,8 @@ QUIET = {
     "growing counts": lambda r, n: r.poisson(2 * np.exp(3 * unit(n))),
     "seasonal AR": lambda r, n: ar(r, n, *[0] * 11, 0.8),
     "smoothed noise": lambda r, n: ar(r, n, 2.7, -2.43, 0.729),
-    "clean sawtooth": lambda r, n: np.arange(n) / r.uniform(10, 60) % 1 + 0.01 * r.normal(size=n),
-    "clean square wave": lambda r, n: (
-        np.sign(sine(r, n, r.uniform(10, 60))) + 0.02 * r.normal(size=n)
-    ),
+    "clean sawtooth": lambda r, n: np.arange(n) / period(r, n) % 1 + 0.01 * r.normal(size=n),
+    "clean square wave": lambda r, n: np.sign(sine(r, n, period(r, n))) + 0.02 * r.normal(size=n),
     "logistic map": logistic_map,
 }
 

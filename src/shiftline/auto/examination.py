@@ -74,6 +74,7 @@ class _Examination:
             return
         if not levels.seasons.cycle and _is_walk(noise, y - levels.seasons.curve):
             noise, smooth = noise + smooth, np.zeros(n)
+        noise = _less_steep_start(noise, t, levels)
         resting = saturated(y, quantum)
         if quantum:  # Else the size of a rounding error would show where the baseline lies.
             blur = 0.4 * quantum * dither(n)
@@ -204,6 +205,16 @@ class _Examination:
             index, low, high, first, last = column.rows[places].tolist()
             about = (first, last), column.number, outcome.test, item.verdict
             column.clues.append(Clue(item.log_p + cost, index, low, high, *about))
+
+
+def _less_steep_start(noise: Floats, t: Floats, levels: Levels) -> Floats:
+    """A polynomial cannot follow the start of a logarithm, and its misfit would pass for memory."""
+    moves = noise[1:] - noise[:-1]
+    if dot(moves, moves) < dot(noise, noise) or moments(noise[:16])[0] ** 2 < moments(noise)[1]:
+        return noise  # Persistent noise strays as far by itself.
+    misfit = np.log1p(t)
+    misfit -= baseline(misfit, t, levels.edges, 8, 60)
+    return noise - dot(noise, misfit) / (dot(misfit, misfit) + 1e-300) * misfit
 
 
 def _is_walk(noise: Floats, y: Floats) -> bool:
