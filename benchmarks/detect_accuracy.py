@@ -14,7 +14,7 @@ from functools import partial
 
 import numpy as np
 from detect_copies import COPIES, simulated
-from detect_families import CHANGED, QUIET, mixed, steps
+from detect_families import CHANGED, CORE, QUIET, mixed, steps
 from harness import SHARED, print_header, print_row
 
 from shiftline import detect
@@ -121,10 +121,10 @@ def alarm_rates(lengths, count, name):
 
 def alarms(args):
     print_header("Family", *(f"{n:,}" for n in args.lengths))
-    rates = []
+    rates, names = [], CORE if args.core else list(QUIET)
     with ProcessPoolExecutor(args.jobs) as pool:
-        rows = pool.map(partial(alarm_rates, args.lengths, args.series), QUIET)
-        for name, row in zip(QUIET, rows, strict=True):
+        rows = pool.map(partial(alarm_rates, args.lengths, args.series), names)
+        for name, row in zip(names, rows, strict=True):
             rates.append(row)
             print_row(name, *(f"{rate:.1f}" for rate in row))
     for name, summary in (("mean", np.mean), ("worst", np.max)):
@@ -138,6 +138,7 @@ if __name__ == "__main__":
     parser.add_argument("--series", type=int, default=200, help="how many of each family")
     parser.add_argument("--lengths", type=int, nargs="+", default=[100, 1000, 10_000, 100_000])
     parser.add_argument("--jobs", type=int, help="processes for alarms; by default one a core")
+    parser.add_argument("--core", action="store_true", help="alarms for 16 families only")
     args = parser.parse_args()
     for name in args.studies:
         studies[name](args)

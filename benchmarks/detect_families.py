@@ -125,6 +125,12 @@ QUIET = {
     "growing season": lambda r, n: (
         (1 + 3 * unit(n)) * (1 + 0.3 * sine(r, n, 12) + 0.05 * r.normal(size=n))
     ),
+    "growing weekly counts": lambda r, n: r.poisson(
+        np.resize([20, 22, 21, 25, 35, 50, 8], n) * (1 + unit(n) / 2)
+    ),
+    "growing monthly pattern": lambda r, n: (
+        np.exp(1.5 * unit(n)) * np.resize(r.uniform(0.8, 1.3, 12), n) * r.normal(1, 0.03, n)
+    ),
     "saturating sensor": lambda r, n: np.clip(ar(r, n, 0.9), -3, 3),
     "clipped season": lambda r, n: np.maximum(sine(r, n, 48) + 0.2 * r.normal(size=n), 0),
     "quantised slow sine": lambda r, n: np.round(
@@ -146,6 +152,12 @@ QUIET = {
     "clean square wave": lambda r, n: np.sign(sine(r, n, period(r, n))) + 0.02 * r.normal(size=n),
     "logistic map": logistic_map,
 }
+
+# Enough for the slow study of very long series.
+CORE = [
+    *list(QUIET)[:10],
+    *("parabola", "S-curve", "trend, season, AR", "lognormal", "rounded", "overdispersed"),
+]
 
 
 def _spliced(first, second):

@@ -25,7 +25,7 @@ def test_false_alarms_are_rare():
 @pytest.mark.parametrize(
     ("name", "n"),
     [
-        ("walk in noise", 100),
+        ("growing weekly counts", 2000),
         ("walk summed again", 1000),
         ("clipped season", 100),
         ("saturating sensor", 100),

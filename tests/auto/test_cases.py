@@ -248,3 +248,32 @@ def test_where_waveforms_meet_is_one_change(n):
     t = np.arange(2000)
     saw = (t % 25 / 25 - 0.5) * np.where(t < 1000, 1, -1)
     assert sum(len(detect(saw + n(0, 0.05, 2000)).changes) == 1 for _ in range(20)) >= 18
+
+
+def test_white_noise_that_dies_to_zero_is_stuck():
+    x = np.random.default_rng(0).exponential(size=400)
+    x[200:235] = 0
+    found = detect(x)
+    assert found.change_points == (200, 235)
+    assert found.changes[0].kind == "stuck sensor"
+
+
+def test_a_set_point_without_noise_has_every_step():
+    lengths = [40, 70, 30, 55, 90, 45, 60]
+    assert detect(np.repeat(np.arange(7.0), lengths)).change_points == tuple(
+        np.cumsum(lengths)[:-1]
+    )
+
+
+def test_intervals_cover_a_change_of_a_slow_period(n):
+    covered = []
+    for at in range(300, 700, 10):
+        periods = np.where(np.arange(1000) >= at, 70, 100)
+        changes = detect(np.sin(np.cumsum(2 * np.pi / periods)) + n(0, 0.3, 1000)).changes
+        covered += [low <= at <= high for low, high in (c.interval for c in changes[:1])]
+    assert len(covered) >= 30
+    assert np.mean(covered) >= 0.85
+
+
+def test_a_short_series_shows_a_small_step(n):
+    assert sum(bool(detect(n(size=200) + np.repeat([0, 1], 100)).changes) for _ in range(50)) >= 35

@@ -33,6 +33,7 @@ from shiftline.offline.shape_search import ShapeSearch, dither
 
 # How alpha is shared out. A test with several signals divides its part among them.
 SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
+_SHORT, _LONGER = 300, 700  # Wariness of a slow walk begins at this length, and grows over this.
 _THREADED = 20_000
 _STEADIEST_PULSE = 0.02  # No cycle is taken to repeat its size and phase more exactly.
 
@@ -59,8 +60,8 @@ class _Examination:
         y, t = _standardise(column), column.t
         n, (quantum, floor) = len(y), rounding(y)
         column.grain = quantum if 2 * floor * n >= 8 * quantum**2 else 0.0
-        # Dividing alpha among many columns is itself cautious, and leaves little power to spare.
-        wariness = self.columns ** (-1 / 3)
+        # A short series has no power to spare, and nor has one of many columns that share alpha.
+        wariness = min(max(n - _SHORT, 0) / _LONGER, 1.0) * self.columns ** (-1 / 3)
         levels = column.levels = find_levels(y, t, self._level(SHARES["level"]), floor, wariness)
         outcome = sorted_out("level", SHARES["level"], levels.search, levels.breaks)
         edges = np.array([0, *(item.index for item in outcome.lasting), n])
@@ -141,16 +142,20 @@ class _Examination:
         cuts = [item.index for item in found]
         if cuts and test == "spread" and follows_level(signal, levels.search.y, cuts):
             return Outcome(test, share, 0.0, [], [])
-        return sorted_out(test, share, search, found)
+        # Within a cycle, these signals rise and fall with its phase, which can shift a step.
+        slack = round(0.6 * max(levels.seasons.cycle, 1 / (levels.seasons.beat or math.inf)))
+        return sorted_out(test, share, search, [_widened(item, slack, n) for item in found])
 
     def _pulses(self, y: Floats, beat: float, lent: float) -> list[Callable[[], Outcome]]:
         """Searches in the size and the pace of the strongest cycle."""
         starts, sizes, paces = pulse(y, self.column.t, beat)
         even, half = np.arange(len(starts), dtype=np.float64), SHARES["pulse"] / 2
 
-        def search_in(signal: Floats, unit: float, share: float, delay: int) -> Outcome:
+        def search_in(
+            signal: Floats, unit: float, share: float, degree: int, delay: int
+        ) -> Outcome:
             floor = (_STEADIEST_PULSE * unit) ** 2
-            search = BreakSearch(signal - moments(signal)[0], even, 4, 0, floor=floor)
+            search = BreakSearch(signal - moments(signal)[0], even, 4, degree, floor=floor)
             found = []
             for index, low, high, (first, last), verdict in search.find(self._level(share)):
                 span = max(high - low, 4, len(signal) // 50)
@@ -160,7 +165,8 @@ class _Examination:
                 index, low, high, first, last = starts[
                     [index, low - 1, high + 1, first - 2, last + 2]
                 ]
-                found.append(Break(max(index - delay, low), low, high, (first, last), verdict))
+                low = max(low - 2 * delay, 1)
+                found.append(Break(index - delay, low, high, (min(first, low), last), verdict))
             return Outcome("pulse", share, search.log_p, found, [])
 
         if len(starts) < FEWEST_SAMPLES:
@@ -168,8 +174,8 @@ class _Examination:
         # A pace runs from the middle of the cycle before, so it shows a change half a cycle late.
         delay = int(quantiles(np.diff(starts) / 2, 0.5)[0])
         return [
-            partial(search_in, sizes, moments(sizes)[0], half, 0),
-            partial(search_in, paces, 1.0, half + lent, delay),
+            partial(search_in, sizes, moments(sizes)[0], half, 2, 0),
+            partial(search_in, paces, 1.0, half + lent, 0, delay),
         ]
 
     def _shapes(self, y: Floats, smooth: Floats, levels: Levels, evolves: bool) -> Outcome:
@@ -205,6 +211,12 @@ class _Examination:
             index, low, high, first, last = column.rows[places].tolist()
             about = (first, last), column.number, outcome.test, item.verdict
             column.clues.append(Clue(item.log_p + cost, index, low, high, *about))
+
+
+def _widened(item: Break, slack: int, n: int) -> Break:
+    low, high = max(item.low - slack, 1), min(item.high + slack, n - 1)
+    reach = min(item.reach[0], low), max(item.reach[1], high)
+    return item._replace(low=low, high=high, reach=reach)
 
 
 def _less_steep_start(noise: Floats, t: Floats, levels: Levels) -> Floats:

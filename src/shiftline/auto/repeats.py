@@ -39,6 +39,9 @@ def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
     moves = np.abs(np.diff(x))
     entries = moves[np.where(starts > 0, starts - 1, np.minimum(stops, n - 1))]
     eased = entries <= 2 * quantiles(np.append(moves[~repeats], 0.0), 0.9)[0]
+    # Only a smooth signal drifts. White noise can fall to its lowest value from anywhere.
+    unit = (x / 2 - x[0] / 2) / (np.ptp(x / 2) or 1.0)
+    eased &= np.diff(unit).var() < unit.var()
     resting = eased & _at_a_limit(x)[starts]
     shortest = np.where(resting, np.maximum(_RESTING, 8 * habit), np.maximum(_SHORTEST, 4 * habit))
     odd = (lengths >= shortest) & (rate < 0.6) & (nearby > 4) & (log_p < 0)
@@ -89,6 +92,14 @@ def rounding(y: Floats) -> tuple[float, float]:
     single = int(np.count_nonzero(moved < 1.5 * quantum))
     if single >= 8 and np.ptp(y) > 2.5 * quantum:
         # A slow signal keeps one rounding error for many samples, so that it does not average out.
-        dwell = min(len(y) / len(moved) / 2, len(y) / BLOCKS) if np.ptp(y) > 3.5 * quantum else 1.0
+        # Steps that never turn back are more likely meant.
+        rises = np.count_nonzero(y[1:] - y[:-1] > slight)
+        slow = np.ptp(y) > 3.5 * quantum and min(rises, len(moved) - rises) >= 4
+        dwell = min(len(y) / len(moved) / 2, len(y) / BLOCKS) if slow else 1.0
         return quantum, quantum**2 / 12 * max(dwell, 1.0)
-    return quantum, single * quantum**2 / len(moves) / 2
+    # A few moves that each last, as of a set point, are no flicker.
+    lasting = (
+        single < 8
+        and np.diff(np.flatnonzero(moves > slight), prepend=-1, append=len(moves)).min() > 8
+    )
+    return quantum, single * quantum**2 / len(moves) / (40 if lasting else 2)

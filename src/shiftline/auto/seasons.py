@@ -216,6 +216,12 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
         ):
             passed.append(frequency)
             continue
+        # An overtone may be the strongest line of a cycle that is a whole number of steps.
+        order = round(frequency * cycle)
+        if order > 1 and abs(frequency - order / cycle) * span < 0.3:
+            full = season_at(rest, t, 1 / cycle)
+            if dot(full, rest) > dot(curve, rest):
+                frequency, curve = 1 / cycle, full
         found.append(frequency)
         curves.append(curve)
         total += curve

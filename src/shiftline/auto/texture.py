@@ -101,7 +101,9 @@ def follows_level(sizes: Floats, y: Floats, cuts: list[int]) -> bool:
     """Whether the level of `y` explains the `sizes` of its shocks as well as steps at `cuts` do."""
     n = len(sizes)
     by_steps = sum(moments(part)[1] * len(part) for part in np.split(sizes, cuts))
-    return line(sizes[1:], y[:-1])[2] < by_steps * math.exp(_STEP_PRICE * (len(cuts) - 1) / n)
+    return line(sizes, running_mean(y, _LOCAL // 4))[2] < by_steps * math.exp(
+        _STEP_PRICE * (len(cuts) - 1) / n
+    )
 
 
 def pulse(y: Floats, t: Floats, frequency: float) -> tuple[Ints, Floats, Floats]:

@@ -34,6 +34,7 @@ def steadied(noise: Floats, t: Floats, seasons: Seasons) -> Steadied:
     frequency = seasons.beat or (1 / cycle if cycle > 3 else 0.0)
     if not frequency:
         return Steadied(noise)
+    noise = _less_gain(noise, t, seasons.curve) if seasons.frequencies else noise
     rest = _less_swell(noise, t, frequency)
     echo, kept = _correlation(rest, cycle or round(1 / frequency)), _correlation(noise, cycle)
     halfway = max(_correlation(rest, cycle // 2), 0.0)
@@ -55,6 +56,14 @@ def without_edges(noise: Floats, seasons: Seasons) -> Floats:
     sharp = moves.max() > 4 * (limit + quantiles(moves, 0.75)[0])
     # Even clipped spikes come in bursts, which a little noise drowns.
     return noise.clip(-limit, limit) + limit / 2.5 * dither(len(noise)) if sharp else noise
+
+
+def _less_gain(noise: Floats, t: Floats, curve: Floats) -> Floats:
+    """Take out a smooth growth or fading of the whole season, if there plainly is one."""
+    n = len(noise)
+    gain = baseline(noise * curve, t, np.array([0, n]), 3, 30) * (n / (dot(curve, curve) + 1e-300))
+    rest = noise - gain * curve
+    return rest if dot(rest, rest) < dot(noise, noise) * (1 - 30 / n) else noise
 
 
 def _less_swell(noise: Floats, t: Floats, frequency: float) -> Floats:

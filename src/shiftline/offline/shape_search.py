@@ -15,9 +15,9 @@ from shiftline.offline.shape_links import add_crossings, nearest, outlines, runn
 
 SHORTEST = 40
 _WIDTHS = (8, 16, 32, 64, 128, 512, 2048)
-_QUERIES = 2000
+_QUERIES = 1000
 _POOL = 4000  # `nearest` keeps the place in 12 bits.
-_TILE = 2400
+_TILE, _PROBES = 2400, 5
 _PLACES = 8192
 _THREADED = 1500
 _SEED = 814_703  # Not one that a user's own simulated noise would share.
@@ -25,6 +25,7 @@ _WORTH_A_SCAN = 4.0  # A z-score among cells.
 _RESTLESS = 1.2
 _CHOICE = 6.0  # The log of the number of stretches that `best_stretch` chooses from, in effect.
 _CLINGS = 1.7  # Links to the next cycle outnumber those to later ones so much in a drifting shape.
+_MANY = 20
 _LONG_ENOUGH = 3750
 _ABRUPT, _SURE = 0.55, 0.75  # The abruptness asked of the splits together, and of a lesser one.
 _PLAIN = 7.0
@@ -153,9 +154,8 @@ class ShapeSearch:
             return []
         *_, cells, unrest = self.scan(start, stop)
         z, first, last = best_stretch(cells, max(self.min_size * len(cells) // n, 2))
-        if z * unrest < _WORTH_A_SCAN:
-            return []
-        parts = [(start + first * n // len(cells), start + last * n // len(cells))]
+        likeliest = start + first * n // len(cells), start + last * n // len(cells)
+        parts = [likeliest] * (z * unrest >= _WORTH_A_SCAN)
         if unrest > _RESTLESS and n < _TILE:  # Few cells may well point to the wrong part.
             parts += [(start + k * n // 5, start + (k + 2) * n // 5) for k in range(4)]
         return parts
@@ -175,7 +175,8 @@ class ShapeSearch:
                 tiles = list(
                     pairwise(start + k * (stop - start) // count for k in range(count + 1))
                 )
-                stretches += tiles if self._significant(*tiles[count // 2], limit) else []
+                probes = tiles[2 :: max(count // _PROBES, 5)]
+                stretches += tiles * any(self._significant(*tile, limit) for tile in probes)
             if not stretches:  # What lies across the tiles' borders.
                 edges = [0, *(split.index for split in found), self.n]
                 stretches = [pair for pair in pairwise(edges) if pair not in seen]
@@ -193,18 +194,32 @@ class ShapeSearch:
     def splits(self, limit: float) -> list[Split]:
         """Every abrupt split whose log p-value reaches `limit`, in order of time."""
         found = self._proposed(limit)
-        for i in range(len(found)):
+        for i in sorted(range(len(found)), key=lambda i: found[i].z):  # The likeliest misplaced.
             self._settle(found, i)
         while doubtful := self._doubtful(found, limit):
+            if len(found) > _MANY:  # Each loss would blur its neighbours, and so bring down all.
+                lost = set(doubtful)
+                kept = [split for i, split in enumerate(found) if i not in lost]
+                return kept if self._abrupt(found) == found else []
             weakest = min(doubtful, key=lambda i: found[i].z)
+            if self._around(found, weakest) not in self._scans:  # Its neighbours have moved.
+                self._settle(found, weakest)
+                if self._around(found, weakest) in self._scans:
+                    continue
             del found[weakest]
             for i in range(max(weakest - 1, 0), min(weakest + 1, len(found))):
                 self._settle(found, i)
         return self._abrupt(found)
 
     def _around(self, splits: list[Split], i: int) -> tuple[int, int]:
+        """The stretch between a split's neighbours, or one so like it that its scan will do."""
         start = splits[i - 1].index if i else 0
-        return start, splits[i + 1].index if i + 1 < len(splits) else self.n
+        stop = splits[i + 1].index if i + 1 < len(splits) else self.n
+        slack = min((stop - start) / 40, self.min_size / 2)
+        for first, last in self._scans if len(splits) <= _MANY else ():
+            if abs(first - start) + abs(last - stop) < slack:
+                return first, last
+        return start, stop
 
     def _settle(self, splits: list[Split], i: int) -> None:
         """Look at a split again between its neighbours, which blurred the first look."""
@@ -219,7 +234,7 @@ class ShapeSearch:
         for i, (index, z, *_) in enumerate(splits):
             start, stop = self._around(splits, i)
             # A few odd cycles in a row are common, so a short segment needs more evidence.
-            brevity = max(usual / min(index - start, stop - index), 1)
+            brevity = max(usual / max(min(index - start, stop - index), 1), 1)
             weak = _log_tail(z - 2.5 * math.log(brevity), 0) > limit + 1
             # Shapes that repeat very exactly also show every small drift within a regime.
             if weak or (
