@@ -1,6 +1,7 @@
 """Signals whose level is the spread or the rhythm of another, so that one search finds all."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from shiftline.offline.shape_links import running_mean
 _LOCAL = 24
 _SMOOTH = 0.97
 _STEP_PRICE = 4.0
+_NEARBY = 5  # Cycles on each side.
 
 
 @vector_kernel
@@ -115,4 +117,21 @@ def pulse(y: Floats, t: Floats, frequency: float) -> tuple[Ints, Floats, Floats]
     real, imaginary = np.add.reduceat(wave(t, frequency) * y, starts, axis=1) / counts
     whole = counts >= 0.8 * quantiles(counts, 0.5)[0]
     phasors = (real + 1j * imaginary)[whole]
-    return starts[whole][1:], np.abs(phasors[1:]), np.angle(phasors[1:] * phasors[:-1].conj())
+    return starts[whole][1:], np.abs(phasors[1:]), _paces(phasors)
+
+
+def _paces(phasors: Any) -> Floats:
+    """The gain in phase from each cycle to the next.
+
+    Noise can carry a faint cycle once around the circle, and that whole turn would pass for a
+    burst of speed. So where nearby cycles agree, each phase is measured from their mean.
+    """
+    plain = np.angle(phasors[1:] * phasors[:-1].conj())
+    real, imaginary, sizes = (
+        running_mean(np.ascontiguousarray(part), _NEARBY)
+        for part in (phasors.real, phasors.imag, np.abs(phasors))
+    )
+    mean = real + 1j * imaginary
+    steady = np.angle(mean[1:] * mean[:-1].conj()) + np.diff(np.angle(phasors * mean.conj()))
+    agree = np.abs(mean) > 0.4 * sizes
+    return np.where(agree[1:] & agree[:-1], steady, plain)
