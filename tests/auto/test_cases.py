@@ -277,3 +277,13 @@ def test_intervals_cover_a_change_of_a_slow_period(n):
 
 def test_a_short_series_shows_a_small_step(n):
     assert sum(bool(detect(n(size=200) + np.repeat([0, 1], 100)).changes) for _ in range(50)) >= 35
+
+
+@pytest.mark.parametrize("seed", [3, 5, 9])
+def test_a_growing_season_is_one_season_though_an_overtone_leads(seed):
+    r, length = np.random.default_rng(seed), 10_000
+    pattern = 1 + 0.2 * np.sin(2 * np.pi * 5 * np.arange(12) / 12) + r.normal(0, 0.03, 12)
+    growth = np.exp(np.linspace(0, 1.5, length))
+    found = detect(growth * np.resize(pattern, length) * r.normal(1, 0.03, length))
+    assert found.seasons["0"][0] == approx(12, rel=1e-3)
+    assert found.change_points == ()

@@ -174,7 +174,7 @@ class _Examination:
         # A pace runs from the middle of the cycle before, so it shows a change half a cycle late.
         delay = int(quantiles(np.diff(starts) / 2, 0.5)[0])
         return [
-            partial(search_in, sizes, moments(sizes)[0], half, 2, 0),
+            partial(search_in, sizes, moments(sizes)[0], half, 3, 0),
             partial(search_in, paces, 1.0, half + lent, 0, delay),
         ]
 

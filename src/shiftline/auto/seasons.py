@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -222,6 +223,8 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
             full = season_at(rest, t, 1 / cycle)
             if dot(full, rest) > dot(curve, rest):
                 frequency, curve = 1 / cycle, full
+        if steps := _whole_cycle(rest, t, frequency):
+            frequency, curve = 1 / steps, season_at(rest, t, 1 / steps)
         found.append(frequency)
         curves.append(curve)
         total += curve
@@ -231,6 +234,22 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
                 total += curves[i] - curve
         power = _spectrum(y - total, t)[0]
     return Seasons(tuple(found), total, cycle, beat)
+
+
+def _whole_cycle(y: Floats, t: Floats, frequency: float) -> int:
+    """The whole number of steps of which `frequency` is an overtone, or 0.
+
+    A season that grows is folded better at a slightly wrong frequency, whose slipping phases follow
+    the growth. A plain sinusoid cannot do that, and so it decides.
+    """
+    span = t[-1] + 1
+    simplest = Fraction(frequency).limit_denominator(math.isqrt(int(span) // 4) + 1)
+    if simplest.numerator < 2 or abs(frequency - simplest) * span > 0.3:
+        return 0
+    exact, fitted = (
+        sum(dot(row, y) ** 2 for row in wave(t, f)) for f in (float(simplest), frequency)
+    )
+    return simplest.denominator if exact > 0.999 * fitted else 0
 
 
 def _throughout(y: Floats, waves: Floats) -> bool:
