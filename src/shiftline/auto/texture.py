@@ -124,7 +124,7 @@ def _paces(phasors: Any) -> Floats:
     """The gain in phase from each cycle to the next.
 
     Noise can carry a faint cycle once around the circle, and that whole turn would pass for a
-    burst of speed. So where nearby cycles agree, each phase is measured from their mean.
+    burst of speed. So if nearby cycles nearly always agree, each phase is measured from their mean.
     """
     plain = np.angle(phasors[1:] * phasors[:-1].conj())
     real, imaginary, sizes = (
@@ -134,4 +134,4 @@ def _paces(phasors: Any) -> Floats:
     mean = real + 1j * imaginary
     steady = np.angle(mean[1:] * mean[:-1].conj()) + np.diff(np.angle(phasors * mean.conj()))
     agree = np.abs(mean) > 0.4 * sizes
-    return np.where(agree[1:] & agree[:-1], steady, plain)
+    return np.where(agree[1:] & agree[:-1] & (agree.mean() > 0.9), steady, plain)
