@@ -101,14 +101,16 @@ def test_the_running_median_follows_a_line_to_its_ends_but_not_a_spike():
 
 
 def test_a_whole_turn_through_two_faint_cycles_is_no_burst_of_speed():
-    t, sizes, phases = np.arange(480.0), np.ones(40), np.zeros(40)
+    t, sizes, phases = np.arange(4800.0), np.ones(400), np.zeros(400)
     sizes[20:22], phases[20:22] = 0.2, [2 * np.pi / 3, 4 * np.pi / 3]
     y = np.repeat(sizes, 12) * np.cos(2 * np.pi * t / 12 - np.repeat(phases, 12))
     assert pulse(y, t + 1e-9, 1 / 12)[2].sum() == pytest.approx(0, abs=1e-6)
 
 
-@pytest.mark.parametrize("gain", [0.1, -0.5, 1.5])
-def test_a_steady_gain_in_phase_is_the_pace(gain):
-    t = np.arange(480.0)
-    y = np.cos(2 * np.pi * t / 12 - gain * (t // 12))
-    assert_allclose(pulse(y, t + 1e-9, 1 / 12)[2], gain, atol=1e-6)
+@pytest.mark.parametrize("gain", [0.03, 0.1, -0.5, 1.5])
+@pytest.mark.parametrize("cycles", [20, 400])
+def test_a_steady_gain_in_phase_is_the_pace(gain, cycles):
+    t = np.arange(12.0 * cycles)
+    gains = np.where(np.arange(cycles) < cycles // 2, 0, gain)
+    y = np.cos(2 * np.pi * t / 12 - np.repeat(gains.cumsum(), 12))
+    assert_allclose(pulse(y, t + 1e-9, 1 / 12)[2], gains[1:], atol=1e-6)

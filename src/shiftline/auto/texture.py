@@ -16,7 +16,7 @@ from shiftline.offline.shape_links import running_mean
 _LOCAL = 24
 _SMOOTH = 0.97
 _STEP_PRICE = 4.0
-_NEARBY = 5  # Cycles on each side.
+_NEARBY = 20  # Cycles on each side.
 
 
 @vector_kernel
@@ -123,15 +123,16 @@ def pulse(y: Floats, t: Floats, frequency: float) -> tuple[Ints, Floats, Floats]
 def _paces(phasors: Any) -> Floats:
     """The gain in phase from each cycle to the next.
 
-    Noise can carry a faint cycle once around the circle, and that whole turn would pass for a
-    burst of speed. So if nearby cycles nearly always agree, each phase is measured from their mean.
+    Among hundreds of cycles, noise carries a faint one once around the circle, and that whole turn
+    would pass for a burst of speed. So if nearby cycles always agree, each phase is measured from
+    their mean.
     """
-    plain = np.angle(phasors[1:] * phasors[:-1].conj())
     real, imaginary, sizes = (
         running_mean(np.ascontiguousarray(part), _NEARBY)
         for part in (phasors.real, phasors.imag, np.abs(phasors))
     )
     mean = real + 1j * imaginary
-    steady = np.angle(mean[1:] * mean[:-1].conj()) + np.diff(np.angle(phasors * mean.conj()))
-    agree = np.abs(mean) > 0.4 * sizes
-    return np.where(agree[1:] & agree[:-1] & (agree.mean() > 0.9), steady, plain)
+    paces: Floats = np.angle(phasors[1:] * phasors[:-1].conj())
+    if len(phasors) >= 10 * _NEARBY and (np.abs(mean) > 0.3 * sizes).all():
+        paces = np.angle(mean[1:] * mean[:-1].conj()) + np.diff(np.angle(phasors * mean.conj()))
+    return paces
