@@ -47,5 +47,8 @@ def _effective_size(split: Floats) -> Floats:
     # Geyer's rule: sum pairs of lags while they are positive, and never let them rise.
     pairs = np.minimum.accumulate(correlation[:, ::2] + correlation[:, 1::2], axis=1)
     time = 2 * np.maximum(pairs, 0).sum(axis=1) - 1
+    # Draws that alternate would otherwise be overrated: the next even lag counts too.
+    ends = (pairs <= 0).argmax(axis=1)
+    time += (ends > 0) * np.maximum(correlation[np.arange(len(ends)), 2 * ends], 0)
     total = chains * length
     return np.asarray(total / np.maximum(time, 1 / np.log10(total)))
