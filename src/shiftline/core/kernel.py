@@ -41,7 +41,7 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
     # Numba names a cache file after its function, and notices edits to that function's file
     # alone. After an upgrade it would go on running the old version of a callee in another file.
     package = function.__module__.removeprefix("shiftline.").partition(".")[0]
-    tag = f"_{_fingerprint('core', package):08x}"
+    tag = f"_{_fingerprint(package):08x}"
     function.__qualname__ = function.__qualname__.removesuffix(tag) + tag
     try:
         return decorator(cache=True, error_model="numpy")(function)
@@ -50,11 +50,10 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
 
 
 @cache
-def _fingerprint(*packages: str) -> int:
-    """A checksum of some packages' compiled code, and of whether its indices are checked."""
-    root = Path(__file__).parents[1]
-    checksum = int(bool(numba.config.BOUNDSCHECK))
-    for path in sorted({path for name in packages for path in (root / name).rglob("*.py")}):
+def _fingerprint(package: str) -> int:
+    """A checksum of a package's compiled code and core's, and of whether indices are checked."""
+    checksum = int(bool(numba.config.BOUNDSCHECK)) if package == "core" else _fingerprint("core")
+    for path in sorted((Path(__file__).parents[1] / package).rglob("*.py")):
         if _HOLDS_KERNELS.search(source := path.read_bytes()):
             checksum = zlib.crc32(source, checksum)
     return checksum
