@@ -8,7 +8,7 @@ from shared import shared_path
 
 import shiftline
 from shiftline.cli.main import main
-from shiftline.plot.changes import plot_changes
+from shiftline.plot.changes import changes_figure
 from shiftline.subspace import SST, PeakDetector
 
 
@@ -154,7 +154,7 @@ def test_bad_plot_path_fails_before_the_work(path, capsys, name, cause):
 def test_plot_of_a_long_signal_keeps_its_spikes():
     values = np.zeros(100_003)
     values[[12_345, 100_001, 500]] = 9, -7, np.nan
-    x, y = plot_changes(values, [50_000]).axes[0].lines[0].get_data()
+    x, y = changes_figure(values, [50_000]).axes[0].lines[0].get_data()
     assert len(x) < 10_000
     assert list(x[y != 0]) == [12_345, 100_001]
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from shiftline import InputError
-from shiftline.core.files import atomic_write, load_archive, save_archive
+from shiftline.core.archives import load_archive, save_archive
+from shiftline.core.files import atomic_write
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path):

@@ -11,7 +11,7 @@ from laws_naive import METHODS, naive_features
 from numpy.testing import assert_allclose, assert_array_equal
 
 from shiftline import InputError
-from shiftline.core.files import load_archive, save_archive
+from shiftline.core.archives import load_archive, save_archive
 from shiftline.laws import ALT, ExtractMethods
 from shiftline.laws.cpu.backend import CpuBackend
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from online_naive import Drift, shifted
 
 from shiftline import Detection, InputError, online
-from shiftline.core.files import unpacking
+from shiftline.core.archives import unpacking
 from shiftline.online import EWMA, LabeledData, NoResetOnlineDetector, OnlineResetDetector
 from shiftline.subspace import MSST, SST
 

@@ -6,8 +6,8 @@ import pytest
 from matplotlib.dates import date2num
 from numpy.testing import assert_allclose
 
-from shiftline.plot.changes import plot_changes
-from shiftline.plot.findings import Mark, plot_findings
+from shiftline.plot.changes import changes_figure
+from shiftline.plot.findings import Mark, findings_figure
 from shiftline.plot.online import trace_figure
 from shiftline.plot.regimes import regimes_figure
 from shiftline.plot.timeline import Timeline
@@ -38,7 +38,7 @@ def test_any_clock_places_the_samples(times, x, label):
 
 def labels_of(indices):
     marks = [Mark("change", i, i, i, ("x",), "level", "level rose from 1 to 2") for i in indices]
-    figure = plot_findings(NOISE, ["x"], marks, [])
+    figure = findings_figure(NOISE, ["x"], marks, [])
     figure.draw_without_rendering()
     return figure.axes[0]
 
@@ -59,7 +59,7 @@ def test_a_crowded_change_is_labelled_with_its_kind():
 
 def test_regimes_are_a_band_and_gaps_are_shaded():
     regimes = [(0, 300, "A"), (300, 600, "B"), (600, 1000, "A")]
-    figure = plot_findings(NOISE, ["x"], [Mark("gap", 10, 9, 50, ("x",), "gap")], regimes)
+    figure = findings_figure(NOISE, ["x"], [Mark("gap", 10, 9, 50, ("x",), "gap")], regimes)
     assert [text.get_text() for text in figure.axes[-1].texts] == ["A", "B", "A"]
     assert [text.get_text() for text in figure.legends[0].texts] == ["missing"]
 
@@ -82,7 +82,7 @@ def test_a_long_trace_is_thinned():
 def test_users_text_is_never_read_as_mathematics():
     text = r"$\nonsense$ and $^^$"
     clock = pd.RangeIndex(len(NOISE), name=text)
-    figure = plot_changes(NOISE, [5], names=[text], times=clock, title=f"{text} " * 9)
+    figure = changes_figure(NOISE, [5], names=[text], times=clock, title=f"{text} " * 9)
     figure.draw_without_rendering()
     assert figure.texts[0].get_window_extent().x1 <= figure.bbox.x1
 
@@ -90,15 +90,15 @@ def test_users_text_is_never_read_as_mathematics():
 def test_an_event_is_ringed_at_its_extreme():
     values = NOISE.copy()
     values[[402, 403], 0] = np.nan, -30
-    figure = plot_findings(values, ["x"], [Mark("event", 400, 400, 420, ("x",), "excursion")], [])
+    figure = findings_figure(values, ["x"], [Mark("event", 400, 400, 420, ("x",), "excursion")], [])
     assert figure.axes[0].lines[1].get_xydata().tolist() == [[403, -30]]
 
 
 @pytest.mark.parametrize(
     "draw",
     [
-        lambda y: plot_findings(y, ["x"], [Mark("event", 400, 400, 400, ("x",), "outlier")], []),
-        lambda y: plot_changes(y, []),
+        lambda y: findings_figure(y, ["x"], [Mark("event", 400, 400, 400, ("x",), "outlier")], []),
+        lambda y: changes_figure(y, []),
         lambda y: trace_figure(np.zeros(len(y)), 5, [], [], y),
         lambda y: regimes_figure(None, y, ["x"], None, np.full((len(y), 2), 0.5), ""),
     ],
@@ -114,25 +114,27 @@ def test_overload_codes_are_named_and_do_not_flatten_the_signal(draw):
 def test_a_lasting_level_a_flat_line_and_a_score_keep_their_whole_range():
     lasting, flat, score = NOISE[:, 0].copy(), np.zeros(1000), NOISE[:, 0].copy()
     lasting[500:550] = flat[500] = score[500] = 9999
-    figure = plot_changes(np.column_stack([lasting, flat]), [], score)
+    figure = changes_figure(np.column_stack([lasting, flat]), [], score)
     assert all(panel.get_ylim()[1] > 9999 for panel in figure.axes)
 
 
 @pytest.mark.parametrize("length", [1000, 100_000])
 def test_no_line_crosses_a_hole_in_the_clock(length):
     times = np.arange(length) + length * (np.arange(length) >= 600)
-    x, _ = plot_changes(np.sin(times), [], times=times).axes[0].lines[0].get_data()
+    x, _ = changes_figure(np.sin(times), [], times=times).axes[0].lines[0].get_data()
     (hole,) = np.flatnonzero(np.isnan(x))
     assert (x[hole - 1], x[hole + 1]) == (599, 600 + length)
 
 
 def test_a_slower_pace_keeps_its_line():
     times = np.cumsum(np.repeat([1, 60], [950, 50]))
-    assert not np.isnan(plot_changes(NOISE, [], times=times).axes[0].lines[0].get_xdata()).any()
+    assert not np.isnan(changes_figure(NOISE, [], times=times).axes[0].lines[0].get_xdata()).any()
 
 
 def test_ticks_seconds_apart_give_the_whole_time():
-    figure = plot_changes(NOISE, [], times=pd.date_range("2024-03-01 09:59:30", None, 1000, "50ms"))
+    figure = changes_figure(
+        NOISE, [], times=pd.date_range("2024-03-01 09:59:30", None, 1000, "50ms")
+    )
     figure.draw_without_rendering()
     ticks = [tick.get_text() for tick in figure.axes[0].get_xticklabels()]
     assert {"09:59:50", "10:00:00", "10:00:10"} <= set(ticks)

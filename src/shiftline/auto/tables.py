@@ -37,7 +37,7 @@ def frame_of(findings: "Findings", part: str) -> pd.DataFrame:
 
 
 def figure_of(findings: "Findings", title: str) -> "Figure":
-    from shiftline.plot.findings import Mark, plot_findings
+    from shiftline.plot.findings import Mark, findings_figure
 
     marks = [
         Mark(style, change.index, *change.interval, (e.column,), e.kind, effect_text(e))
@@ -52,6 +52,6 @@ def figure_of(findings: "Findings", title: str) -> "Figure":
         Mark("gap", g.start, max(g.start - 1, 0), g.stop, g.columns, "gap") for g in findings.gaps
     ]
     regimes = [(segment.start, segment.stop, segment.regime) for segment in findings.segments]
-    return plot_findings(
+    return findings_figure(
         findings.values, findings.columns, marks, regimes, findings.clock, title=title
     )

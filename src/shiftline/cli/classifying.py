@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shiftline.cli.examples import Examples, label_key, read_examples
-from shiftline.cli.terminal import note, print_table, printable
+from shiftline.cli.terminal import note, print_table
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
+from shiftline.core.wording import printable
 from shiftline.data.recording import Recording
 from shiftline.data.writing import write_table
 from shiftline.laws.batch import Batch, label_text

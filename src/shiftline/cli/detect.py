@@ -20,11 +20,13 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shiftline.cli import groups, reporting
+from shiftline.cli import groups, reporting, showing
 from shiftline.cli.picture import picture_path, save_figure
 from shiftline.cli.scoring import add_scoring_arguments, check_examinable_file, long_recording
-from shiftline.cli.source import add_reading_arguments, check_output
+from shiftline.cli.source import add_reading_arguments
+from shiftline.core.checks import checked_alpha
 from shiftline.core.errors import InputError
+from shiftline.core.files import check_output
 from shiftline.core.wording import counted
 
 if TYPE_CHECKING:
@@ -62,8 +64,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from shiftline.cli.answers import Peaks, print_peaks, scoring_options
-    from shiftline.fleet.changes import Automatic, checked_alpha
+    from shiftline.cli.peaks import ChosenPeaks, print_peaks, scoring_options
+    from shiftline.fleet.changes import Automatic
 
     automatic = _is_automatic(args)
     alpha = checked_alpha(0.05 if args.alpha is None else args.alpha)
@@ -71,9 +73,9 @@ def run(args: argparse.Namespace) -> int:
         check_output(picture_path(args.plot), args.file)
     reporting.check_report(args)
 
-    def analysis(sources: Any, _: Any) -> Automatic | Peaks:
-        wordy = sources.count <= groups.MOST_TOLD
-        return Automatic(alpha, wordy) if automatic else Peaks(scoring_options(args))
+    def analysis(sources: Any, _: Any) -> Automatic | ChosenPeaks:
+        wordy = sources.count <= showing.MOST_TOLD
+        return Automatic(alpha, wordy) if automatic else ChosenPeaks(scoring_options(args))
 
     def read(args: argparse.Namespace) -> Any:
         if automatic:
@@ -94,14 +96,14 @@ def run(args: argparse.Namespace) -> int:
             ranking.write(args.output)
         _draw(args, ranking, automatic)
         reporting.report_fleet(args, ranking, _sentence, ("method", "alpha", "window", "step"))
-        groups.show(args, ranking, tell, "changes index time kind")
-        return groups.status(args, ranking)
+        showing.show(args, ranking, tell, "changes index time kind")
+        return showing.status(args, ranking)
 
 
 def _draw(args: argparse.Namespace, ranking: "Ranking", automatic: bool) -> None:
-    from shiftline.cli.answers import peaks_figure
+    from shiftline.cli.peaks import peaks_figure
 
-    for entry, recording, found, path in groups.pictures(ranking, args.plot):
+    for entry, recording, found, path in showing.pictures(ranking, args.plot):
         source = "" if ranking.fleet.sources.file_column in entry.group else Path(args.file).name
         name = ", ".join(filter(None, [source, entry.name]))
         if automatic:

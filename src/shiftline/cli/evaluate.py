@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from shiftline.cli import algorithms, groups, picture, reporting, scenario, source
 from shiftline.cli.terminal import note, print_table
 from shiftline.core.errors import InputError
+from shiftline.core.files import check_output
 from shiftline.core.wording import with_interval
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
     from shiftline.metrics.comparison import Comparison
 
     for name in args.sources if args.plot else ():
-        source.check_output(args.plot, name)
+        check_output(args.plot, name)
     reporting.check_report(args)
     margin = whole("--early", args.early, 0), whole("--max-delay", args.max_delay, 0)
     built = {name: algorithms.build_algorithm(name, args) for name in args.algorithm or _ALGORITHMS}
@@ -133,7 +134,7 @@ def _sources(args: argparse.Namespace, by: list[str]) -> "Sources":
         elif (on_disk or name == "-") and not scenario.is_yaml(name):
             paths.append(name)
         else:
-            source.check_output(args.output or "-", name)
+            check_output(args.output or "-", name)
             specs = scenario.scenarios_of(name, args)
             generator = ScenarioDatasetGenerator(specs, args.seed)
             held += (series for spec in specs for series in generator.generate(spec, args.series))

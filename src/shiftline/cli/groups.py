@@ -1,13 +1,10 @@
-"""Many series in one run: the arguments, notes and output that the commands share for a fleet.
+"""Many series in one run: the arguments and notes that the commands share for a fleet.
 
-A command hands `ranked` an analysis, and shows the `Ranking` that comes back. A lone file is a
-fleet of one, whose series has no name.
+A command hands `ranked` an analysis, and passes the `Ranking` that comes back to `showing`.
+A lone file is a fleet of one, whose series has no name.
 """
 
 import argparse
-import json
-import sys
-import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,8 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shiftline.cli import source
-from shiftline.cli.terminal import note, print_table, printable
+from shiftline.cli.showing import MOST_PICTURES, check_pictures
+from shiftline.cli.terminal import note
 from shiftline.core.errors import InputError
+from shiftline.core.files import check_output
 
 if TYPE_CHECKING:
     from shiftline.data.recording import Recording
@@ -25,9 +24,7 @@ if TYPE_CHECKING:
     from shiftline.fleet.running import Fleet
     from shiftline.fleet.sources import Sources
 
-MOST_TOLD = 20  # A larger fleet prints only the top of its ranking.
 _MOST_NOTES = 10
-_MOST_PICTURES = 100
 
 
 def add_group_arguments(parser: argparse.ArgumentParser, tested: bool = True) -> None:
@@ -121,7 +118,7 @@ def ranked(
     with connected(args.scheduler) as client:
         if is_lone(args):
             for table in tables:
-                source.check_output(table, args.file)
+                check_output(table, args.file)
             recording = read(args)
             sources.add((), [Held({}, len(recording.values), 1, recording)])
             sources.notes.append(recording.note)
@@ -129,8 +126,8 @@ def ranked(
             sources.add_paths([args.file, *args.more])
         plot, report = (getattr(args, name, None) for name in ("plot", "report"))
         if plot and not any(getattr(piece, "split", False) for piece in sources.pieces):
-            _check_pictures(sources.count)
-        keep = bool(plot or report) and sources.count <= _MOST_PICTURES
+            check_pictures(sources.count)
+        keep = bool(plot or report) and sources.count <= MOST_PICTURES
         corrected = not getattr(args, "uncorrected", False)
         with fleet_of(args, sources, client) as fleet:
             ranking = Ranking.of(fleet, analysis_for(sources, client), alpha, corrected, keep)
@@ -156,86 +153,3 @@ def _note_each(
         note(prefix + (f"{name}{more}: {text}" if name else text))
     if len(counts) > _MOST_NOTES:
         note(f"and {len(counts) - _MOST_NOTES:,} more {kind}")
-
-
-def show(
-    args: argparse.Namespace, ranking: "Ranking", tell: Callable[["Entry"], None], columns: str
-) -> None:
-    """Print JSON, or each series through `tell` and the ranking with these further `columns`."""
-    if "-" in ranking.fleet.sources.outputs:
-        return
-    if args.json:
-        return _print_json(ranking)
-    if not ranking.by:
-        return tell(ranking.entries[0])
-    if ranking.fleet.sources.count <= MOST_TOLD >= len(ranking.entries):
-        for entry in (entry for entry in ranking.entries if not entry.error):
-            print(f"== {printable(entry.name)} ==")
-            tell(entry)
-            print()
-    print(ranking.headline)
-    table = ranking.table(MOST_TOLD)
-    evidence = ["statistic"] if table["p_value"].isna().all() else ["p_value", "q_value"]
-    table["flagged"] = table["flagged"].map({True: "yes", False: "no"})
-    names = ["rank", *table.columns[: len(ranking.by)], "flagged", *evidence, *columns.split()]
-    table = table[[name for name in names if name in table]].dropna(axis="columns", how="all")
-    cells = table.astype(object).where(table.notna(), "-").to_numpy()
-    print_table(
-        list(table.columns), ([f"{c:.3g}" if isinstance(c, float) else c for c in r] for r in cells)
-    )
-    if (rest := len(ranking.ranked) - len(table)) > 0:
-        option = "--ranking" if hasattr(args, "ranking") else "--output"
-        print(f"and {rest:,} more; {getattr(args, option[2:]) or option} has them all")
-
-
-def _print_json(ranking: "Ranking") -> None:
-    """The one series' object, or every series' in a list, of which one is in memory at a time."""
-    if not ranking.by:
-        return print(json.dumps(ranking.found(ranking.entries[0]), indent=2))
-    about = {
-        "by": ranking.by,
-        "corrected": ranking.corrected,
-        "failed": [{"group": entry.group, "error": entry.error} for entry in ranking.failed],
-        "note": "; ".join(ranking.fleet.sources.notes),
-    }
-    before = json.dumps(about, indent=2).removesuffix("\n}") + ',\n  "groups": [\n'
-    for entry in (entry for entry in ranking.entries if not entry.error):
-        verdict = {"rank": entry.rank, "flagged": entry.flagged, "q_value": entry.q_value}
-        part = json.dumps({"group": entry.group, **verdict, **ranking.found(entry)}, indent=2)
-        sys.stdout.write(before + textwrap.indent(part, "    "))
-        before = ",\n"
-    print("\n  ]\n}")
-
-
-def pictures(ranking: "Ranking", path: str | None) -> Iterator[tuple["Entry", Any, Any, str]]:
-    """Each series with its data, its result, and `path` with its name before the suffix."""
-    if path is None:
-        return
-    entries, whole, taken = [e for e in ranking.entries if not e.error], Path(path), set()
-    _check_pictures(len(entries))
-    files = ranking.fleet.sources.file_column
-    for entry, (data, live) in zip(entries, ranking.live(entries), strict=True):
-        cells = "-".join(Path(v).stem if k == files else v for k, v in entry.group.items())
-        stem = tag = "".join(c if c.isalnum() or c in "-." else "_" for c in cells)[:50]
-        copy = 1
-        while tag.casefold() in taken:  # Some file systems ignore letter case.
-            tag = f"{stem}-{(copy := copy + 1)}"
-        taken.add(tag.casefold())
-        yield entry, data, live, str(whole.with_stem(f"{whole.stem}-{tag}")) if ranking.by else path
-
-
-def _check_pictures(count: int) -> None:
-    if count > _MOST_PICTURES:
-        raise InputError(
-            f"--plot draws a file for each group, up to {_MOST_PICTURES}, and there are "
-            f"{count:,}; use --report instead"
-        )
-
-
-def status(
-    args: argparse.Namespace, ranking: "Ranking", changed: Callable[["Entry"], bool] = bool
-) -> int:
-    """2 if a series failed, else 1 if a flagged one `changed` under `--fail-on-change`, else 0."""
-    if ranking.failed:
-        return 2
-    return int(getattr(args, "fail_on_change", False) and any(map(changed, ranking.flagged)))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shiftline.core.errors import InputError
+from shiftline.core.files import atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,8 +28,6 @@ def picture_path(path: str) -> str:
 
 def save_figure(figure: "Figure", path: str) -> None:
     """Write `figure` atomically, in the format that the suffix of `path` names."""
-    from shiftline.core.files import atomic_write
-
     suffix = Path(picture_path(path)).suffix.lower()
     with atomic_write(path) as file:
         figure.savefig(file, format=suffix[1:], metadata=_METADATA[suffix])

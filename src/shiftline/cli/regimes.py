@@ -15,10 +15,10 @@ examples:
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from shiftline.cli import groups, reporting
+from shiftline.cli import groups, reporting, showing
 from shiftline.cli.picture import picture_path, save_figure
 from shiftline.cli.source import add_reading_arguments, check_output
-from shiftline.cli.terminal import printable
+from shiftline.core.wording import printable
 
 if TYPE_CHECKING:
     from shiftline.fleet.analysis import Entry
@@ -86,10 +86,10 @@ def run(args: argparse.Namespace) -> int:
         # Files come first, so that a closed pipe cannot cost them.
         if args.ranking:
             ranking.write(args.ranking)
-        for _, _, (result, *_), path in groups.pictures(ranking, args.plot):
+        for _, _, (result, *_), path in showing.pictures(ranking, args.plot):
             save_figure(result.plot(), path)
         reporting.report_fleet(args, ranking, lambda found: f"The answer is {found['answer']}.")
         if args.output:
             write_samples(state_tables, ranking, args.output)
-        groups.show(args, ranking, tell, "answer mechanisms episodes")
-        return groups.status(args, ranking, lambda entry: ranking.found(entry)["answer"] == "yes")
+        showing.show(args, ranking, tell, "answer mechanisms episodes")
+        return showing.status(args, ranking, lambda entry: ranking.found(entry)["answer"] == "yes")

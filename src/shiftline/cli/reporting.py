@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shiftline.cli.groups import MOST_TOLD
-from shiftline.cli.source import check_output
+from shiftline.cli.showing import MOST_TOLD
 from shiftline.core.errors import InputError
+from shiftline.core.files import check_output
 
 if TYPE_CHECKING:
     from shiftline.fleet.ranking import Ranking

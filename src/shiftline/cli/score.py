@@ -16,7 +16,7 @@ examples:
 
 import argparse
 
-from shiftline.cli import groups
+from shiftline.cli import groups, showing
 from shiftline.cli.scoring import add_scoring_arguments, long_recording, scorer_for
 from shiftline.cli.source import add_reading_arguments, check_output
 from shiftline.cli.terminal import note
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from shiftline.cli.answers import ChosenScores, scoring_options
+    from shiftline.cli.peaks import ChosenScores, scoring_options
     from shiftline.fleet.samples import write_samples
     from shiftline.fleet.scores import score_tables
 
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     analysis = ChosenScores(scoring_options(args))
     with groups.ranked(args, lambda *_: analysis) as ranking:
         write_samples(score_tables, ranking, args.output)
-        return groups.status(args, ranking)
+        return showing.status(args, ranking)
 
 
 def _score_lone(args: argparse.Namespace) -> int:

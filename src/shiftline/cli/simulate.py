@@ -9,8 +9,9 @@ row of each new segment.
 
 import argparse
 
-from shiftline.cli import scenario, source
+from shiftline.cli import scenario
 from shiftline.core.errors import InputError
+from shiftline.core.files import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from shiftline.scenarios import GenericSeriesGenerator
 
     if args.output:
-        source.check_output(args.output, args.source)
+        check_output(args.output, args.source)
     first, *others = specs = scenario.scenarios_of(args.source, args)
     if others:
         names = ", ".join(str(spec.name) for spec in specs)

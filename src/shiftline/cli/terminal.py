@@ -3,10 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-
-def printable(text: object) -> str:
-    """`text` on one line, with control characters spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+from shiftline.core.wording import printable
 
 
 def note(message: str) -> None:

@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+from shiftline.core.archives import load_archive, save_archive, unpacking
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
-from shiftline.core.files import load_archive, save_archive, unpacking
 from shiftline.data.following import Bookmark
 from shiftline.data.rows import RowFormat
 from shiftline.online import OnlineResetDetector

@@ -40,6 +40,13 @@ def positive(name: str, value: object) -> float:
     return number
 
 
+def checked_alpha(alpha: object) -> float:
+    """The accepted chance of a false alarm, above 0 and at most 1."""
+    if (number := positive("alpha", alpha)) > 1:
+        raise InputError(f"alpha is a chance, so at most 1, not {alpha!r}; 0.05 is usual")
+    return number
+
+
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
     """`value` as one of the strings in `choices`."""
     if not isinstance(value, str) or value not in choices:

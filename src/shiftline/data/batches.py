@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core import chunks
+from shiftline.core.archives import array_shape
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, array_shape
+from shiftline.core.files import FilePath
 from shiftline.data.formats import array_cells, cells_of, scan_parquet
 from shiftline.data.table import distinct_names
 

@@ -18,8 +18,9 @@ import charset_normalizer
 import pandas as pd
 from numpy.typing import NDArray
 
+from shiftline.core.archives import array_shape, read_array
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, array_shape, read_array
+from shiftline.core.files import FilePath
 from shiftline.data.delimited import read_delimited
 from shiftline.data.table import (
     MOST_COLUMNS,

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from shiftline.core.checks import positive
 from shiftline.core.chunks import picked
 from shiftline.core.errors import InputError
 from shiftline.data.instants import rows_at
@@ -120,12 +119,6 @@ class AnyDetector(ChangeAnalysis):
             bool(changes),
             live=detection,
         )
-
-
-def checked_alpha(alpha: float) -> float:
-    if positive("alpha", alpha) > 1:
-        raise InputError(f"alpha is a chance, so at most 1, not {alpha!r}; 0.05 is usual")
-    return float(alpha)
 
 
 def own_values(recording: Recording) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from shiftline.core.checks import checked_alpha
 from shiftline.core.containers import is_a
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
@@ -13,7 +14,7 @@ from shiftline.core.pools import sendable
 from shiftline.core.wording import counted
 from shiftline.data.table import Hints
 from shiftline.fleet.analysis import Entry
-from shiftline.fleet.changes import AnyDetector, Automatic, changes_table, checked_alpha
+from shiftline.fleet.changes import AnyDetector, Automatic, changes_table
 from shiftline.fleet.paths import check_table
 from shiftline.fleet.pieces import Reading
 from shiftline.fleet.ranking import Ranking

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from shiftline.core.archives import load_archive, save_archive, unpacking
 from shiftline.core.checks import one_of
 from shiftline.core.containers import is_tensor
 from shiftline.core.device import load_torch
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, load_archive, save_archive, unpacking
+from shiftline.core.files import FilePath
 from shiftline.laws.backend import backend_for, to_host
 from shiftline.laws.batch import Batch, first_series, like, read_batch, read_labels
 from shiftline.laws.features import feature_names, transform

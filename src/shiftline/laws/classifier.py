@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from shiftline.core.archives import load_archive, save_archive, unpacking
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, load_archive, save_archive, unpacking
+from shiftline.core.files import FilePath
 from shiftline.core.parallel import parallel_map, progress
 from shiftline.core.types import Floats, Ints, Singles
 from shiftline.laws.backend import backend_for, spans

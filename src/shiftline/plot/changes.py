@@ -10,7 +10,7 @@ from shiftline.plot.figure import CHANGE, INK, add_legend
 from shiftline.plot.timeline import MOST_PANELS, Timeline
 
 
-def plot_changes(
+def changes_figure(
     values: NDArray[Any],
     change_points: Sequence[int],
     scores: NDArray[Any] | None = None,

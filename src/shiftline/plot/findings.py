@@ -42,7 +42,7 @@ class Mark(NamedTuple):
     text: str = ""
 
 
-def plot_findings(
+def findings_figure(
     values: NDArray[Any],
     names: Sequence[str],
     marks: Sequence[Mark],

@@ -13,7 +13,7 @@ from shiftline.plot.timeline import Timeline
 _MOST_SIGNALS = 3
 
 
-def plot_scales(
+def scales_figure(
     values: NDArray[Any],
     scales: Mapping[int, NDArray[Any]],
     chosen: int | None,

@@ -126,9 +126,9 @@ class Tuning(Result):
 
     def plot(self) -> "Figure":
         """The signals, and under them the scores across scales."""
-        from shiftline.plot.scales import plot_scales
+        from shiftline.plot.scales import scales_figure
 
-        return plot_scales(
+        return scales_figure(
             self.values,
             self.scales(),
             self.scorer.window_length,

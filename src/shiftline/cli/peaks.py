@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from shiftline.cli.scoring import scorer_for, threshold_for
 from shiftline.cli.terminal import print_table
+from shiftline.core.wording import counted
 from shiftline.data.instants import rows_at
 from shiftline.data.recording import Recording
 from shiftline.fleet.analysis import Outcome
@@ -38,7 +39,7 @@ class ChosenScores(Scores):
 
 
 @dataclass(frozen=True)
-class Peaks(AnyDetector):
+class ChosenPeaks(AnyDetector):
     """The peaks of a subspace score, by the `scoring_options` in `detector`."""
 
     def __call__(self, data: Recording, group: Group) -> Outcome:
@@ -52,7 +53,7 @@ class Peaks(AnyDetector):
         outcome, points = self.outcome(peaks, data), peaks.change_points
         outcome.remarks = unscored(peaks.scores)
         outcome.found |= settings_of(scorer) | {"note": data.note}
-        count = {0: "No change found", 1: "1 change"}.get(len(points), f"{len(points)} changes")
+        count = counted(len(points), "change") if points else "No change found"
         outcome.extra["headline"] = f"{count} ({describe(scorer)})"
         if data.time_column is not None:
             outcome.extra["times"] = list(
@@ -73,9 +74,9 @@ def print_peaks(outcome: Outcome) -> None:
 
 
 def peaks_figure(recording: Recording, peaks: Any, title: str) -> "Figure":
-    from shiftline.plot.changes import plot_changes
+    from shiftline.plot.changes import changes_figure
 
-    return plot_changes(
+    return changes_figure(
         recording.values,
         peaks.change_points,
         scores=peaks.scores,
