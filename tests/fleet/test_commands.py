@@ -42,6 +42,19 @@ def test_the_table_has_every_file_and_the_terminal_the_top(run, tmp_path):
     assert (status, list(pd.read_csv(io.StringIO(out))["file"])) == (1, ["s2.csv", "'=cmd.csv"])
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "s0.csv --alpha .01 s1.csv s2.csv",
+        "--json s0.csv s1.csv --alpha .01 s2.csv",
+        "s0.csv --json s1.csv --alpha .01 -- s2.csv",
+    ],
+)
+def test_options_may_stand_between_files(run, tmp_path, line):
+    write_files(tmp_path, sensors(3))
+    assert run(f"detect --json {line}") == run("detect s0.csv s1.csv s2.csv --alpha .01 --json")
+
+
 def test_json_text_and_status_agree_with_the_flag(run):
     series = sensors(20)
     del series["s2"], series["s7"]

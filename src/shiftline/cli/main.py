@@ -54,11 +54,25 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Options may stand between files. `parse_intermixed_args` would refuse subcommands."""
+    parser = build_parser()
+    args, rest = parser.parse_known_args(argv)
+    files = next((name for name in ("more", "sources") if name in args), None)
+    end = rest.index("--") if "--" in rest else len(rest)
+    options = [word for word in rest[:end] if word.startswith("-") and word != "-"]
+    if unknown := options if files else rest:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if files:
+        setattr(args, files, [*getattr(args, files), *rest[:end], *rest[end + 1 :]])
+    return args
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit its encoding.
     try:
-        args = build_parser().parse_args(argv)
+        args = _parsed(argv)
         args.typed = sys.argv[1:] if argv is None else argv  # A report says how to repeat it.
         status: int = args.run(args)
         sys.stdout.flush()
