@@ -69,6 +69,11 @@ def test_before_and_after_are_the_segments_figures(report):
     assert [side["means"] for side in page.outline()["sides"]] == [[1, 5], [5, 9]]
 
 
+def test_gaps_come_after_the_close_ups(report):
+    text = report(shiftline.detect(np.where(np.arange(400) // 10 == 5, np.nan, STEP))).text
+    assert text.index("Changes") < text.index("Before and after") < text.index("Gaps")
+
+
 def test_signals_with_findings_are_among_those_drawn(report):
     values = noise(400, 15)
     values[200:, 14] += 8

@@ -113,7 +113,7 @@ def run(args: argparse.Namespace) -> int:
     picked = "; each threshold is the best on these same series" if thresholds and changes else ""
     note(f"{changes:,} changes in {count:,} series, due within {margin[1]} rows{picked}")
     if args.output != "-":
-        _print_best(result.table, ["detector", *filter(None, [apart])], bool(changes))
+        _print_best(result.table, bool(changes))
     return 0 if count == len(result.entries) else 2
 
 
@@ -168,14 +168,12 @@ def _with_failures(result: "Compared") -> Any:
 
 def _example(fleet: "Fleet", result: "Compared") -> list[Any]:
     """The series on which a report shows the best detector at work."""
-    best = _best_first(result.table).iloc[0].get("series")
+    from shiftline.metrics.comparison import best_rows
+
+    best = best_rows(result.table).iloc[0].get("series")
     done = (entry for entry in result.entries if not entry.error)
     entry = max(done, key=lambda entry: (", ".join(entry.group.values()) == best, entry.changed))
     return [series for _, series in fleet.live([entry], result.analysis)]
-
-
-def _best_first(table: Any) -> Any:
-    return table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
 
 
 def _detector(algorithm: Any, args: argparse.Namespace, channels: set[int]) -> Any:
@@ -192,11 +190,13 @@ def _detector(algorithm: Any, args: argparse.Namespace, channels: set[int]) -> A
     return detector
 
 
-def _print_best(table: Any, keys: list[str], has_changes: bool) -> None:
+def _print_best(table: Any, has_changes: bool) -> None:
     """Without changes no threshold is best, so each one's run length is shown."""
-    digits = {"run_length": 0}
+    from shiftline.metrics.comparison import best_rows, curve_keys
+
+    keys, digits = curve_keys(table), {"run_length": 0}
     if has_changes:
-        table = _best_first(table).drop_duplicates(keys)
+        table = best_rows(table)
         digits = {"f1": 2, "precision": 2, "recall": 2, "delay": 1, "run_length": 0, "auc": 2}
     print_table(
         [*keys, "threshold", *digits],

@@ -131,7 +131,7 @@ def plot_comparison(table: pd.DataFrame) -> "Figure":
     """Precision against recall, and delay against run length, from the `table` of `compare`."""
     from shiftline.plot.comparison import comparison_figure
 
-    keys = [key for key in ("detector", "series", "transition") if key in table]
+    keys = curve_keys(table)
     parts = table.groupby(keys, sort=False) if keys else [(("detector",), table)]
     return comparison_figure(
         {
@@ -139,6 +139,17 @@ def plot_comparison(table: pd.DataFrame) -> "Figure":
             for names, part in parts
         }
     )
+
+
+def curve_keys(table: pd.DataFrame) -> list[str]:
+    """The columns that name a curve: the rows of one detector at its several thresholds."""
+    return [key for key in ("detector", "series", "transition") if key in table]
+
+
+def best_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Each curve at its best threshold, best first: by F1, and then by delay."""
+    ranked = table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
+    return ranked.drop_duplicates(curve_keys(table))
 
 
 def named_detectors(detectors: Any) -> dict[str, Any]:

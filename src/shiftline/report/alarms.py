@@ -19,7 +19,7 @@ def with_example(
     source = Source(series.data.reshape(len(series), -1), series.feature_names, series.clock)
     detection, points = detector.detect(series.data), series.change_points
     alarms = detection.change_points
-    marks, table, comparisons = tell_changes(source, points, None, most)
+    marks, table, close_ups = tell_changes(source, points, None, most)
     ends = [*points[1:], len(series)]
     rows = [
         Row([*row.cells, _wait(alarms, at, end)], row.link)
@@ -37,7 +37,7 @@ def with_example(
         sentences=[*section.sentences, sentence],
         timeline=Timeline(source, marks, scores=scores),
         tables=[*section.tables, table],
-        comparisons=comparisons,
+        close_ups=close_ups,
     )
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.types import Floats
-from shiftline.report.comparisons import plausible
-from shiftline.report.parts import Comparison, Mark, Section, Timeline
+from shiftline.report.closeups import plausible
+from shiftline.report.parts import CloseUp, Mark, Section, Timeline
 from shiftline.report.thinning import kept, packed, stride
 from shiftline.report.wording import clipped, plotly_text
 
@@ -21,7 +21,7 @@ class Charts:
         self._section, self._most_marks = section, most_marks
         self._panels: list[tuple[str, Floats]] = []
         self._places: dict[str, int] = {}
-        links = [row.link for table in section.tables for row in table.rows]
+        links = [row.link for table in (*section.tables, *section.appendix) for row in table.rows]
         self._listed = [link for link in links if isinstance(link, Mark)]
         self.marks: dict[Mark, int] = {}
         if (timeline := section.timeline) is not None:
@@ -59,7 +59,7 @@ class Charts:
             "signals": len(self._places),
             "marks": [self._mark(mark, x) for mark in self.marks],
             "regimes": [[float(x[start]), plotly_text(name)] for start, name in regimes],
-            "sides": [_sides(timeline, comparison) for comparison in section.comparisons],
+            "sides": [_sides(timeline, close_up) for close_up in section.close_ups],
         }
 
     def points(self, budget: int) -> list[str]:
@@ -103,13 +103,13 @@ def _shown_columns(timeline: Timeline) -> list[int]:
     return sorted(list(dict.fromkeys([*leading, *others, *range(len(names))]))[:MOST_SIGNALS])
 
 
-def _sides(timeline: Timeline, comparison: Comparison) -> dict[str, Any]:
-    source, at = timeline.source, comparison.mark.at
-    x, y = source.axis[0], source.values[:, comparison.column]
-    sides = [slice(comparison.start, at), slice(at, comparison.stop)]
+def _sides(timeline: Timeline, close_up: CloseUp) -> dict[str, Any]:
+    source, at = timeline.source, close_up.mark.at
+    x, y = source.axis[0], source.values[:, close_up.column]
+    sides = [slice(close_up.start, at), slice(at, close_up.stop)]
     known = [part[~np.isnan(part)] for part in (plausible(y[side]) for side in sides)]
     return {
-        "name": plotly_text(clipped(source.names[comparison.column], 30)),
+        "name": plotly_text(clipped(source.names[close_up.column], 30)),
         "points": [packed(x[side], y[side], kept(y[side], _SIDE_POINTS)) for side in sides],
         "means": [float(values.mean()) if len(values) else None for values in known],
     }

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.wording import counted, with_interval
-from shiftline.metrics.comparison import labelled_series, named_detectors
+from shiftline.metrics.comparison import best_rows, curve_keys, labelled_series, named_detectors
 from shiftline.metrics.entrants import threshold_builder
 from shiftline.report.alarms import with_example
 from shiftline.report.parts import Figure, Row, Section, Story, Table
@@ -30,14 +30,13 @@ _MEASURES = {
 
 def detectors_story(dataset: Any, table: pd.DataFrame, detectors: Any = None) -> Story:
     """With the `dataset` and the `detectors` that `compare` took, the best is shown at work."""
-    keys = [key for key in ("detector", "series", "transition") if key in table]
+    keys = curve_keys(table)
     names = table[keys].astype(str)
     if "series" in keys:
         short = names["series"].map(without_folders)
         names["series"] = short if short.nunique() == names["series"].nunique() else names["series"]
     table = table.assign(curve=names.agg(", ".join, axis="columns"))
-    ranked = table.sort_values(["f1", "delay"], ascending=[False, True], kind="stable")
-    best = ranked.drop_duplicates("curve")
+    best = best_rows(table)
     top = best.iloc[0]
     if not (table["tp"] + table["fn"]).any():
         headline = "The series hold no changes, so only false alarms can be compared."

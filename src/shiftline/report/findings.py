@@ -3,10 +3,10 @@
 from typing import Any
 
 from shiftline.auto import Change, Event, Findings, Gap
-from shiftline.auto.summary import apart, effect_text
-from shiftline.core.wording import chance, counted
-from shiftline.report.comparisons import REACH, compare_sides
-from shiftline.report.parts import Comparison, Mark, Row, Section, Story, Table, Timeline
+from shiftline.auto.summary import effect_text
+from shiftline.core.wording import apart, chance, counted
+from shiftline.report.closeups import REACH, close_up_of
+from shiftline.report.parts import CloseUp, Mark, Row, Section, Story, Table, Timeline
 from shiftline.report.source import Source
 from shiftline.report.wording import clipped, joined, left_out
 
@@ -54,6 +54,8 @@ def _section(findings: Findings, source: Source, most: int) -> Section:
             [Row([events[e].text, *source.place(e.start), _event(e)], events[e]) for e in passing],
             left_out(most, len(events), "largest"),
         ),
+    ]
+    appendix = [
         Table(
             "Possible drift",
             told,
@@ -72,8 +74,9 @@ def _section(findings: Findings, source: Source, most: int) -> Section:
         _sentences(findings, source, largest[:_TOLD]),
         Timeline(source, marks, list(labels.items()) if changes else ()),
         tables=tables,
-        comparisons=[_comparison(findings, source, c, changes[c]) for c in listed],
+        close_ups=[_close_up(findings, source, c, changes[c]) for c in listed],
         settings={"alpha": findings.alpha},
+        appendix=appendix,
     )
 
 
@@ -124,13 +127,13 @@ def _cells(source: Source, change: Change, mark: Mark) -> list[str]:
     return [mark.text, *source.place(mark.at), what, within, chance(change.p_value)]
 
 
-def _comparison(findings: Findings, source: Source, change: Change, mark: Mark) -> Comparison:
+def _close_up(findings: Findings, source: Source, change: Change, mark: Mark) -> CloseUp:
     reach = REACH
     if change.kind == "slope":
         reach = len(source.values)
     elif change.measure.startswith("period"):
         reach = max(reach, round(_CYCLES_SHOWN * max(change.before, change.after)))
-    return compare_sides(source, mark, findings.change_points, _effects(change, 4), reach)
+    return close_up_of(source, mark, findings.change_points, _effects(change, 4), reach)
 
 
 def _event(event: Event) -> str:

@@ -52,7 +52,7 @@ class Timeline:
     scores: dict[str, Floats] = field(default_factory=dict)
 
 
-class Comparison(NamedTuple):
+class CloseUp(NamedTuple):
     """One change up close: samples `start` to `stop` of one column, and both sides in figures."""
 
     mark: Mark
@@ -74,14 +74,15 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """All that is told of one result, in the page's order."""
+    """All that is told of one result, in the page's order. The `appendix` matters least."""
 
     sentences: Sequence[str]
     timeline: Timeline | None = None
     figures: Sequence[Figure] = ()
     tables: Sequence[Table] = ()
-    comparisons: Sequence[Comparison] = ()
+    close_ups: Sequence[CloseUp] = ()
     settings: dict[str, Any] = field(default_factory=dict)
+    appendix: Sequence[Table] = ()
 
 
 class Story(NamedTuple):

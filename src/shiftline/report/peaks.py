@@ -7,8 +7,8 @@ import numpy as np
 from shiftline.core.detection import Detection
 from shiftline.core.types import Floats
 from shiftline.core.wording import counted
-from shiftline.report.comparisons import compare_sides
-from shiftline.report.parts import Comparison, Mark, Row, Section, Story, Table, Timeline
+from shiftline.report.closeups import close_up_of
+from shiftline.report.parts import CloseUp, Mark, Row, Section, Story, Table, Timeline
 from shiftline.report.source import Source
 from shiftline.report.wording import joined, left_out
 
@@ -18,7 +18,7 @@ def detection_story(detection: Detection, source: Source) -> Story:
     headline = f"{counted(len(points), 'change')} found." if points else "No change was found."
 
     def section(most: int) -> Section:
-        marks, table, comparisons = tell_changes(source, points, scores, most)
+        marks, table, close_ups = tell_changes(source, points, scores, most)
         sentences = [where(source, points)] if points else []
         if points and detection.p_values is None:
             sentences.append("This detector gives no significance and no intervals for them.")
@@ -26,7 +26,7 @@ def detection_story(detection: Detection, source: Source) -> Story:
             sentences.append(f"Missing values leave {counted(int(hidden), 'sample')} unexamined.")
         panels = {} if scores is None else {"change score": scores}
         timeline = Timeline(source, marks, scores=panels)
-        return Section([*sentences, source.extent()], timeline, (), [table], comparisons)
+        return Section([*sentences, source.extent()], timeline, (), [table], close_ups)
 
     return Story(headline, bool(points), detection.statistic, section)
 
@@ -38,8 +38,8 @@ def where(source: Source, points: Sequence[int]) -> str:
 
 def tell_changes(
     source: Source, points: Sequence[int], scores: Floats | None, most: int
-) -> tuple[list[Mark], Table, list[Comparison]]:
-    """Marks with the highest scores first, and a table and comparisons of the first `most`."""
+) -> tuple[list[Mark], Table, list[CloseUp]]:
+    """Marks with the highest scores first, and a table and close-ups of the first `most`."""
     marks = [Mark("change", at, at, at, text=str(n)) for n, at in enumerate(points, 1)]
     if scores is not None:
         marks.sort(key=lambda mark: -scores[mark.at])
@@ -51,4 +51,4 @@ def tell_changes(
         [Row([m.text, *source.place(m.at), *s], m) for m, s in zip(listed, scored, strict=True)],
         left_out(most, len(marks), "first" if scores is None else "highest"),
     )
-    return marks, table, [compare_sides(source, mark, points) for mark in listed]
+    return marks, table, [close_up_of(source, mark, points) for mark in listed]

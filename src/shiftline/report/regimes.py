@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from shiftline.auto.summary import apart
 from shiftline.core.types import Floats, Ints
-from shiftline.core.wording import counted
+from shiftline.core.wording import apart, counted
 from shiftline.evidence import CalibrationReport, CertifyResult
 from shiftline.latent.answers import answers
 from shiftline.latent.result import LatentResult
-from shiftline.report.comparisons import compare_sides
+from shiftline.report.closeups import close_up_of
 from shiftline.report.parts import Mark, Row, Section, Story, Table, Timeline
 from shiftline.report.source import Source
 from shiftline.report.wording import clipped, joined, left_out
@@ -98,8 +97,8 @@ def _switching(result: LatentResult, source: Source, checks: list[str], most: in
         sentences,
         Timeline(source, marks, list(zip(starts, map(str, states), strict=True)), panels),
         tables=[switches, _effects(effects, most)],
-        comparisons=[
-            compare_sides(source, mark, starts[1:], [move])
+        close_ups=[
+            close_up_of(source, mark, starts[1:], [move])
             for mark, move in zip(marks, moves, strict=False)
         ],
         settings=_settings(result),

@@ -34,7 +34,7 @@ def _section(tuning: Tuning, source: Source, most: int) -> Section:
         f"{counted(len(tuning.trials), 'setting')} were tried. {judged}",
         source.extent(),
     ]
-    marks, changes, comparisons = tell_changes(source, points, None, most)
+    marks, changes, close_ups = tell_changes(source, points, None, most)
     marks += [Mark("label", at, at, at) for at in tuning.labels or () if at < len(source.values)]
     panels = {
         f"score at window {window}" + ", chosen" * (window == scorer.window_length): scores
@@ -44,7 +44,7 @@ def _section(tuning: Tuning, source: Source, most: int) -> Section:
     timeline = Timeline(source, marks, scores=panels)
     saved = tuning.configuration
     settings = {"scorer": saved["scorer"], **saved["settings"], "threshold": saved["threshold"]}
-    return Section(sentences, timeline, [figure], [trials, changes], comparisons, settings)
+    return Section(sentences, timeline, [figure], [trials, changes], close_ups, settings)
 
 
 def _trials(tuning: Tuning, merit: str) -> tuple[Figure, Table]:

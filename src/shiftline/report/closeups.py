@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from shiftline.auto.summary import apart
 from shiftline.core.types import Floats
+from shiftline.core.wording import apart
 from shiftline.plot.legibility import off_scale
-from shiftline.report.parts import Comparison, Mark, Row, Table
+from shiftline.report.parts import CloseUp, Mark, Row, Table
 from shiftline.report.source import Source
 from shiftline.report.wording import clipped
 
@@ -17,13 +17,13 @@ REACH = 120
 _MOST_COLUMNS = 4
 
 
-def compare_sides(
+def close_up_of(
     source: Source,
     mark: Mark,
     changes: Sequence[int],
     sentences: Sequence[str] = (),
     reach: int = REACH,
-) -> Comparison:
+) -> CloseUp:
     """The segments on either side of `mark`, of which at least `reach` samples each are drawn.
 
     The signals are the mark's columns, or else those whose mean or spread moved most.
@@ -51,7 +51,7 @@ def compare_sides(
     ]
     rows.append(Row(["Samples", f"{len(before):,}", f"{len(after):,}"]))
     reach = max(reach, 3 * (mark.high - mark.low))
-    return Comparison(
+    return CloseUp(
         mark,
         f"{mark.text}. {source.when(mark.at)}",
         sentences,
