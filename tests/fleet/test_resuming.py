@@ -1,14 +1,18 @@
 """The journal: what is done again, and what is not."""
 
 import os
+import shutil
 import sqlite3
+import warnings
 from contextlib import closing
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from fleet_cases import Jump, long_frame, sensors, timed, write_files, write_parquet
 
 from shiftline import Detection, InputError, fleet
+from shiftline.fleet.journal import FORMAT, Journal
 from shiftline.fleet.running import Fleet
 
 
@@ -46,12 +50,50 @@ def test_only_changed_new_and_failed_files_are_done_again(folder, output):
     assert resumed == output.with_name("fresh.csv").read_bytes()
 
 
-@pytest.mark.parametrize("other", [{"alpha": 0.01}, {"time": "none"}, {"columns": "value"}, {}])
-def test_other_settings_or_another_version_start_afresh(folder, output, other, monkeypatch):
+@pytest.mark.parametrize("other", [{"alpha": 0.01}, {"time": "none"}, {"columns": "value"}])
+def test_other_settings_start_afresh(folder, output, other):
     fleet.detect(folder, output=output)
-    if not other:
-        monkeypatch.setattr("shiftline.fleet.running.__version__", "99")
     assert [fleet.detect(folder, output=output, **other).resumed for _ in "12"] == [0, 4]
+
+
+def test_another_versions_work_is_told_of_and_kept_until_it_is_replaced(output, monkeypatch):
+    def run(version):
+        monkeypatch.setattr("shiftline.fleet.running.__version__", version)
+        return fleet.detect(
+            sensors(4), detector=Jump(output.with_name("log")), output=output
+        ).resumed
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    run("7.0")
+    with monkeypatch.context() as patch:
+        patch.setattr("shiftline.fleet.ranking.Ranking.write", interrupt)
+        with pytest.raises(KeyboardInterrupt), pytest.warns(match="repeat it with 7.0"):
+            run("8.0")
+    with pytest.warns(match="work of shiftline 8.0") as told:
+        assert run("7.0") == 4
+    assert told[0].filename == __file__
+    with pytest.warns(match="work of shiftline 7.0"):
+        assert run("8.0") == 0
+    with warnings.catch_warnings(action="error"):
+        assert run("8.0") == 4
+
+
+@pytest.mark.parametrize("written", range(1, FORMAT + 1))
+def test_a_journal_of_each_format_opens_whole(tmp_path, written):
+    """Each fixture is of `fleet.detect(sensors(4), detector=Jump(...), output=...)`."""
+    path = shutil.copy(Path(__file__).parents[1] / f"fixtures/fleet-v{written}.journal", tmp_path)
+    with closing(sqlite3.connect(path)) as db:
+        stamps = [stamp for (stamp,) in db.execute("SELECT stamp FROM series")]
+    for _ in "12":
+        journal = Journal(Path(path), "99")
+        entries = [entry for stamp in stamps for entry in journal.entries(stamp, 0)]
+        found = {e.group["series"]: journal.outcome(e).found["changes"] for e in entries}
+        journal.close(None)
+        assert "holds work of shiftline 0." in journal.notes[0]
+        for name, x in sensors(4).items():
+            assert [change["index"] for change in found[name]] == [abs(x[1:] - x[:-1]).argmax() + 1]
 
 
 def test_data_in_memory_is_known_by_its_content(output):
@@ -92,6 +134,7 @@ def test_an_output_among_the_inputs(folder):
     assert (folder / "s1.csv").read_bytes() == before
 
 
+@pytest.mark.filterwarnings("ignore:.*was damaged")
 @pytest.mark.parametrize("kept", [0, 30, 5000, -100])
 def test_a_journal_that_was_cut_short_costs_only_time(folder, output, kept):
     fleet.detect(folder, output=output)

@@ -22,11 +22,11 @@ from typing import TYPE_CHECKING, Any
 
 from shiftline.cli import groups, reporting, showing
 from shiftline.cli.picture import picture_path, save_figure
-from shiftline.cli.scoring import add_scoring_arguments, check_examinable_file, long_recording
+from shiftline.cli.scoring import add_scoring_arguments, long_recording
 from shiftline.cli.source import add_reading_arguments
 from shiftline.core.checks import checked_alpha
 from shiftline.core.errors import InputError
-from shiftline.core.files import check_output
+from shiftline.core.files import check_output, naming
 from shiftline.core.wording import counted
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
 
     def read(args: argparse.Namespace) -> Any:
         if automatic:
-            check_examinable_file(args.file)
+            _check_length(args.file)
         mappable = not (automatic or args.plot or args.report)
         return (mappable and long_recording(args)) or groups.read_lone(args)
 
@@ -98,6 +98,16 @@ def run(args: argparse.Namespace) -> int:
         reporting.report_fleet(args, ranking, _sentence, ("method", "alpha", "window", "step"))
         showing.show(args, ranking, tell, "changes index time kind")
         return showing.status(args, ranking)
+
+
+def _check_length(path: str) -> None:
+    """Refuse what is too long for the automatic method, if the file shows that unread."""
+    from shiftline.data.batches import long_batches
+    from shiftline.data.table import check_examinable
+
+    if batches := long_batches(path):
+        with naming(path):
+            check_examinable(batches.length)
 
 
 def _draw(args: argparse.Namespace, ranking: "Ranking", automatic: bool) -> None:

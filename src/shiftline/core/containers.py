@@ -20,6 +20,10 @@ def is_tensor(data: object) -> bool:
     return is_a(data, "torch", "Tensor")
 
 
+def is_frame(data: object) -> bool:
+    return is_a(data, "pandas", "DataFrame") or is_a(data, "polars", "DataFrame")
+
+
 def as_floats(data: Any, name: str = "the signal") -> Floats:
     """`data` as float64, with NaN where it is missing. May share the caller's memory."""
     if is_tensor(data):

@@ -7,6 +7,7 @@ import numpy as np
 
 from shiftline.core.chunks import picked
 from shiftline.core.containers import clock_of
+from shiftline.core.errors import InputError
 from shiftline.core.results import Result
 from shiftline.core.types import Floats
 
@@ -55,3 +56,13 @@ class Detection(Result):
             "p_value": self.p_values,
         }
         return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+
+def checked_detection(found: Any) -> Any:
+    """What a user's own `detect` returned, if it has the two members that a `Detection` must."""
+    if not (hasattr(found, "change_points") and hasattr(found, "statistic")):
+        raise InputError(
+            f"detect returned a {type(found).__name__}; "
+            "return shiftline.Detection(change_points, statistic)"
+        )
+    return found

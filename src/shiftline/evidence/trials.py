@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import numpy as np
 
 from shiftline.core.checks import whole
+from shiftline.core.detection import checked_detection
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map, progress
 from shiftline.core.protocols import Detector, NullModel
@@ -90,10 +91,4 @@ class Trial:
         return lambda numbers: list(progress(map(one, numbers), len(numbers), "null worlds"))
 
     def _detect(self, world: Floats) -> Any:
-        found = self.subject.detect(world)
-        if not (hasattr(found, "statistic") and hasattr(found, "change_points")):
-            raise InputError(
-                f"detect returned a {type(found).__name__}; "
-                "return shiftline.Detection(change_points, statistic)"
-            )
-        return found
+        return checked_detection(self.subject.detect(world))

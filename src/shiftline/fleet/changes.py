@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.chunks import picked
+from shiftline.core.detection import checked_detection
 from shiftline.core.errors import InputError
 from shiftline.data.instants import rows_at
 from shiftline.data.recording import Recording
@@ -91,11 +92,7 @@ class AnyDetector(ChangeAnalysis):
         return self.outcome(copy.deepcopy(self.detector).detect(own_values(data)), data)
 
     def outcome(self, detection: Any, data: Recording) -> Outcome:
-        if not (hasattr(detection, "change_points") and hasattr(detection, "statistic")):
-            raise InputError(
-                f"detect returned a {type(detection).__name__}; "
-                "return shiftline.Detection(change_points, statistic)"
-            )
+        checked_detection(detection)
         scores, p_value = getattr(detection, "scores", None), getattr(detection, "p_value", None)
         if p_value is not None and not 0 <= p_value <= 1:
             raise InputError(f"the detector's p_value is {p_value}; it must lie from 0 to 1")

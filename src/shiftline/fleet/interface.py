@@ -1,13 +1,15 @@
 """`detect`, `score` and `regimes` for many series, from Python."""
 
 import os
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
 
 from shiftline.core.checks import checked_alpha
-from shiftline.core.containers import is_a
+from shiftline.core.containers import is_frame
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.core.pools import sendable
@@ -68,9 +70,7 @@ def detect(
     sendable(detector)
     alpha = checked_alpha(alpha)
     analysis = Automatic(alpha) if detector is None else AnyDetector(detector)
-    with Fleet(
-        _sources(data, by, time, columns, hints, output), output, client, processes
-    ) as fleet:
+    with _fleet(data, _reading(by, time, columns, hints), output, client, processes) as fleet:
         ranking = Ranking.of(fleet, analysis, alpha, corrected)
         tables = {"series": ranking.table(), "changes": changes_table(ranking)}
         if output is not None:
@@ -102,9 +102,7 @@ def score(
     if isinstance(scorer, type) or not (scorer is None or hasattr(scorer, "transform")):
         raise InputError("scorer must be an object with transform(x), such as SST(40)")
     sendable(scorer)
-    with Fleet(
-        _sources(data, by, time, columns, hints, output), output, client, processes
-    ) as fleet:
+    with _fleet(data, _reading(by, time, columns, hints), output, client, processes) as fleet:
         ranking = Ranking.of(fleet, Scores(scorer))
         tables = {"series": ranking.table().drop(columns=_VERDICT)}
         tables |= _by_sample("scores", score_tables, ranking, output)
@@ -153,27 +151,30 @@ def regimes(
     analysis = Modes(
         Search(model, states, window, lags, season, seed, bool(columns)), nulls, controls
     )
-    with Fleet(
-        _sources(data, by, time, columns, hints, output), output, client, processes
-    ) as fleet:
+    with _fleet(data, _reading(by, time, columns, hints), output, client, processes) as fleet:
         ranking = Ranking.of(fleet, analysis, corrected=corrected)
         tables = {"series": ranking.table(), **_by_sample("states", state_tables, ranking, output)}
         return _result(ranking, ranking.headline, tables, data)
 
 
-def _sources(
-    data: Any, by: Names, time: str | None, columns: Names, hints: Hints | None, output: Any
-) -> Sources:
+def _reading(by: Names, time: str | None, columns: Names, hints: Hints | None) -> Reading:
     def listed(names: Names) -> tuple[str, ...]:
         return tuple(map(str, names)) if isinstance(names, list | tuple) else (str(names),)
 
-    outputs = () if output is None else (check_table(os.fspath(output)),)
     signals = None if columns is None else listed(columns)
-    sources = Sources(
-        Reading(() if by is None else listed(by), time, signals, hints or Hints()), outputs
-    )
+    return Reading(() if by is None else listed(by), time, signals, hints or Hints())
+
+
+@contextmanager
+def _fleet(
+    data: Any, reading: Reading, output: FilePath | None, client: Any, processes: bool | None
+) -> Iterator[Fleet]:
+    sources = Sources(reading, () if output is None else (check_table(os.fspath(output)),))
     sources.add_data(data)
-    return sources
+    with Fleet(sources, output, client, processes) as fleet:
+        for note in fleet.journal.notes:
+            warnings.warn(note, stacklevel=4)
+        yield fleet
 
 
 def _by_sample(
@@ -209,7 +210,7 @@ def _result(
 
 
 def _originals(data: Any, column: str) -> dict[Any, Any]:
-    if any(is_a(data, library, "DataFrame") for library in ("pandas", "polars")):
+    if is_frame(data):
         if column in data.columns:
             cells = data[column]
         elif isinstance(data, pd.DataFrame) and column in data.index.names:

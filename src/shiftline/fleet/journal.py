@@ -20,6 +20,7 @@ FORMAT = 1
 SUFFIX = ".journal"
 WHOLE = -1  # The place of a failure to read a piece at all.
 CRASHED = "it ended its worker's process twice, by a crash or for lack of memory"
+_UNSIGNED = "0.2.0"  # The one version that does not list itself among a journal's writers.
 _APPLICATION = b"shfl"
 _SCHEMA = f"""
 BEGIN;
@@ -30,6 +31,7 @@ CREATE TABLE IF NOT EXISTS series (
     UNIQUE (stamp, place)
 );
 CREATE TABLE IF NOT EXISTS running (since);
+CREATE TABLE IF NOT EXISTS writers (version TEXT UNIQUE);
 COMMIT;
 """
 
@@ -64,13 +66,15 @@ def journal_path(output: FilePath) -> Path:
 class Journal:
     """The journal at `path`, or a temporary one for None. Failures are forgotten on opening.
 
+    What another `version` of shiftline wrote is kept until a run of this one comes to its end.
+
     Attributes:
         notes: What the user should know of how it was found.
         died: Whether a process of the last run died, be it a worker or the run's own.
     """
 
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
+    def __init__(self, path: Path | None, version: str) -> None:
+        self._path, self._version = path, version
         self.notes: list[str] = []
         if path is not None and path.exists():
             _check_header(path)
@@ -89,6 +93,7 @@ class Journal:
             with self._db:
                 self._db.execute("DELETE FROM series WHERE failed")
                 self._db.execute("INSERT INTO running VALUES (datetime())")
+                self._sign()
 
     def missing(self, stamp: bytes) -> list[int] | None:
         """The places in a piece that are yet to be done, or None if nothing of it is known."""
@@ -127,11 +132,26 @@ class Journal:
             if wanted is not None and self._path is not None:
                 self._db.create_function("wanted", 1, wanted.__contains__)
                 self._db.execute("DELETE FROM series WHERE NOT wanted(stamp)")
+                self._db.execute("DELETE FROM writers WHERE version != ?", [self._version])
             if wanted is not None or not self.died:
                 self._db.execute("DELETE FROM running")
             useful = self._db.execute("SELECT 1 FROM series WHERE NOT failed LIMIT 1").fetchall()
         if self._path is not None and not (useful or self.died):
             self._path.unlink(missing_ok=True)
+
+    def _sign(self) -> None:
+        """Join the writers, and tell of another version's work, which this run will not use."""
+        writers = [row[0] for row in self._db.execute("SELECT version FROM writers")]
+        if not writers and self._db.execute("SELECT 1 FROM series LIMIT 1").fetchall():
+            writers = [_UNSIGNED]
+        if others := " and ".join(sorted(set(writers) - {self._version})):
+            self.notes.append(
+                f"{self._path} holds work of shiftline {others}, whose results may differ from "
+                f"those of {self._version}, so those series are done again; to resume that work "
+                f"instead, stop this run before it ends and repeat it with {others}"
+            )
+        rows = [(version,) for version in (*writers, self._version)]
+        self._db.executemany("INSERT OR IGNORE INTO writers VALUES (?)", rows)
 
     def _open(self) -> bool:
         """Connect, as the only user, and say whether the file is sound."""
@@ -170,4 +190,7 @@ def _check_header(path: Path) -> None:
     if not (ours and b"SQLite format 3\0".startswith(header[:16])):
         raise InputError(f"{path} is in the way and is no shiftline journal; move it")
     if (written := int.from_bytes(header[60:64])) > FORMAT:
-        raise InputError(f"{path} has format {written}, newer than {FORMAT}; upgrade or delete it")
+        raise InputError(
+            f"{path} has format {written}, newer than {FORMAT}; upgrade shiftline to resume it, "
+            "or delete it to start afresh"
+        )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from shiftline.core.errors import InputError
+from shiftline.core.files import check_output
 from shiftline.fleet.journal import SUFFIX
 
 PARQUET = (".parquet", ".parq", ".pq")
@@ -95,8 +96,5 @@ def check_table(output: str) -> str:
     """Before long work, refuse a table that has nowhere to go."""
     if Path(output).suffix.lower() == ".npy":
         raise InputError("an .npy file holds the scores of one series; write .csv or .parquet")
-    if Path(output).is_dir():
-        raise InputError(f"{output!r} is a folder; name a file to write")
-    if not Path(output).parent.is_dir():
-        raise InputError(f"cannot write {output}: its folder does not exist; create it first")
+    check_output(output)
     return output

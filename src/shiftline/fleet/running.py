@@ -66,7 +66,8 @@ class Fleet:
             Path(output).is_file() or not Path(output).exists()
         )
         self._lasting = bool(is_file and sources.by)
-        self.journal = Journal(journal_path(output) if output and self._lasting else None)
+        path = journal_path(output) if output and self._lasting else None
+        self.journal = Journal(path, __version__)
         # The series that ended a process last time is tried again, so it must not run in this one.
         self._processes = True if processes is None and self.journal.died else processes
         self._used: set[bytes] = set()

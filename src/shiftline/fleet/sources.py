@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
-from shiftline.core.containers import is_a
+from shiftline.core.containers import is_a, is_frame
 from shiftline.core.errors import InputError
+from shiftline.core.files import naming
 from shiftline.core.wording import counted
 from shiftline.data.formats import cells_of, load_table, typed_table
 from shiftline.data.recording import Recording
@@ -67,7 +68,7 @@ class Sources:
         """Anything that the Python interface takes."""
         if isinstance(data, str | os.PathLike):
             return self.add_paths([os.fspath(data)])
-        if any(is_a(data, library, "DataFrame") for library in ("pandas", "polars")):
+        if is_frame(data):
             return self._add_frame(data)
         if isinstance(data, DataFrameGroupBy):
             raise InputError("pass the table itself, and the columns to group it by as by=...")
@@ -132,14 +133,12 @@ class Sources:
         self._add_table(typed_table(cells, self.reading.group_hints))
 
     def _add_long_file(self, path: str) -> None:
-        try:
+        with naming(path):
             regular = Path(path).is_file() and path != "-"
             if regular and Path(path).stat().st_size > _SMALL_PARQUET and disk.is_parquet(path):
                 return self._add_dataset({path: {}}, {})
             source = file_identity(str(Path(path).absolute())) if regular else None
             self._add_table(load_table(path, self.reading.group_hints), source)
-        except InputError as error:
-            raise InputError(f"{'standard input' if path == '-' else path}: {error}") from None
 
     def _add_table(self, table: Table, source: Any = None) -> None:
         long = self.reading.split(table)

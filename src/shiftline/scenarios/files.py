@@ -7,7 +7,7 @@ from typing import Any
 
 from shiftline.core.checks import one_of, whole
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath
+from shiftline.core.files import FilePath, naming
 from shiftline.scenarios.distributions import DistributionSpec
 from shiftline.scenarios.effects import Effect
 from shiftline.scenarios.loading import load_yaml
@@ -24,7 +24,7 @@ def scenario_from_mapping(mapping: Mapping[str, Any]) -> ScenarioSpec:
 
 def scenarios_from_yaml(path: FilePath) -> dict[str, ScenarioSpec]:
     """The scenarios at `path`, by name: one alone, or a list or mapping under `scenarios`."""
-    try:
+    with naming(path):
         content = dict(_expect(load_yaml(path), Mapping, "the file"))
         if whole("version", content.pop("version", _VERSION)) > _VERSION:
             raise InputError(f"its format is newer than version {_VERSION}; upgrade shiftline")
@@ -35,8 +35,6 @@ def scenarios_from_yaml(path: FilePath) -> dict[str, ScenarioSpec]:
         named = {str(scenario.name): scenario for scenario in scenarios}
         if not named or len(named) < len(scenarios):
             raise InputError("give one scenario or more, each with a name of its own")
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return named
 
 
