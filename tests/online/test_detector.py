@@ -85,6 +85,22 @@ def test_threads_can_share_a_detector(algorithm):
     assert found == [detector.clone().detect(x).change_points for x in series]
 
 
+@pytest.mark.parametrize("algorithm", [EWMA(20), online.PerChannel(EWMA(20)), Drift()])
+@pytest.mark.parametrize("limit", [{"relearn_after": 45}, {"max_runlength": 45}])
+def test_single_samples_mix_with_chunks_and_copies(algorithm, limit):
+    x = np.tile(X, 4)
+    x[::37], x[500] = np.nan, 1e120
+    detector = OnlineResetDetector(algorithm, threshold=2.5, skip_period=2, **limit)
+    expected, found = detector.clone().feed(x), []
+    for number, chunk in enumerate(np.array_split(x, 41)):
+        found += filter(None, map(detector.update, chunk)) if number % 3 else detector.feed(chunk)
+        if number % 4 == 0:
+            original, detector = detector, pickle.loads(pickle.dumps(copy.deepcopy(detector)))
+            original.update(5.0)
+    assert found == expected != []
+    assert detector.position == len(x)
+
+
 def test_the_transformer_runs_first():
     detector = OnlineResetDetector(EWMA(20), threshold=3, data_transformer=np.abs)
     expected = OnlineResetDetector(EWMA(20), threshold=3).detect(abs(X)).change_points

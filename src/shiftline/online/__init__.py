@@ -7,11 +7,12 @@ from shiftline.online.bayesian import BayesianCPFType, UnivariateGaussianConjuga
 from shiftline.online.calibration import Calibration, calibrate_threshold
 from shiftline.online.crosier import CrosierCusum
 from shiftline.online.cusum import PageTwoSidedCusum, VarianceTwoSidedCUSUM
-from shiftline.online.detector import Alarm, OnlineResetDetector
+from shiftline.online.detector import OnlineResetDetector
 from shiftline.online.ewma import EWMA
 from shiftline.online.focus import FOCuS
 from shiftline.online.scorer import OnlineScorer
 from shiftline.online.shewhart import ShewhartControlChart
+from shiftline.online.stream import Alarm
 from shiftline.online.trace import DetectionTrace, OnlineDetectionTrace
 from shiftline.online.tracing import BisegmentCut, NoResetOnlineDetector
 from shiftline.online.wrappers import Batching, Skipping

@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
@@ -70,13 +71,12 @@ class Kernels:
     ) -> None:
         self.scan = scan
         self._source = step
-        self.step: Callable[[Floats, float], float] = self._first_step
 
-    def _first_step(self, memory: Floats, x: float) -> float:
+    @cached_property
+    def step(self) -> Any:
         # Calling one signature directly spares Numba's choice of it: half the cost of a call.
-        compiled: Any = kernel(self._source)
-        self._compiled, self.step = compiled, compiled.compile("float64(float64[::1], float64)")
-        return float(self.step(memory, x))
+        self._compiled: Any = kernel(self._source)
+        return self._compiled.compile("float64(float64[::1], float64)")
 
 
 class CompiledAlgorithm(Algorithm):
@@ -88,12 +88,12 @@ class CompiledAlgorithm(Algorithm):
     kernels: Kernels
 
     def __init__(self, fresh: Floats) -> None:
-        self.fresh = fresh
+        self.fresh, self.memory = fresh, fresh.copy()
         self.reset()
 
     def reset(self) -> None:
         """Forget every sample. Learning starts again."""
-        self.memory = self.fresh.copy()
+        self.memory[...] = self.fresh  # In place, since a stream holds it too.
         self.channels = 0 if self.multivariate else 1
         self.latest = 0.0
 
@@ -101,19 +101,21 @@ class CompiledAlgorithm(Algorithm):
         if not type(self).__module__.startswith("shiftline."):  # A subclass may hold more state.
             return super().recreate()
         twin = object.__new__(type(self))
-        twin.__dict__ = self.__dict__.copy()
+        for name, value in vars(self).items():  # A replaced `__dict__` slows every later access.
+            setattr(twin, name, value)
+        twin.memory = np.empty_like(self.fresh)
         twin.reset()
         return twin
 
     def process(self, x: Any) -> float:
         """Take one sample `x` and return the statistic. A missing sample repeats the last one."""
-        if not (isinstance(x, float) or isinstance(x := as_sample(x), float)) or self.channels != 1:
+        if (type(x) is not float and type(x := as_sample(x)) is not float) or self.channels != 1:
             out, mark = np.empty(1), np.zeros(1, np.uint8)
             rows = np.array([x])
             rows.flags.writeable = False
             self.scan(rows, out, mark, NO_ALARMS, START)
             self.latest = self.latest if mark[0] else out.item()
-        elif -LARGEST < x < LARGEST:
+        elif abs(x) < LARGEST:
             self.latest = self.kernels.step(self.memory, x)
         return self.latest
 

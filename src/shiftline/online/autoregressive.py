@@ -132,7 +132,7 @@ def _step_3(s: Floats, x: float) -> float:
 
 
 @kernel
-def _scan_any(job: Any) -> Progress:
+def _scan(job: Any) -> Progress:
     return drive_step(_step, job)
 
 
@@ -151,12 +151,12 @@ def _scan_3(job: Any) -> Progress:
     return drive_step(_step_3, job)
 
 
-_UNROLLED = {1: _scan_1, 2: _scan_2, 3: _scan_3}
-
-
-def _scan(job: Any) -> Progress:
-    """A kernel for each order, so that only the one in use is compiled."""
-    return _UNROLLED.get(job[0].item(_ORDER), _scan_any)(job)
+_ANY_ORDER = Kernels(_step, _scan)
+_UNROLLED = {
+    1: Kernels(_step_1, _scan_1),
+    2: Kernels(_step_2, _scan_2),
+    3: Kernels(_step_3, _scan_3),
+}
 
 
 class AutoregressiveCUSUM(TwoSidedCusum):
@@ -170,8 +170,6 @@ class AutoregressiveCUSUM(TwoSidedCusum):
         adaptive_estimation: Keep refining the fit after the learning period.
         direction: Watch for samples above the forecast ("up"), below it ("down") or "both".
     """
-
-    kernels = Kernels(_step, _scan)
 
     def __init__(
         self,
@@ -198,6 +196,11 @@ class AutoregressiveCUSUM(TwoSidedCusum):
         memory[_ORDER], memory[_WINDOW] = order, rows
         memory[_NEGLIGIBLE] = _WINDOW_ROUNDING if rows else _ROUNDING
         super().__init__(memory)
+
+    @property
+    def kernels(self) -> Kernels:  # type: ignore[override]
+        """Internal: those for its order."""
+        return _UNROLLED.get(self.autoreg_order, _ANY_ORDER)
 
     def _counts(self) -> Counts:
         last = max(self.fresh[_WINDOW] - 1, 0)

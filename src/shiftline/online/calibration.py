@@ -27,6 +27,7 @@ ENOUGH_QUIET = 20  # run lengths
 MOST_QUIET = 25 * LONGEST_RUN_LENGTH  # numbers, all of which are held in memory
 _PIECE_VALUES = 2**22
 _BUDGET = 400_000_000  # samples, after which no further round starts
+_HEADROOM = 2.5  # standard errors between a threshold and its ceiling
 _REFITS = 20
 # The dispersion of the waits between alarms is about 1 when chance alone raises them.
 _CLOCKWORK, _DEAF = 0.3, 3.0
@@ -207,21 +208,36 @@ class _Study:
             pilot = replace(self, longest=min(self.longest or NEVER, math.ceil(2 * reach)))
             rungs = pilot.simulate(noise, math.inf, 64 * reach, attempt, 0)
             ceiling = self._nearest(rungs, reach, math.inf).threshold
-            rungs, samples, spent = [], 1.6 * self.target / self.precision**2 / 3, 0.0
-            for step in range(1, 8):
-                rungs += self.simulate(noise, ceiling, samples, attempt, step)
-                found = self._nearest(rungs, self.target, ceiling)
-                stuck = found.run_length < 0.97 * self.target and found.threshold >= ceiling
-                spent += samples
-                # Where some runs never end, more samples bring no more precision.
-                hopeless = spent > _BUDGET or (step > 2 and found.error > 0.3)
-                hopeless |= self.may_relearn and step > 1 and found.dispersion > _DEAF
-                if stuck or hopeless or (found.alarms > 30 and found.error < self.precision):
-                    break
-                samples *= 2  # Longer pieces also let the rare long runs finish.
-            if hopeless or not stuck:
+            found, needs_room = self._search_below(ceiling, noise, attempt)
+            if not needs_room:
                 break
         return found
+
+    def _search_below(self, ceiling: float, noise: Noise, attempt: int) -> tuple[Estimate, bool]:
+        """Simulate until the estimate is precise. Also says whether the `ceiling` was too low."""
+        rungs: list[Floats] = []
+        least = 0.2 * self.target / self.precision**2
+        samples, spent = 2 * least, 0.0
+        for step in range(1, 8):
+            rungs += self.simulate(noise, ceiling, samples, attempt, step)
+            found = self._nearest(rungs, self.target, ceiling)
+            spent += samples
+            # Where some runs never end, more samples bring no more precision.
+            hopeless = spent > _BUDGET or (step > 2 and found.error > 0.3)
+            if hopeless or (self.may_relearn and step > 1 and found.dispersion > _DEAF):
+                break
+            if found.run_length < 0.97 * self.target and found.threshold >= ceiling:
+                return found, True
+            if found.alarms > 30 and found.error < self.precision:
+                break
+            # What a run does beyond the threshold is wasted, so the ceiling comes down.
+            reach = self.target * math.exp(_HEADROOM * found.error)
+            if (lower := self._nearest(rungs, reach, ceiling).threshold) > found.threshold:
+                ceiling = lower
+            lacking = found.alarms * ((found.error / self.precision) ** 2 - 1) * reach
+            # Longer pieces also let the rare long runs finish.
+            samples = min(max(lacking, least), 2 * spent) if found.alarms > 30 else 2 * spent
+        return found, False
 
     def _nearest(self, rungs: list[Floats], run_length: float, ceiling: float) -> Estimate:
         found = self.ladders(rungs).nearest(run_length, ceiling)

@@ -2,12 +2,12 @@
 
 import math
 import threading
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
+from shiftline.core.archives import load_archive, save_archive, unpacking
 from shiftline.core.checks import finite, whole
-from shiftline.core.chunks import is_long
 from shiftline.core.errors import InputError
-from shiftline.core.files import FilePath, load_archive, save_archive, unpacking
+from shiftline.core.files import FilePath
 from shiftline.data.signals import opened
 from shiftline.online.calibration import (
     Calibration,
@@ -15,22 +15,12 @@ from shiftline.online.calibration import (
     checked_run_length,
     usual_run_length,
 )
-from shiftline.online.driver import (
-    ALARM,
-    FORCED,
-    LARGEST,
-    NEVER,
-    START,
-    Rule,
-    after,
-    judge,
-    rule_of,
-)
+from shiftline.online.driver import FORCED, NEVER, Rule, rule_of
 from shiftline.online.noise import is_model
-from shiftline.online.running import as_statistic, run, run_in_chunks
 from shiftline.online.samples import as_sample, channels_of
 from shiftline.online.saving import Arrays, pack_algorithm, unpack_algorithm
-from shiftline.online.trace import OnlineDetectionTrace, marked
+from shiftline.online.stream import Alarm, Stream
+from shiftline.online.trace import OnlineDetectionTrace
 from shiftline.online.tracing import Tracer
 
 _KIND, _VERSION = "online detector", 1
@@ -44,21 +34,8 @@ _SAVED = (
     "collect_states",
     "seed",
 )
+_ORDINARY = 1e200  # A sample with a smaller square is surely not a missing one.
 _calibrating = threading.RLock()
-
-
-class Alarm(NamedTuple):
-    """An alarm on a stream.
-
-    Attributes:
-        sample: Which sample raised it, from 0 at the stream's start: `index` in `watch`'s output.
-        statistic: The algorithm's statistic there.
-        forced: Whether the run grew longer than `max_runlength`.
-    """
-
-    sample: int
-    statistic: float
-    forced: bool
 
 
 class OnlineResetDetector(Tracer):
@@ -84,11 +61,9 @@ class OnlineResetDetector(Tracer):
 
     Attributes:
         algorithm: The copy that runs on the stream.
-        position: How many samples the stream has had.
     """
 
     resets = True
-    _stream_rule: Rule | None
 
     def __init__(
         self,
@@ -133,6 +108,11 @@ class OnlineResetDetector(Tracer):
         self.reset()
 
     @property
+    def position(self) -> int:
+        """How many samples the stream has had."""
+        return self._stream.position
+
+    @property
     def calibration(self) -> Calibration | None:
         """How the threshold was derived, or None if it was given."""
         if self._threshold is None:
@@ -142,18 +122,18 @@ class OnlineResetDetector(Tracer):
     @property
     def threshold(self) -> float:
         """What the statistic must exceed, whether given or derived."""
-        return (self._stream_rule or self._rule(self._channels))[0]
+        return (self._stream.rule or self._rule(self._channels))[0]
 
     @property
     def relearn_after(self) -> int | None:
         """The samples after which a run starts afresh with no alarm, or None if it never does."""
-        _, _, longest, mark = self._stream_rule or self._rule(self._channels)
+        _, _, longest, mark = self._stream.rule or self._rule(self._channels)
         return None if mark == FORCED else longest + 1
 
     def prepare(self, channels: int = 1) -> float:
         """Settle the stream's threshold for so many `channels` ahead of its first sample."""
-        self._stream_rule = self._stream_rule or self._rule(whole("channels", channels))
-        return self._stream_rule[0]
+        self._stream.rule = self._stream.rule or self._rule(whole("channels", channels))
+        return self._stream.rule[0]
 
     def with_threshold(self, threshold: float) -> Self:
         """A clone with another `threshold`."""
@@ -167,8 +147,7 @@ class OnlineResetDetector(Tracer):
     def reset(self) -> None:
         """Forget the stream. Its next sample is number 0."""
         super().reset()
-        self.position, self._progress = 0, START
-        self._stream_rule = None
+        self._stream = Stream(self.algorithm)
 
     def detect(self, data: Any) -> OnlineDetectionTrace:
         """Trace `data` from a fresh start: an array, a data frame, a `LabeledData` or a file.
@@ -184,34 +163,23 @@ class OnlineResetDetector(Tracer):
         rows = self._rows(chunk, may_be_empty=True)
         if not len(rows):
             return []
-        rule = self._stream_rule = self._stream_rule or self._rule(channels_of(rows))
-        job = self.algorithm, rows, rule, self._progress
-        alarms = []
-        for values, marks, self._progress in run_in_chunks(*job) if is_long(rows) else [run(*job)]:
-            start, self.position = self.position, self.position + len(values)
-            alarms += [
-                Alarm(start + i, values.item(i), bool(marks.item(i) & FORCED))
-                for i in marked(marks, ALARM)
-            ]
-        return alarms
+        self._stream.rule = self._stream.rule or self._rule(channels_of(rows))
+        return self._stream.feed(rows)
 
     def update(self, x: Any) -> Alarm | None:
         """Take the stream's next sample `x`, and return its alarm if it raises one."""
-        plain = (isinstance(x, float) or isinstance(x := as_sample(x), float)) and abs(x) < LARGEST
-        rule, (since_reset, to_skip) = self._stream_rule, self._progress
-        if rule is None or to_skip or not plain or self.data_transformer is not None:
-            return next(iter(self.feed([x])), None)
-        # The usual case makes no arrays, which would cost ten times the step itself.
-        if type(value := self.algorithm.process(x)) is not float:
-            value = as_statistic(value, self.algorithm)
-        self.position += 1
-        is_quiet = value <= rule[0] and since_reset < rule[2]  # It spares a call.
-        if not is_quiet and (mark := judge(value, since_reset + 1, rule)):
-            self.algorithm.reset()
-            self._progress = after(mark, rule)
-            return Alarm(self.position - 1, value, bool(mark & FORCED)) if mark & ALARM else None
-        self._progress = since_reset + 1, 0
-        return None
+        # Any array, or any further call in Python, would cost more than the step itself.
+        stream = self._stream
+        is_number = type(x) is float or type(x := as_sample(x)) is float
+        if is_number and x * x < _ORDINARY and (position := stream.position) < stream.plain_until:
+            step = stream.step
+            value = step(stream.state, x)
+            stream.position = position + 1
+            return stream.signal(value) if value > stream.threshold else None
+        alarms = self.feed([x])
+        if self.data_transformer is None:
+            stream.allow_steps()
+        return alarms[0] if alarms else None
 
     def save(self, path: FilePath) -> None:
         """Write the settings and the stream's state to `path`, atomically and without pickling."""
@@ -231,7 +199,7 @@ class OnlineResetDetector(Tracer):
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         """Internal: what `save` writes, for a file that holds more than a detector."""
         arrays: Arrays = {}
-        threshold = self._stream_rule[0] if self._stream_rule else self._threshold
+        threshold = self._stream.rule[0] if self._stream.rule else self._threshold
         settings = {
             "algorithm": pack_algorithm(self.algorithm, self._prototype, arrays),
             "arguments": {
@@ -244,7 +212,7 @@ class OnlineResetDetector(Tracer):
                 "seed": self.seed,
             },
             "transformed": self.data_transformer is not None,
-            "stream": [self.position, *self._progress],
+            "stream": [self.position, *self._stream.progress],
         }
         return settings, arrays
 
@@ -263,9 +231,8 @@ class OnlineResetDetector(Tracer):
         running = unpack_algorithm(settings["algorithm"], arrays, algorithm)
         arguments = {name: settings["arguments"][name] for name in _SAVED}
         detector = cls(running, data_transformer=data_transformer, **arguments)
-        counts = (whole("a count", count, 0, NEVER) for count in settings["stream"])
-        detector.position, since_reset, to_skip = counts
-        detector.algorithm, detector._progress = running, (since_reset, to_skip)
+        position, length, to_skip = (whole("a count", n, 0, NEVER) for n in settings["stream"])
+        detector.algorithm, detector._stream = running, Stream(running, position, (length, to_skip))
         return detector
 
     def _rule(self, channels: int) -> Rule:

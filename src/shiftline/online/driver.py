@@ -49,18 +49,12 @@ def drive(
         else:
             out[t] = value = advance(step, memory, x, t)
             run += 1
-            mark = judge(value, run, rule)
+            mark = (SIGNAL if value > rule[0] else 0) | (rule[3] if run > rule[2] else 0)
             if mark:
                 marks[t] = mark
                 restart(memory, fresh)
                 run, skip = after(mark, rule)
     return run, skip
-
-
-@inlined
-def judge(value: float, run: int, rule: Rule) -> int:
-    """The mark of a run's latest sample: 0 unless it ends the run."""
-    return (SIGNAL if value > rule[0] else 0) | (rule[3] if run > rule[2] else 0)
 
 
 @inlined

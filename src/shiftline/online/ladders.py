@@ -20,17 +20,18 @@ from shiftline.online.running import Marks
 def rungs_of(statistics: Floats, marks: Marks) -> Floats:
     """A row for each rung: its height and the samples spent on it. Each run starts at -inf."""
     rungs = np.empty((2 * len(statistics), 2))
-    count, ended = 0, True
+    count, ended, height, span = 0, True, 0.0, 0
     for t in range(len(statistics)):
         if marks[t] == SKIPPED:
             continue
         if ended:
-            rungs[count, 0], rungs[count, 1] = -math.inf, 0.0
+            rungs[count, 0] = height = -math.inf
+            rungs[count, 1] = span = 0
             count += 1
-        if statistics[t] > rungs[count - 1, 0]:
-            rungs[count, 0], rungs[count, 1] = statistics[t], 0.0
-            count += 1
-        rungs[count - 1, 1] += 1
+        if statistics[t] > height:
+            rungs[count, 0] = height = statistics[t]
+            count, span = count + 1, 0
+        rungs[count - 1, 1] = span = span + 1
         ended = (marks[t] & RESET) != 0
     return rungs[:count].copy()
 

@@ -52,12 +52,17 @@ def name_of(algorithm: Any) -> str:
     return repr(algorithm)
 
 
+def is_compiled(algorithm: Any) -> bool:
+    """Whether its kernels say all that it does. A subclass may have its own `process`."""
+    return getattr(type(algorithm), "process", None) is CompiledAlgorithm.process
+
+
 def run(
     algorithm: Any, rows: Floats, rule: Rule = NO_ALARMS, progress: Progress = START
 ) -> tuple[Floats, Marks, Progress]:
     """Each row's statistic and mark, and the progress to go on from."""
     out, marks = np.empty(len(rows)), np.zeros(len(rows), np.uint8)
-    if getattr(type(algorithm), "process", None) is CompiledAlgorithm.process:
+    if is_compiled(algorithm):
         return out, marks, algorithm.scan(rows, out, marks, rule, progress)
     present = _partly_present if getattr(algorithm, "takes_partial_rows", False) else _present
     ahead = getattr(type(algorithm), "process", None) is OnlineScorer.process
@@ -113,7 +118,7 @@ def _partly_present(samples: Any, t: int) -> bool:
 
 
 def _advance(_step: None, algorithm: Any, samples: Any, t: int) -> float:
-    return as_statistic(algorithm.process(samples[t]), algorithm)
+    return statistic_of(algorithm, samples[t])
 
 
 class _Lookahead:
@@ -139,7 +144,8 @@ def _advance_ahead(_step: None, lookahead: _Lookahead, _samples: Any, t: int) ->
     return lookahead.at(t)
 
 
-def as_statistic(value: Any, algorithm: Any) -> float:
+def statistic_of(algorithm: Any, x: Any) -> float:
+    value = algorithm.process(x)
     try:
         return float(value)
     except (TypeError, ValueError):

@@ -1,0 +1,101 @@
+"""How far one stream has come, and the alarms of its next samples."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from shiftline.core.chunks import is_long
+from shiftline.online.driver import ALARM, FORCED, SIGNAL, START, Progress, Rule, after
+from shiftline.online.running import is_compiled, run, run_in_chunks, statistic_of
+from shiftline.online.trace import marked
+
+
+class Alarm(NamedTuple):
+    """An alarm on a stream.
+
+    Attributes:
+        sample: Which sample raised it, from 0 at the stream's start: `index` in `watch`'s output.
+        statistic: The algorithm's statistic there.
+        forced: Whether the run grew longer than `max_runlength`.
+    """
+
+    sample: int
+    statistic: float
+    forced: bool
+
+
+class Stream:
+    """An `algorithm` after `position` samples, under a `rule` that is None until it is settled.
+
+    Before sample `plain_until`, nothing but the `threshold` can end the run. There the owner may
+    take a sample itself: call `step(state, x)`, count it in `position`, and `signal` an excess.
+    """
+
+    __slots__ = (
+        "_progress",
+        "_since",
+        "algorithm",
+        "plain_until",
+        "position",
+        "rule",
+        "state",
+        "step",
+        "threshold",
+    )
+    step: Callable[[Any, float], float]
+    state: Any
+    threshold: float
+
+    def __init__(
+        self,
+        algorithm: Any,
+        position: int = 0,
+        progress: Progress = START,
+        rule: Rule | None = None,
+    ) -> None:
+        self.algorithm, self.position, self.rule = algorithm, position, rule
+        self._go_on(progress)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy leaves the compiled step behind."""
+        return Stream, (self.algorithm, self.position, self.progress, self.rule)
+
+    @property
+    def progress(self) -> Progress:
+        return self._progress[0] + self.position - self._since, self._progress[1]
+
+    def feed(self, rows: Any) -> list[Alarm]:
+        assert self.rule is not None
+        job, alarms = (self.algorithm, rows, self.rule, self.progress), []
+        for values, marks, progress in run_in_chunks(*job) if is_long(rows) else [run(*job)]:
+            start, self.position = self.position, self.position + len(values)
+            self._go_on(progress)
+            alarms += [
+                Alarm(start + i, values.item(i), bool(marks.item(i) & FORCED))
+                for i in marked(marks, ALARM)
+            ]
+        return alarms
+
+    def signal(self, statistic: float) -> Alarm:
+        """End the run at its latest sample, whose `statistic` exceeded the threshold."""
+        assert self.rule is not None
+        self.algorithm.reset()
+        self._go_on(after(SIGNAL, self.rule))
+        self.allow_steps()
+        return Alarm(self.position - 1, statistic, False)
+
+    def allow_steps(self) -> None:
+        """Set `plain_until`, unless samples are to be skipped or have several channels."""
+        algorithm, (length, to_skip) = self.algorithm, self.progress
+        if self.rule is None or to_skip:
+            return
+        if not is_compiled(algorithm):
+            self.step, self.state = statistic_of, algorithm
+        elif algorithm.channels == 1:
+            self.step, self.state = algorithm.kernels.step, algorithm.memory
+        else:
+            return
+        self.threshold, _, longest, _ = self.rule
+        self.plain_until = self.position + longest - length
+
+    def _go_on(self, progress: Progress) -> None:
+        self._progress, self._since, self.plain_until = progress, self.position, 0
