@@ -32,6 +32,14 @@ class Gate(NamedTuple):
     passed: bool
 
 
+class Switches(NamedTuple):
+    """Where a path changes its state."""
+
+    ticks: Ints
+    slack: float = 0.0  # What choosing these ticks costs in log likelihood.
+    intervals: Ints | None = None  # The first and last likely tick of each, if ticks were compared.
+
+
 class Design(ABC):
     """A likelihood bound to a series.
 
@@ -79,9 +87,9 @@ class Design(ABC):
         """Set parameters that no climb could reach, given a guess at the path."""
         return
 
-    def switches(self, own: Floats, shared: Floats, labels: Ints) -> tuple[Ints, float]:
-        """The tick of each switch in a path, and what choosing them costs in log likelihood."""
-        return self.edges[np.flatnonzero(np.diff(labels)) + 1], 0.0
+    def switches(self, own: Floats, shared: Floats, labels: Ints) -> Switches:
+        """The tick of each switch in a path."""
+        return Switches(self.edges[np.flatnonzero(np.diff(labels)) + 1])
 
     def cut_at(self, switches: Ints) -> "Design | None":
         """This design with steps that end at `switches`, if its steps can move."""

@@ -13,7 +13,7 @@ from shiftline.core.types import Floats, Ints
 from shiftline.data.series import TimeSeries
 from shiftline.latent.chain import moves_of
 from shiftline.latent.contrasts import Contrast, clear_contrasts, contrasts_of, interval
-from shiftline.latent.design import run_states
+from shiftline.latent.design import Switches, run_states
 from shiftline.latent.diagnostics import diagnose
 from shiftline.latent.likelihoods import Likelihood
 from shiftline.latent.sampling import Sample, relabel
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _VERDICT_LEVEL = 0.99
+_SURE = 0.95
 
 
 class LatentResult(Result):
@@ -122,12 +123,33 @@ class LatentResult(Result):
         return np.asarray(self.gamma().argmax(axis=1), dtype=np.int64)
 
     @cached_property
+    def _switches(self) -> Switches:
+        _, own, shared = self._posterior.split(np.median(self._theta, axis=0))
+        return self._design.switches(own, shared, self._weights.argmax(axis=0))
+
+    @cached_property
     def _runs(self) -> tuple[Ints, Ints]:
         """The ticks that bound the episodes, and the state of each."""
-        labels = self._weights.argmax(axis=0)
-        _, own, shared = self._posterior.split(np.median(self._theta, axis=0))
-        switches = self._design.switches(own, shared, labels)[0]
-        return np.concatenate([[0], switches, [len(self.series)]]), run_states(labels)
+        edges = np.concatenate([[0], self._switches.ticks, [len(self.series)]])
+        return edges, run_states(self._weights.argmax(axis=0))
+
+    def switch_intervals(self) -> Ints:
+        """The first and last tick of a 90% interval for the start of each episode but the first."""
+        if self._switches.intervals is not None:
+            return self._switches.intervals.copy()
+        # From where the old state is last all but certain to where the new one first is.
+        (edges, states), steps = self._runs, self._design.edges
+        chances = self._on_ticks(self._weights.T, steps)
+        intervals = np.empty((len(states) - 1, 2), np.int64)
+        for k, at in enumerate(edges[1:-1]):
+            before = np.flatnonzero(chances[edges[k] : at, states[k]] >= _SURE)
+            after = np.flatnonzero(chances[at : edges[k + 2], states[k + 1]] >= _SURE)
+            low = edges[k] + before[-1] + 1 if len(before) else edges[k]
+            high = at + after[0] if len(after) else edges[k + 2] - 1
+            # A step's probability says nothing of where within it the switch lies.
+            step = steps.searchsorted(at)
+            intervals[k] = min(low, steps[step - 1] + 1), max(high, steps[step + 1] - 1)
+        return intervals
 
     def tick_path(self, refine: bool = True) -> Ints:
         """The state of each input row.

@@ -209,7 +209,7 @@ class _Search:
         for _ in range(3):
             design, states = mode.posterior.design, mode.posterior.states
             _, own, shared = mode.posterior.split(mode.theta)
-            switches, slack = design.switches(own, shared, mode.labels)
+            switches, slack, _ = design.switches(own, shared, mode.labels)
             if (cut := design.cut_at(switches)) is None:
                 return mode
             slack += _SWITCH_SURCHARGE * max(len(switches) - _FREE_SWITCHES, 0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftline.core.autoregression import burg, least_squares, shocks_of
 from shiftline.core.types import Floats, Ints
-from shiftline.latent.design import LEAST_SPREAD, Design, Gate, Reading, prior_rows
+from shiftline.latent.design import LEAST_SPREAD, Design, Gate, Reading, Switches, prior_rows
 from shiftline.latent.likelihoods.base import (
     DRIFT_PRIOR,
     Columns,
@@ -142,7 +142,7 @@ class FrameDesign(Design):
         design._frame(np.array(edges))
         return design
 
-    def switches(self, own: Floats, shared: Floats, labels: Ints) -> tuple[Ints, float]:
+    def switches(self, own: Floats, shared: Floats, labels: Ints) -> Switches:
         count = len(self.rows)
         own, shared = own.reshape(len(own), count, -1), shared.reshape(count, -1)
         residual = self.rows[:, 0] - (shared[:, None] @ self.rows[:, 1:-1])[:, 0]

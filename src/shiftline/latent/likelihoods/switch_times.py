@@ -6,10 +6,13 @@ import numpy as np
 
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats, Ints
-from shiftline.latent.design import run_states
+from shiftline.latent.design import Switches, run_states
 from shiftline.latent.likelihoods.tone import energies, fill_wave, solve_wave
 
 _SHORTEST_EPISODE = 2
+# The log likelihood that a tick of a 90% interval may lack. Known states would need about 3, but
+# a change of frequency, whose phases are fitted too, needs this much.
+_LIKELY = 5.0
 
 
 @kernel
@@ -39,7 +42,13 @@ def _add_running(
 
 @kernel
 def _place(
-    residual: Floats, root: Floats, table: Floats, runs: Ints, switches: Ints, window: int
+    residual: Floats,
+    root: Floats,
+    table: Floats,
+    runs: Ints,
+    switches: Ints,
+    intervals: Ints,
+    window: int,
 ) -> float:
     slack, reach, n = 0.0, window + window // 4, root.shape[1]
     for s in range(len(switches)):
@@ -58,15 +67,19 @@ def _place(
         for i in range(margin, size - margin + 1):
             if head[i] + tail[size - i] > best:
                 best, switches[s] = head[i] + tail[size - i], start + i
+        intervals[s, 0] = intervals[s, 1] = switches[s]
         for i in range(margin, size - margin + 1):
             total += math.exp(head[i] + tail[size - i] - best)
+            if head[i] + tail[size - i] >= best - _LIKELY:
+                intervals[s, 0] = min(intervals[s, 0], start + i)
+                intervals[s, 1] = max(intervals[s, 1], start + i)
         slack += math.log((size - 2 * margin + 1) / total)
     return slack
 
 
 def place_switches(
     residual: Floats, root: Floats, table: Floats, edges: Ints, labels: Ints, window: int
-) -> tuple[Ints, float]:
+) -> Switches:
     """The likeliest tick of each switch, and the log likelihood that choosing it gained.
 
     Args:
@@ -79,10 +92,9 @@ def place_switches(
         window: The usual length of a frame.
     """
     switches = edges[np.flatnonzero(np.diff(labels)) + 1]
-    slack = _place(
-        residual, root, np.ascontiguousarray(table), run_states(labels), switches, window
-    )
-    return switches, slack
+    intervals, table = np.empty((len(switches), 2), np.int64), np.ascontiguousarray(table)
+    slack = _place(residual, root, table, run_states(labels), switches, intervals, window)
+    return Switches(switches, slack, intervals)
 
 
 def tone_power(amplitude: Floats, angle: Floats, lags: Floats) -> Floats:

@@ -18,7 +18,7 @@ from shiftline.core.elementary import vector_exp, vector_log
 from shiftline.core.errors import InputError
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
-from shiftline.latent.design import Design, Gate, Reading, prior_rows
+from shiftline.latent.design import Design, Gate, Reading, Switches, prior_rows
 from shiftline.latent.likelihoods.base import Columns
 from shiftline.latent.likelihoods.frames import AMP_SCALE, FREQ_SCALE
 from shiftline.latent.likelihoods.switch_times import place_switches, tone_power
@@ -182,7 +182,7 @@ class WhittleDesign(Design):
         tilt = np.log(1 + memory * (memory - 2 * np.cos(angle)))
         return np.asarray(2 * (own[..., 3] - own[..., 1]) + tilt)
 
-    def switches(self, own: Floats, shared: Floats, labels: Ints) -> tuple[Ints, float]:
+    def switches(self, own: Floats, shared: Floats, labels: Ints) -> Switches:
         own, shared = own.reshape(len(own), -1, 4), shared.reshape(-1, 2)
         lags = expit(shared[:, :1])
         residual = np.array(list(map(shocks_of, self.columns.values, lags)))
