@@ -82,6 +82,13 @@ def test_regimes_with_a_skipped_tick(report, tmp_path):
     assert all(low <= at <= high for _, at, low, high, *_ in marks)
 
 
+def test_a_switch_between_frames_is_placed_far_finer_than_a_frame(report, tmp_path):
+    pd.DataFrame({"x": red() + 8 * SWITCH}).to_csv(tmp_path / "pump.csv")
+    marks = report("regimes", *QUICK_REGIMES, "--model", "spectral").outline()["marks"]
+    for (_, _, low, high, *_), at in zip(marks, np.flatnonzero(np.diff(SWITCH)) + 1, strict=True):
+        assert low <= at <= high < low + 20
+
+
 def test_regimes_in_noise(report, tmp_path):
     pd.DataFrame({"x": red(n=150)}).to_csv(tmp_path / "pump.csv")
     page = report("regimes", *QUICK_REGIMES)

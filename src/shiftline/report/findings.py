@@ -41,7 +41,7 @@ def _section(findings: Findings, source: Source, most: int) -> Section:
     labels = {segment.start: segment.regime for segment in findings.segments}
     header = ["No.", *source.place_header]
     told = [*header, "What changed", "90% interval", "Evidence"]
-    tables = [
+    table, *appendix = [
         Table(
             "Changes",
             [*told, "New regime"],
@@ -54,8 +54,6 @@ def _section(findings: Findings, source: Source, most: int) -> Section:
             [Row([events[e].text, *source.place(e.start), _event(e)], events[e]) for e in passing],
             left_out(most, len(events), "largest"),
         ),
-    ]
-    appendix = [
         Table(
             "Possible drift",
             told,
@@ -73,7 +71,7 @@ def _section(findings: Findings, source: Source, most: int) -> Section:
     return Section(
         _sentences(findings, source, largest[:_TOLD]),
         Timeline(source, marks, list(labels.items()) if changes else ()),
-        tables=tables,
+        tables=[table],
         close_ups=[_close_up(findings, source, c, changes[c]) for c in listed],
         settings={"alpha": findings.alpha},
         appendix=appendix,

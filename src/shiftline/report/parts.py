@@ -74,7 +74,7 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """All that is told of one result, in the page's order. The `appendix` matters least."""
+    """All that is told of one result, in the page's order. The `appendix` follows the close-ups."""
 
     sentences: Sequence[str]
     timeline: Timeline | None = None

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from shiftline.core.types import Floats, Ints
 from shiftline.core.wording import apart, counted
 from shiftline.evidence import CalibrationReport, CertifyResult
 from shiftline.latent.answers import answers
@@ -14,7 +13,6 @@ from shiftline.report.parts import Mark, Row, Section, Story, Table, Timeline
 from shiftline.report.source import Source
 from shiftline.report.wording import clipped, joined, left_out
 
-_TAIL = 0.05
 _HEADLINES = {
     "yes": "The data switches between {} hidden states.",
     "no": "No hidden states were found.",
@@ -65,10 +63,10 @@ def _switching(result: LatentResult, source: Source, checks: list[str], most: in
     starts, states = episodes["first_tick"].tolist(), episodes["state"].tolist()
     steps = (np.arange(len(source.values)) - result.offset) // result.tick_multiplier
     chances = result.gamma()[steps.clip(0, result.n_steps - 1)]
-    edges = [*starts, len(chances)]
+    intervals = zip(starts[1:], result.switch_intervals().tolist(), strict=True)
     marks = [
-        _switch(n, chances, steps, edges[n - 1 : n + 2], *states[n - 1 : n + 1])
-        for n in range(1, len(starts))
+        Mark("change", at, low, high, text=str(n))
+        for n, (at, (low, high)) in enumerate(intervals, 1)
     ]
     moves = [f"State {states[n]} to state {states[n + 1]}" for n in range(len(marks[:most]))]
     stays = ((_lasting(e.duration), f"{e.probability:.2f}") for e in episodes[1:].itertuples())
@@ -79,9 +77,7 @@ def _switching(result: LatentResult, source: Source, checks: list[str], most: in
             Row([m.text, *source.place(m.at), move, source.between(m.low, m.high), *stay], m)
             for m, move, stay in zip(marks, moves, stays, strict=False)
         ],
-        f"Intervals are no finer than the model's step of {result.tick_multiplier} samples. "
-        * (result.tick_multiplier > 1)
-        + left_out(most, len(marks), "first"),
+        left_out(most, len(marks), "first"),
     )
     shares = result.dwell_times()["share"]
     share = joined([f"{part:.0%} in state {state}" for state, part in shares.items()], 6)
@@ -103,21 +99,6 @@ def _switching(result: LatentResult, source: Source, checks: list[str], most: in
         ],
         settings=_settings(result),
     )
-
-
-def _switch(
-    number: int, chances: Floats, steps: Ints, edges: list[int], old: int, new: int
-) -> Mark:
-    """It spans from where the old state was last all but certain to where the new one first is."""
-    start, at, stop = edges
-    sure_before = np.flatnonzero(chances[start:at, old] >= 1 - _TAIL)
-    sure_after = np.flatnonzero(chances[at:stop, new] >= 1 - _TAIL)
-    low = start + sure_before[-1] + 1 if len(sure_before) else start
-    high = at + sure_after[0] if len(sure_after) else stop - 1
-    # A step's probability says nothing of where within it the switch lies.
-    first, past = np.searchsorted(steps, [steps[at], steps[at] + 1])
-    low, high = min(low, first), max(high, past - 1)
-    return Mark("change", at, int(low), int(high), text=str(number))
 
 
 def _lasting(duration: Any) -> str:
