@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from shiftline.plot.figure import CHANGE, INK, add_legend
-from shiftline.plot.timeline import MOST_PANELS, Timeline
+from shiftline.plot.timeline import with_signals
 
 
 def changes_figure(
@@ -27,14 +27,8 @@ def changes_figure(
         names: One per signal.
         times, title: As for `Timeline`.
     """
-    signals = values.reshape(len(values), -1).T
-    if len(signals) > MOST_PANELS:
-        title += f"\nfirst {MOST_PANELS} of {len(signals)} signals"
-    shown = list(names or [f"signal {i + 1}" for i in range(len(signals))])[:MOST_PANELS]
     below = [] if scores is None else ["change score"]
-    timeline = Timeline(len(values), shown + below, title, times)
-    for panel, y in zip(timeline.panels, signals[:MOST_PANELS], strict=False):
-        timeline.signal(panel, y)
+    timeline = with_signals(values.reshape(len(values), -1), names, below, title, times)
     if scores is not None:
         timeline.line(timeline.panels[-1], scores, INK)
     for panel in timeline.panels:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from shiftline.plot.figure import CHANGE, FAINT, INK, MUTED, add_legend
-from shiftline.plot.timeline import MOST_PANELS, Timeline
+from shiftline.plot.timeline import with_signals
 
 
 def trace_figure(
@@ -20,15 +20,12 @@ def trace_figure(
     times: Any = None,
 ) -> Figure:
     """The statistic with its learning periods shaded, under the `signal` if there is one."""
-    signals: Any = [] if signal is None else np.reshape(signal, (len(signal), -1)).T
+    values = (
+        np.empty((len(statistic), 0)) if signal is None else np.reshape(signal, (len(signal), -1))
+    )
     title = f"{len(alarms):,} alarm{'s' * (len(alarms) != 1)} in {len(statistic):,} samples"
-    if len(signals) > MOST_PANELS:
-        title += f"\nfirst {MOST_PANELS} of {len(signals)} signals"
-    names = [f"signal {i + 1}" for i in range(len(signals))][:MOST_PANELS]
-    timeline = Timeline(len(statistic), [*names, "statistic"], title, times)
-    *upper, lower = timeline.panels
-    for panel, y in zip(upper, signals, strict=False):
-        timeline.signal(panel, y)
+    timeline = with_signals(values, None, ["statistic"], title, times)
+    lower = timeline.panels[-1]
     timeline.line(lower, statistic, INK)
     for panel in timeline.panels:
         timeline.rules(panel, alarms, CHANGE, label="alarm")

@@ -111,6 +111,20 @@ class Timeline:
         return float(0.92 * WIDTH * (self.x[last] - self.x[first]) / (self._extent or 1))
 
 
+def with_signals(
+    values: NDArray[Any], names: Sequence[str] | None, below: Sequence[str], title: str, times: Any
+) -> Timeline:
+    """The first `MOST_PANELS` of `(T, d)` signals, drawn above an empty panel for each `below`."""
+    length, count = values.shape
+    if count > MOST_PANELS:
+        title += f"\nfirst {MOST_PANELS} of {count} signals"
+    shown = list(names or [f"signal {i + 1}" for i in range(count)])[:MOST_PANELS]
+    timeline = Timeline(length, [*shown, *below], title, times)
+    for panel, y in zip(timeline.panels, values.T[:MOST_PANELS], strict=False):
+        timeline.signal(panel, y)
+    return timeline
+
+
 def _positions(clock: "pd.Index[Any]") -> tuple[NDArray[np.float64], bool, str]:
     """Where each sample stands, whether those are dates, and what to call them."""
     if isinstance(clock, pd.PeriodIndex):
