@@ -158,6 +158,7 @@ WRITING |= {"write_html", "connect"}
 STREAMS = {"file", "Sink", "picture", "sys.stdout"}
 DIRECT = {
     "core/files.py": "is the atomic writer",
+    "core/archives.py": "opens members of the zip that the atomic writer holds",
     "data/rows.py": "puts a stream's first lines in a temporary folder",
     "fleet/journal.py": "has SQLite's transactions",
 }
