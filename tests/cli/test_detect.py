@@ -160,10 +160,10 @@ def test_plot_of_a_long_signal_keeps_its_spikes():
 
 
 @pytest.mark.parametrize(
-    ("every", "status", "said"), [(1000, 0, "have no score"), (20, 2, "with a score")]
+    ("every", "status", "said"), [(1000, 0, "have no score"), (60, 2, "with a score")]
 )
 def test_missing_values_are_not_passed_off_as_calm(path, capsys, every, status, said):
-    changing_step(path, flow=lambda frame: frame["flow"].mask(frame.index % every == 10))
+    changing_step(path, flow=lambda frame: frame["flow"].mask(frame.index % every // 20 == 1))
     assert main(["detect", str(path), "--window", "40"]) == status
     assert said in capsys.readouterr().err
 

@@ -54,13 +54,6 @@ def test_a_long_lag_does_not_move_a_step(lag):
     assert found[0] == pytest.approx(1500, abs=20)
 
 
-def test_gaps_that_leave_no_score_are_not_taken_for_calm():
-    signal = make_signal("tone", 900)
-    signal[::50] = np.nan
-    with pytest.raises(InputError, match="no sample with a score"):
-        PeakDetector(SST(40)).detect(signal)
-
-
 class Jumps:
     first_score_position = 1
 

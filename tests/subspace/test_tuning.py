@@ -80,8 +80,11 @@ def test_the_command_feeds_detect_and_score(tmp_path, monkeypatch, capsys):
     np.testing.assert_allclose(
         pd.read_csv("scores.csv")["score"], detector.scorer.transform(rhythms())
     )
-    assert main(["score", "plain.csv", "--config", "plain.csv"]) == 2
-    assert "no tuned configuration" in capsys.readouterr().err
+    saved = json.loads((tmp_path / "tuned.json").read_text())
+    (tmp_path / "odd.json").write_text(json.dumps(saved | {"columns": [1]}))
+    for config in "plain.csv", "odd.json":
+        assert main(["score", "plain.csv", "--config", config]) == 2
+        assert "no tuned configuration" in capsys.readouterr().err
 
 
 def test_format_1_still_opens(tmp_path):

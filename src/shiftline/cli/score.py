@@ -1,7 +1,7 @@
 """Write a change score for each row of a file.
 
 `score` stands where the method computes it. `aligned_score` is shifted so that a peak
-sits on its change, and is what `shiftline detect` reads. The output is CSV, or Parquet
+sits on its change. Rows near missing values get neither. The output is CSV, or Parquet
 if its name says so; an .npy file gets `score` alone. A long Parquet or .npy input is read in
 chunks. Many series (files, a folder, a Parquet dataset or --by groups) share one table, and
 with --output an interrupted run resumes.
@@ -18,7 +18,7 @@ import argparse
 
 from shiftline.cli import groups, showing
 from shiftline.cli.scoring import add_scoring_arguments, long_recording, scorer_for
-from shiftline.cli.source import add_reading_arguments, check_output
+from shiftline.cli.source import add_reading_arguments
 from shiftline.cli.terminal import note
 
 
@@ -49,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _score_lone(args: argparse.Namespace) -> int:
     """One series may be larger than memory, so its scores pass through no journal."""
+    from shiftline.core.files import check_output
     from shiftline.subspace.tables import write_scores
     from shiftline.subspace.wording import describe, unscored
 

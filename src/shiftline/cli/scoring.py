@@ -1,8 +1,6 @@
 """The arguments that choose a subspace scorer, shared by `detect` and `score`."""
 
 import argparse
-import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from shiftline.cli import source
@@ -38,13 +36,14 @@ def add_scoring_arguments(parser: argparse.ArgumentParser, automatic: bool = Fal
 def long_recording(args: argparse.Namespace) -> "Recording | None":
     """The file as memory maps, if it is one long series in Parquet or `.npy`; else None."""
     from shiftline.core.device import gpu_device
+    from shiftline.core.files import naming
     from shiftline.data.mapping import NeedsWhole, map_recording
 
     if getattr(args, "scheduler", None) is None:  # A cluster's cards cannot be seen from here.
         gpu_device(args.device)  # A missing one is refused before the long read.
     options = args.time, source.columns_from(args), source.hints_from(args)
     try:
-        with source.naming(args.file):
+        with naming(args.file):
             recording = map_recording(args.file, *options)
     except NeedsWhole as reason:
         note(f"reading all of {args.file} into memory, since {reason}")
@@ -54,16 +53,6 @@ def long_recording(args: argparse.Namespace) -> "Recording | None":
     return recording
 
 
-def check_examinable_file(path: str) -> None:
-    """Refuse what is too long for the automatic `detect`, if the file shows that unread."""
-    from shiftline.data.batches import long_batches
-    from shiftline.data.table import check_examinable
-
-    if batches := long_batches(path):
-        with source.naming(path):
-            check_examinable(batches.length)
-
-
 def scorer_for(
     recording: "Recording", args: argparse.Namespace
 ) -> tuple["SingularSubspaceAlgorithm", Any]:
@@ -71,7 +60,7 @@ def scorer_for(
     from dataclasses import replace
 
     from shiftline.core.checks import whole
-    from shiftline.subspace import load_detector
+    from shiftline.subspace.tuning.result import read_configuration
 
     values = recording.values
     if args.config is None:
@@ -79,19 +68,21 @@ def scorer_for(
     elif args.method is not None or args.window is not None:
         raise InputError("--config already fixes the method and the window; leave one out")
     else:
-        scorer = cast("SingularSubspaceAlgorithm", load_detector(args.config, args.device).scorer)
-        values = _tuned_columns(recording, args)
+        detector, names = read_configuration(args.config, args.device)
+        scorer = cast("SingularSubspaceAlgorithm", detector.scorer)
+        values = _tuned_columns(recording, names or recording.columns, args)
     if args.step is not None:
         scorer = replace(scorer, scoring_step=whole("--step", args.step))
     return scorer.resolve(values), values
 
 
-def _tuned_columns(recording: "Recording", args: argparse.Namespace) -> "Floats":
+def _tuned_columns(
+    recording: "Recording", names: tuple[str, ...], args: argparse.Namespace
+) -> "Floats":
     """The columns that `--config` was tuned on, or as many others."""
     from shiftline.core.chunks import chunks, gathered, is_long
 
-    names = json.loads(Path(args.config).read_bytes()).get("columns") or recording.columns
-    if tuple(names) == recording.columns:
+    if names == recording.columns:
         return recording.values
     if args.columns is None and set(names) <= set(recording.columns):
         values, places = recording.values, [recording.columns.index(name) for name in names]

@@ -14,7 +14,7 @@ import argparse
 from shiftline.cli.picture import picture_path, save_figure
 from shiftline.cli.reporting import add_report_argument, check_report, report_one
 from shiftline.cli.scoring import METHODS, long_recording, untuned
-from shiftline.cli.source import add_reading_arguments, check_output, read_one
+from shiftline.cli.source import add_reading_arguments, read_one
 from shiftline.cli.terminal import note, print_table
 
 
@@ -38,6 +38,7 @@ def run(args: argparse.Namespace) -> int:
     import json
 
     from shiftline.cli.labels import label_columns, labeled_from
+    from shiftline.core.files import check_output
     from shiftline.subspace import tune
 
     for path in filter(None, (args.output, args.plot and picture_path(args.plot))):

@@ -8,12 +8,14 @@ import numpy as np
 
 from shiftline.core.checks import positive, whole
 from shiftline.core.chunks import chunks, gathered, is_long, padded, read, spans
-from shiftline.core.containers import as_floats
+from shiftline.core.containers import as_floats, as_series
 from shiftline.core.detection import Detection
 from shiftline.core.errors import InputError
 from shiftline.core.prominence import find_peaks
 from shiftline.core.protocols import Scorer
 from shiftline.core.types import Floats, Ints
+
+_LEAST_SCORED = 0.25  # Of the samples that have a value.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,8 @@ class PeakDetector:
 
     Args:
         scorer: Anything with `transform` and `first_score_position`. If it also has `resolve`,
-            `covered_regions`, `peak_delay` or `resolution`, as the subspace scorers do, they
-            are used.
+            `bridge`, `covered_regions`, `peak_delay` or `resolution`, as the subspace scorers
+            do, they are used.
         threshold: How many times its surroundings a peak must be. If None, it follows from how
             much the score varies anyway. It is no significance level; `certify` gives one.
         min_distance: Peaks closer than this many samples are one event. If None, three quarters
@@ -75,17 +77,14 @@ class PeakDetector:
         data = self._opened(data)
         if hasattr(scorer, "resolve"):
             scorer = scorer.resolve(data)
+        signal = scorer.bridge(data) if hasattr(scorer, "bridge") else data
         delay = getattr(scorer, "peak_delay", 0)
-        scores = _moved_earlier(_scores(scorer, data), delay)
+        scores = _moved_earlier(_scores(scorer, signal), delay)
         first = max(scorer.first_score_position - delay, 0)
         span = scorer.covered_regions()[0] if hasattr(scorer, "covered_regions") else 2 * first
         distance = self.min_distance or max(3 * span // 4, 1)
         scored = scores[first : _scored_end(scores)]
-        if len(scored) and all(np.isnan(part).all() for part in chunks(scored)):
-            raise InputError(
-                "missing values leave no sample with a score; leave out patchy channels, "
-                "shorten the window, or fill the gaps"
-            )
+        _refuse_patchy(scored, signal)
         if (floor := getattr(scorer, "resolution", None)) is None:
             tops = (np.fmax.reduce(part, initial=0) for part in chunks(scored))
             floor = 1e-12 * max(tops, default=0)
@@ -103,6 +102,23 @@ def _scores(scorer: Scorer, data: Any) -> Floats:
     if not fits or any((part < 0).any() for part in chunks(scores)):
         raise InputError("a scorer's transform must give one score per sample, none negative")
     return scores
+
+
+def _refuse_patchy(scored: Floats, signal: Any) -> None:
+    """Finding nothing in a small part of the signal must not pass for calm."""
+    if not (hidden := _missing_rows(scored)):
+        return
+    # An outage of all channels hides nothing that could have been seen.
+    absent = _missing_rows(signal) if isinstance(signal, np.ndarray) else 0
+    if (left := len(scored) - hidden) < max(_LEAST_SCORED * (len(scored) - absent), 1):
+        raise InputError(
+            f"missing values leave {f'only {left:,} samples' if left else 'no sample'} with a "
+            "score; leave out patchy channels, shorten the window, or fill the gaps"
+        )
+
+
+def _missing_rows(values: Floats) -> int:
+    return sum(int(np.isnan(as_series(part)).all(1).sum()) for part in chunks(values))
 
 
 def _moved_earlier(scores: Floats, delay: int) -> Floats:

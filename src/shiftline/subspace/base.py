@@ -1,10 +1,8 @@
 """What the four subspace scorers share: settings, their checks, and the way to the engine."""
 
 import os
-import time
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,14 +12,17 @@ from shiftline.core.chunks import Pager, file_of, filled, gathered, is_long
 from shiftline.core.containers import as_series_view, is_tensor, per_row
 from shiftline.core.device import gpu_device
 from shiftline.core.errors import InputError
-from shiftline.core.parallel import parallel_map, thread_count
+from shiftline.core.files import check_output
+from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats
 from shiftline.data.signals import opened, path_of, signal_of
 from shiftline.subspace.backend import Array, Backend
 from shiftline.subspace.cpu import CPU
 from shiftline.subspace.engine import Signal, score_positions, score_rows, tasks
+from shiftline.subspace.gaps import bridge_gaps, has_gaps
 from shiftline.subspace.pieces import score_pieces
 from shiftline.subspace.plan import USUAL_OVERSAMPLING, Plan, make_plan
+from shiftline.subspace.runtime import estimate_seconds
 from shiftline.subspace.window import choose_window
 
 MAX_CHANNELS = 1024
@@ -139,7 +140,7 @@ class SingularSubspaceAlgorithm:
                 `.npy`, `.parquet` or `.csv` file, or a float64 array of shape `(T,)`.
         """
         if isinstance(out, str | os.PathLike):
-            _refuse_own_source(out, signal)
+            check_output(out, path_of(signal))
         signal = signal_of(signal)
         scorer = self.resolve(signal)
         prepared, plan = scorer._prepare(signal)
@@ -164,6 +165,18 @@ class SingularSubspaceAlgorithm:
         scorer = self.resolve(signal)
         return score_pieces(*scorer._prepare(signal), scorer.first_score_position)
 
+    def bridge(self, signal: Any) -> Any:
+        """`signal` as `(T, d)` samples with its short gaps filled, as `PeakDetector` scores it.
+
+        A gap is short up to a quarter of the window, and 500 samples. Each of its samples is
+        predicted from the signal around it, whose rhythm and shape it continues.
+        """
+        values = as_series_view(signal_of(signal), keep_tensor=True)
+        window = self.resolve(values)._sizes()[0]
+        if not (values.isnan().any() if is_tensor(values) else has_gaps(values)):
+            return values
+        return bridge_gaps(as_series_view(values, keep_tensor=False), window)
+
     def score_latest(self, signal: Any) -> float:
         """The score of the newest comparison in `signal`."""
         return float(self.score_each(self._values(signal)[-self.covered_regions()[0] :])[0])
@@ -176,11 +189,9 @@ class SingularSubspaceAlgorithm:
         """
         prepared, plan = self._prepare(signal, spare_rows=0)
         plan, backend = replace(plan, block=1), prepared.backend
-        length, channels = prepared.values.shape
-        work = tasks(backend, plan, channels, len(range(plan.region, length + 1, plan.step)))
         parts = parallel_map(
             lambda part: backend.to_host(score_positions(prepared, plan, part)),
-            work,
+            tasks(prepared, plan, spare_rows=0),
             threaded=backend.threaded,
         )
         return np.concat(parts)
@@ -192,31 +203,7 @@ class SingularSubspaceAlgorithm:
         Compiling is not counted.
         """
         steps, signal = whole("steps", steps), signal_of(signal)
-        started = time.perf_counter()
-        prepared, plan = self.resolve(signal)._prepare(signal)
-        setup = time.perf_counter() - started
-        backend, (length, channels) = prepared.backend, prepared.values.shape
-        work = tasks(backend, plan, channels, len(range(plan.region, length, plan.step)))
-        together = min(thread_count() if backend.threaded else 1, len(work))
-
-        def run(part: range) -> None:
-            backend.to_host(score_positions(prepared, plan, part)[-1:])  # Waits for a GPU.
-
-        run(work[0][: 2 * plan.block + 1])
-        order = np.random.default_rng(0).permutation(len(work))
-        rounds = (
-            [order]
-            if len(work) <= 4 * together
-            else np.array_split(order, len(work) // (2 * together))
-        )
-        estimates: list[float] = []
-        deadline = time.perf_counter() + 1
-        while len(estimates) < steps and (len(estimates) < 2 or time.perf_counter() < deadline):
-            parts = [work[i] for i in rounds[len(estimates) % len(rounds)]]
-            started = time.perf_counter()
-            parallel_map(run, parts, threaded=backend.threaded)
-            estimates.append((time.perf_counter() - started) * work[-1].stop / sum(map(len, parts)))
-        return setup + float(np.mean(estimates)), float(np.std(estimates))
+        return estimate_seconds(lambda: self.resolve(signal)._prepare(signal), steps)
 
     def opened(self, signal: Any) -> Any:
         """Internal: the `Recording` of a file, so that a detector reads it once, with its times."""
@@ -332,12 +319,6 @@ class SingularSubspaceAlgorithm:
             key_spacing=prepared.backend.key_spacing,
         )
         return prepared, plan
-
-
-def _refuse_own_source(out: Any, signal: Any) -> None:
-    source = path_of(signal)
-    if source and all(map(os.path.isfile, (out, source))) and Path(out).samefile(source):
-        raise InputError(f"{out} is the file being read; write to another name")
 
 
 def _checked_out(out: Any, signal: Any, length: int) -> Floats:

@@ -47,8 +47,10 @@ class Signal:
         return low[:, None], high[:, None]
 
 
-def tasks(backend: Backend, plan: Plan, channels: int, count: int) -> list[range]:
-    """Ranges of `count` positions. Their bounds do not depend on the number of threads."""
+def tasks(signal: Signal, plan: Plan, spare_rows: int = 1) -> list[range]:
+    """Ranges of the positions that leave `spare_rows` after them, whatever the thread count."""
+    backend, (length, channels) = signal.backend, signal.values.shape
+    count = len(range(plan.region + spare_rows, length + 1, plan.step))
     blocks = -(-count // plan.block)
     key_numbers = 40 * plan.sides[0].layout.columns
     most = max(backend.budget // key_numbers, 32) * (2 if plan.block == 1 else 1)
@@ -80,7 +82,7 @@ def score_positions(signal: Signal, plan: Plan, positions: range) -> Array:
 
 def score_rows(signal: Signal, plan: Plan, first_row: int) -> Array:
     """One score per row: each position's is held for `step` rows, from `first_row` on."""
-    backend, step, (length, channels) = signal.backend, plan.step, signal.values.shape
+    backend, step, length = signal.backend, plan.step, len(signal.values)
     out = backend.zeros(length)
 
     def fill(positions: range) -> None:
@@ -89,6 +91,5 @@ def score_rows(signal: Signal, plan: Plan, first_row: int) -> Array:
         low, high = max(start, 0), min(start + len(positions) * step, length)
         out[low:high] = scores[backend.put(np.arange(low - start, high - start) // step)]
 
-    work = tasks(backend, plan, channels, len(range(plan.region, length, step)))
-    parallel_map(fill, work, "scoring", threaded=backend.threaded)
+    parallel_map(fill, tasks(signal, plan), "scoring", threaded=backend.threaded)
     return out

@@ -17,8 +17,8 @@ _TASKS_AHEAD = 16
 
 def score_pieces(signal: Signal, plan: Plan, first_row: int) -> Iterator[Floats]:
     """Consecutive runs of rows' scores, with the first position's at `first_row`."""
-    backend, step, (length, channels) = signal.backend, plan.step, signal.values.shape
-    work = tasks(backend, plan, channels, len(range(plan.region, length, step)))
+    backend, step, length = signal.backend, plan.step, len(signal.values)
+    work = tasks(signal, plan)
     size = _TASKS_AHEAD * thread_count() if backend.threaded else 1
 
     def score(positions: range) -> Floats:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from shiftline.core.columns import centre_and_scale
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.metrics.segmentation import annotated_f1, covering
@@ -57,12 +58,10 @@ def by_compression(values: Floats) -> Judge:
 
 def _running_moments(channel: Floats, order: int, cell: int) -> Floats:
     """Sums of products of (1, the earlier samples, the sample) up to each multiple of `cell`."""
-    known = channel[np.isfinite(channel)]
-    if not len(known):
+    if np.isnan(channel).all():
         raise InputError("a channel holds only missing values; leave it out")
-    spread = np.ptp(known) or 1.0
-    centred = (channel - known.mean()) / spread
-    padded = np.r_[[np.nan] * order, centred / (np.nanstd(centred) or 1.0)]
+    centre, scale = centre_and_scale(channel)
+    padded = np.r_[[np.nan] * order, (channel - centre) / (scale or 1.0)]
     lagged = sliding_window_view(padded, order + 1)
     sums = np.zeros((-(-len(channel) // cell) + 1, order + 2, order + 2))
     for first in range(0, len(sums) - 1, 256):

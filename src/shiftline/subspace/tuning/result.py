@@ -156,12 +156,20 @@ class Tuning(Result):
 
 def load_detector(path: FilePath, device: str = "cpu") -> PeakDetector:
     """The detector that `Tuning.save` or `shiftline tune` wrote to `path`, to run on `device`."""
+    return read_configuration(path, device)[0]
+
+
+def read_configuration(path: FilePath, device: str = "cpu") -> tuple[PeakDetector, tuple[str, ...]]:
+    """The saved detector, and the names of the columns that it was tuned on, if they had any."""
     try:
         saved = json.loads(Path(path).read_bytes())
         if saved["version"] > _VERSION:
             raise InputError(f"{path} has format {saved['version']}; upgrade shiftline")
         scorer = _CLASSES[saved["scorer"]](**saved["settings"], device=device)
-        return PeakDetector(scorer, saved["threshold"])
+        columns = saved.get("columns") or []
+        if not isinstance(columns, list) or not all(isinstance(name, str) for name in columns):
+            raise TypeError
+        return PeakDetector(scorer, saved["threshold"]), tuple(columns)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RecursionError):

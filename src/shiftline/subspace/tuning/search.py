@@ -65,7 +65,8 @@ def tune(
     labels = None if changes is None else _checked(changes, len(values))
 
     rungs = _fitting(start, lengths, values.shape, strict=windows is not None)
-    share = 0.6 * seconds / sum(_seconds(rung, values.shape) for rung in rungs)
+    gaps = _gaps_a_row(as_floats(values[: CHUNK // values.shape[1]]))
+    share = 0.6 * seconds / sum(_seconds(rung, values.shape, gaps) for rung in rungs)
     least = 4 * max(rung.covered_regions()[0] for rung in rungs)
     used = as_floats(values[: max(int(share * len(values)), least)])
     refuse_infinity(used)
@@ -82,7 +83,7 @@ def tune(
             "labelled change; raise it, or pass the part of the signal that holds the changes"
         )
     judge = (
-        by_compression(used)
+        by_compression(start.bridge(used))
         if labels is None
         else against_labels([c for c in labels if c < len(used)], len(used))
     )
@@ -114,6 +115,7 @@ def tune(
 class _Search:
     def __init__(self, values: Floats, judge: Judge, seconds: float) -> None:
         self._values, self._judge, self._seconds = values, judge, seconds
+        self._gaps = _gaps_a_row(values)
         self.trials: list[Trial] = []
         self.best: Trial
 
@@ -142,7 +144,7 @@ class _Search:
                 return
 
     def _try(self, stage: str, scorer: Scorer, always: bool = False) -> Trial | None:
-        cost, length = _seconds(scorer, self._values.shape), len(self._values)
+        cost, length = _seconds(scorer, self._values.shape, self._gaps), len(self._values)
         if not always and (cost > self._seconds or 2 * scorer.covered_regions()[0] > length):
             return None
         self._seconds -= cost
@@ -185,11 +187,16 @@ def _varied(scorer: Scorer, name: str, values: list[int]) -> list[Scorer]:
     return [candidate for candidate in varied if candidate != scorer]
 
 
-def _seconds(scorer: Scorer, shape: tuple[int, ...]) -> float:
-    """About the processor time of one trial, on the slow side."""
+def _gaps_a_row(values: Floats) -> float:
+    missing = np.isnan(values)
+    return np.count_nonzero(missing[1:] & ~missing[:-1]) / len(values)
+
+
+def _seconds(scorer: Scorer, shape: tuple[int, ...], gaps: float) -> float:
+    """About the processor time of one trial, on the slow side, with so many `gaps` a row."""
     (length, channels), side = shape, scorer.covered_regions()[1]
     one = (40 + 0.35 * side * (1 + channels)) * (5 + scorer.rank) / 10 * 1e-6
-    return 0.02 + one * length / max(scorer.scoring_step, side / 100)
+    return 0.02 + 1e-4 * gaps * length + one * length / max(scorer.scoring_step, side / 100)
 
 
 def _checked(changes: Iterable[int], length: int) -> tuple[int, ...]:
