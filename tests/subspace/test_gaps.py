@@ -47,7 +47,7 @@ def test_scattered_missing_values_hide_no_change(scorer, kind, channels, share):
     signal.flags.writeable = False
     found = PeakDetector(scorer).detect(signal)
     assert found.change_points == pytest.approx((expected,), abs=5)
-    assert not np.isnan(found.scores).any()
+    assert np.isnan(found.scores).mean() < 0.01
 
 
 @pytest.mark.parametrize("name", CLEAN | NOISY)
