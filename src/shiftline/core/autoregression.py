@@ -62,7 +62,7 @@ def noise_cost(x: Floats) -> float:
     Shocks are capped at three deviations, so that explaining an outlier earns nothing.
     """
     price = math.log(len(x))
-    lags = burg(x, 4, price)
+    lags = burg(x, int(np.int64(4)), price)  # A bare literal would compile `burg` a second time.
     order = len(lags)
     shocks = x[order:].copy()
     for j in range(order):

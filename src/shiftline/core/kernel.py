@@ -14,7 +14,7 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # What vectorising needs. Full fastmath would also make isnan(nan) false.
-_VECTOR_FLAGS = {"contract", "reassoc", "nsz", "arcp"}
+VECTOR_FLAGS = {"contract", "reassoc", "nsz", "arcp"}
 _HOLDS_KERNELS = re.compile(rb"shiftline\.core\.(?:kernel|inline|simd|callbacks)|numba")
 
 
@@ -23,15 +23,20 @@ def kernel(function: F) -> F:
     return _compile(function, fastmath=False)
 
 
+def brief_kernel(function: F) -> F:
+    """Like `kernel`, but keeps the GIL: for a call that is shorter than handing it over."""
+    return _compile(function, fastmath=False, nogil=False)
+
+
 def vector_kernel(function: F) -> F:
     """Like `kernel`, but sums may be reordered and fused so that loops fill vector lanes."""
-    return _compile(function, fastmath=_VECTOR_FLAGS)
+    return _compile(function, fastmath=VECTOR_FLAGS)
 
 
 def _compile(function: F, **options: Any) -> F:
     # Unless it is inlined, a callee exists in several differently optimised copies. A first run
     # would use another than later runs do, and differ from them in the last digits.
-    options |= {"nogil": True, "forceinline": True}
+    options = {"nogil": True, "forceinline": True} | options
     options["no_cfunc_wrapper"] = True  # Only kernels passed as values need it, and it is slow.
     return cast(F, cached(partial(numba.njit, **options), function))
 

@@ -5,7 +5,7 @@ of them side by side, one per lane, fills the vector unit on any processor. Thes
 only inside kernels, where `+`, `-`, `*` and `/` also take one float for every lane. Pass arrays
 between kernels, never `Lanes`: a type of our own in a cached signature would break the cache if
 this module moved. Lanes have the width of the array that they come from. Those of float32 have
-only loads, stores, arithmetic, `zeros_for` and `across`.
+only loads, stores, arithmetic, `if_above`, `zeros_for` and `across`.
 """
 
 import math
@@ -169,13 +169,13 @@ def _root(_typing: Any, _value: Any) -> Any:
     return _lanes(_lanes), build
 
 
-def _if_above(_typing: Any, _left: Any, _right: Any, _then: Any, _otherwise: Any) -> Any:
+def _if_above(_typing: Any, left: Any, _right: Any, _then: Any, _otherwise: Any) -> Any:
     """`if_above(a, b, c, d)`: `c` in the lanes where `a > b`, and `d` in the rest."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
 
-    return _lanes(_lanes, _lanes, _lanes, _lanes), build
+    return left(left, left, left, left), build
 
 
 def _unpack(_typing: Any, value: Any) -> Any:
