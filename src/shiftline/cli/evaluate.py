@@ -150,9 +150,7 @@ def _sources(args: argparse.Namespace, by: list[str]) -> "Sources":
 def _labelled(recording: Any, name: str, changes: str | None, states: str | None) -> Any:
     from shiftline.cli.labels import labeled_from
 
-    series = labeled_from(recording, name, argparse.Namespace(changes=changes, states=states))
-    series.clock = recording.clock
-    return series
+    return labeled_from(recording, name, argparse.Namespace(changes=changes, states=states))
 
 
 def _with_failures(result: "Compared") -> Any:

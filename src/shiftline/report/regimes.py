@@ -61,8 +61,7 @@ def _steady(result: LatentResult, source: Source, checks: list[str], most: int) 
 def _switching(result: LatentResult, source: Source, checks: list[str], most: int) -> Section:
     episodes, effects = result.episodes(), result.effects(0.94)
     starts, states = episodes["first_tick"].tolist(), episodes["state"].tolist()
-    steps = (np.arange(len(source.values)) - result.offset) // result.tick_multiplier
-    chances = result.gamma()[steps.clip(0, result.n_steps - 1)]
+    chances = result.tick_gamma()
     intervals = zip(starts[1:], result.switch_intervals().tolist(), strict=True)
     marks = [
         Mark("change", at, low, high, text=str(n))
