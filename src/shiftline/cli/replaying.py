@@ -41,8 +41,6 @@ def take(mark: Bookmark, rows: Floats) -> int:
 
 def times_at(recording: Recording, places: list[int]) -> list[str | None]:
     """These rows' times as text, each written as if it were the only one."""
-    if recording.time_column is None:
+    if (cells := rows_at(recording, places).times) is None:
         return [None] * len(places)
-    few = rows_at(recording, places)
-    cells = few.table[recording.time_column] if few.clock is None else few.clock
     return [None if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]

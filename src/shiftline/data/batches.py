@@ -14,23 +14,22 @@ from shiftline.core import chunks
 from shiftline.core.archives import array_shape
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
-from shiftline.data.formats import array_cells, cells_of, scan_parquet
+from shiftline.data.formats import NPY, PARQUET, array_cells, cells_of, scan_parquet
 from shiftline.data.table import distinct_names
 
-_PARQUET, _NPY = b"PAR1", b"\x93NUMPY"
 _LEAST_ROWS = 1000  # Fewer would not show which column is the clock.
 
 
 def is_binary(path: FilePath) -> bool:
     """Whether `path` is a Parquet or `.npy` file. A pipe is not looked into."""
-    return _opening(path).startswith((_PARQUET, _NPY))
+    return _opening(path).startswith((PARQUET, NPY))
 
 
 def _opening(path: FilePath) -> bytes:
     if path == "-" or not Path(path).is_file():
         return b""
     with Path(path).open("rb") as file:
-        return file.read(len(_NPY))
+        return file.read(len(NPY))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +84,7 @@ def long_batches(path: FilePath) -> Batches | None:
     What is wrong with a file that does not open is left for the whole-file reader to say.
     """
     opening = _opening(path)
-    found = _parquet(path) if opening.startswith(_PARQUET) else opening == _NPY and _npy(path)
+    found = _parquet(path) if opening.startswith(PARQUET) else opening == NPY and _npy(path)
     if found and found.length * found.width > chunks.LONG and found.length > found.size:
         return found
     return None

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from enum import Enum
 
 _NO_VALUE = ("NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "-NaN", "NaT", "Null", "None", "n.a.")
@@ -11,6 +13,8 @@ MISSING = frozenset(
     | {spell(word) for word in _NO_VALUE for spell in (str, str.lower, str.upper)}
 )
 
+_ONES = str.maketrans("023456789", "1" * 9)
+_ONES_AND_ZEROS = str.maketrans("23456789", "1" * 8)
 _SIGNS = str.maketrans({"−": "-", "’": "'"} | dict.fromkeys("$€£¥%"))
 _PLAIN_NUMBER = re.compile(r"-?\d+\.?\d*")
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:[.,' ]\d+)*[.,]?|[.,]\d+)(?:e[+-]?\d+)?|inf)", re.I)
@@ -57,13 +61,20 @@ def kind_of(cell: str) -> Kind:
     return Kind.NUMBER if _NUMBER.fullmatch(bare_number(cell)) else Kind.TEXT
 
 
+def shapes_of(cells: Iterable[str], keep_zeros: bool = False) -> Counter[str]:
+    """The cells with a 1 for every digit. A column has few shapes, so they are quick to judge."""
+    return Counter("\0".join(cells).translate(_ONES_AND_ZEROS if keep_zeros else _ONES).split("\0"))
+
+
 def usual_kind(cells: list[str]) -> Kind:
     """The kind of a column. Loggers write words where a reading failed, so a third will do."""
-    kinds: list[Kind] = [kind for kind in map(kind_of, cells) if kind is not Kind.MISSING]
-    if not kinds:
-        return Kind.MISSING
-    best = max((Kind.NUMBER, Kind.TIME), key=kinds.count)
-    return best if 3 * kinds.count(best) >= len(kinds) else Kind.TEXT
+    shapes = shapes_of([cell for cell in cells if cell.strip() not in MISSING])
+    kinds = [(kind_of(shape), count) for shape, count in shapes.items() if shape]
+    numbers = sum(count for kind, count in kinds if kind is Kind.NUMBER)
+    times = sum(count for kind, count in kinds if kind is Kind.TIME)
+    if 3 * max(numbers, times) < shapes.total():
+        return Kind.TEXT if kinds else Kind.MISSING
+    return Kind.NUMBER if numbers >= times else Kind.TIME
 
 
 def mentions_time(name: str) -> bool:

@@ -11,11 +11,13 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.data.cells import Kind, mentions_time, names_a_clock, usual_kind
 from shiftline.data.dates import parse_dates
+from shiftline.data.instants import stamps_of
 from shiftline.data.stamps import dates_from_numbers, is_packed_date
-from shiftline.data.table import Column, floats_of, listing, matching, sample
+from shiftline.data.table import Column, floats_of, listing, matching, sample_text
 
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*(?: ?[AP]M)?(?: ?(?:Z|[+-][\d:]+|[A-Z]{3,4}))?", re.I)
+_PAST_MIDNIGHT = re.compile(r":(?!00\b)|[1-9]0?:")
 _HOUR = re.compile(r"(?:hour|hr)(?:[ _]?(?:ending|beginning|of[ _]day))?|stunde", re.I)
 _COUNTER = re.compile(r"\d+|unnamed.*|index|idx|id|row|no\.?|nr\.?|n|#|record|sample|step", re.I)
 
@@ -64,7 +66,7 @@ def named_clock(cells: pd.DataFrame, names: Sequence[str], order: str | None) ->
 
 def find_clock(cells: pd.DataFrame, free: Sequence[str], order: str | None) -> Clock | None:
     """The likeliest clock among the `free` columns: the first that runs one way."""
-    fallback, offered = None, cells if list(free) == list(cells.columns) else cells[list(free)]
+    fallback, offered = None, cells if list(free) == cells.columns.tolist() else cells[list(free)]
     for clock in _candidates(offered, cells.shape[1] > 1, order):
         if clock is None:
             continue
@@ -83,13 +85,13 @@ def runs_one_way(ticks: Floats) -> bool:
 
 def is_counter(name: str, column: Column) -> bool:
     """Whether a column of numbers only counts the rows or the time."""
-    steps = np.diff(floats_of(column.iloc[:1000]))
-    if len(steps) < 2:
+    if len(column) < 3:
         return False
     if names_a_clock(name) and runs_one_way(floats_of(column)):
         return True
-    if abs(steps[0]) == 1 and (steps == steps[0]).all():
-        return bool((np.diff(floats_of(column)) == steps[0]).all())
+    first, second = np.asarray(column.array[:2], np.float64).tolist()
+    if abs(step := second - first) == 1 and (np.diff(floats_of(column)) == step).all():
+        return True
     if not (_COUNTER.fullmatch(name) and column.dtype.kind in "iu" and len(column) > 9):
         return False
     steps = np.diff(np.sort(floats_of(column)))  # The rows may have been filtered or sorted since.
@@ -97,20 +99,18 @@ def is_counter(name: str, column: Column) -> bool:
 
 
 def _candidates(cells: pd.DataFrame, has_others: bool, order: str | None) -> Iterator[Clock | None]:
-    kinds = list(cells.dtypes.items())
-    numeric = [str(name) for name, dtype in kinds if dtype.kind in "iuf"]
-    others = [str(name) for name, dtype in kinds if dtype.kind not in "iuf"]
-    timed = [name for name in others if _holds_times(cells[name])]
-    of_day = [name for name in timed if _is_time_of_day(cells[name])]
+    columns = {str(name): column for name, column in cells.items()}
+    numeric = [name for name, column in columns.items() if column.dtype.kind in "iuf"]
+    others = [name for name, column in columns.items() if column.dtype.kind not in "iuf"]
+    timed = [name for name in others if _holds_times(columns[name])]
+    of_day = [name for name in timed if _is_time_of_day(columns[name])]
     dated = [name for name in timed if name not in of_day]
-    hours = [name for name in numeric if _HOUR.fullmatch(name) and _is_hour(cells[name])]
-    dated += [n for n in numeric if (of_day or hours) and is_packed_date(floats_of(cells[n]))]
+    hours = [name for name in numeric if _HOUR.fullmatch(name) and _is_hour(columns[name])]
+    dated += [n for n in numeric if (of_day or hours) and is_packed_date(floats_of(columns[n]))]
     for name in sorted(dated, key=lambda name: not mentions_time(name)):
         # Beside dates that never repeat, an hour is a measurement.
         within = of_day or [hour for hour in hours if not cells[name].is_unique]
-        if within and not any(
-            re.search(r":(?!00\b)|[1-9]0?:", str(c)) for c in sample(cells[name], 50)
-        ):
+        if within and not any(map(_PAST_MIDNIGHT.search, sample_text(cells[name], 50))):
             yield _from_pair(cells, name, max(within, key=names_a_clock), order)
         yield _from_column(cells, name, order)
     if parts := _parts_in(cells):
@@ -149,11 +149,13 @@ def _numeric_clock(cells: pd.DataFrame, name: str) -> Clock | None:
 def _holds_times(column: Column) -> bool:
     if column.dtype.kind in "Mm":
         return True
-    return usual_kind([str(cell) for cell in sample(column, 20)]) is Kind.TIME
+    return usual_kind(sample_text(column, 20)) is Kind.TIME
 
 
 def _is_time_of_day(column: Column) -> bool:
-    found = [bool(_TIME_OF_DAY.fullmatch(str(cell).strip())) for cell in sample(column, 20)]
+    if column.dtype.kind == "M":
+        return False
+    found = [bool(_TIME_OF_DAY.fullmatch(cell.strip())) for cell in sample_text(column, 20)]
     return 2 * sum(found) > len(found)
 
 
@@ -162,22 +164,23 @@ def _is_hour(column: Column) -> bool:
 
 
 def _dated(columns: Sequence[str], times: pd.DatetimeIndex, reading: str = "") -> Clock | None:
-    if np.count_nonzero(times.notna()) < min(2, len(times)):
+    stamps = stamps_of(times)
+    untimed = np.isnat(stamps)
+    if len(times) - np.count_nonzero(untimed) < min(2, len(times)):
         return None
     # Unsigned, since three centuries of nanoseconds overflow a signed difference.
-    stamps = times.to_numpy(f"M8[{times.unit}]").view(np.uint64)
-    elapsed = stamps - times.min().to_datetime64().view(np.uint64)
+    elapsed = stamps.view(np.uint64) - np.fmin.reduce(stamps).view(np.uint64)
     ticks = elapsed / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit))
-    ticks[times.isna()] = np.nan
-    return Clock(tuple(columns), times.rename(None), ticks, reading)
+    ticks[untimed] = np.nan
+    return Clock(tuple(columns), times, ticks, reading)
 
 
 def _from_column(cells: pd.DataFrame, name: str, order: str | None) -> Clock | None:
     column = cells[name]
-    if column.isna().all():
-        return None
     if column.dtype.kind == "M":
-        return _dated([name], pd.DatetimeIndex(column))
+        return _dated([name], pd.DatetimeIndex(column.array))
+    if not sample_text(column, 2):
+        return None
     if column.dtype.kind == "m":
         return Clock((name,), None, floats_of(column.dt.total_seconds()))
     if column.dtype.kind in "iuf":
@@ -185,7 +188,7 @@ def _from_column(cells: pd.DataFrame, name: str, order: str | None) -> Clock | N
         return (
             Clock((name,), None, floats_of(column))
             if times is None
-            else _dated([name], times, reading)
+            else _dated([name], times.rename(None), reading)
         )
     if _is_time_of_day(column):
         day = _dated([name], parse_dates(name, "2000-01-01 " + column.astype("str"), order)[0])

@@ -5,10 +5,13 @@ import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shiftline.core.errors import InputError
 from shiftline.core.types import Ints
-from shiftline.data.table import Column, sample
+from shiftline.data.cells import shapes_of
+from shiftline.data.fixed_width import padded_dates
+from shiftline.data.table import Column, sample, sample_text
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -55,9 +58,9 @@ _FIRST_UNLIKELY_YEAR = 2045  # For two digits. Recordings lie in the past.
 
 def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.DatetimeIndex, str]:
     """The times in `column`, NaT where a cell has none, and how they were read if that was open."""
-    probe = sample(column, 1000)
-    if all(map(_PLAIN_ISO.fullmatch, probe.tolist())):  # Every order reads these alike.
-        return _in_written_zone(_parse(column, order or "dmy"), probe), ""
+    written = sample_text(column, 1000)
+    if all(map(_PLAIN_ISO.fullmatch, shapes_of(written))):  # Every order reads these alike.
+        return _in_written_zone(_parse(column, order or "dmy"), written), ""
     column = _respell(column)
     probe = sample(column, 1000)
     readings = {o: _parse(probe, o) for o in ORDERS}
@@ -79,12 +82,12 @@ def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.Dateti
                 f"{unread.index[0]} cannot be {ORDERS[order]}; write one order, or pass --time none"
             )
     clock = readings[order] if len(probe) == len(column) else _parse(column, order)
-    return _in_written_zone(clock, probe), ORDERS[order] if numbered else ""
+    return _in_written_zone(clock, probe.tolist()), ORDERS[order] if numbered else ""
 
 
 def _respell(column: Column) -> Column:
     """Rewrite what no format code covers: quarters, weeks, "p.m." and the names of zones."""
-    probe = [cell.strip() for cell in sample(column, 200)]
+    probe = [cell.strip() for cell in sample_text(column, 200)]
     middle = probe[len(probe) // 2]
     if re.fullmatch(r"\d{4}[- ]?Q\d|Q\d[- ]\d{4}", middle, re.I):
         quarter = pd.to_numeric(column.str.extract(r"[Qq](\d)", expand=False)).astype("Int64")
@@ -94,10 +97,11 @@ def _respell(column: Column) -> Column:
         return pd.to_datetime(mondays, format="%GW%V-%u", errors="coerce").astype("str")
     if re.fullmatch(r"\d{4}M\d\d?", middle):
         return column.str.replace("M", "-")
+    shapes = shapes_of(probe)
     for pattern, plain in _PLAINER:
-        if any(map(pattern.search, probe)):
+        if any(map(pattern.search, shapes)):
             column = column.astype(object).str.replace(pattern, plain, regex=True)
-    zones = {found[0].strip() for cell in probe if (found := _ZONE_NAME.search(cell))}
+    zones = {found[0].strip() for shape in shapes if (found := _ZONE_NAME.search(shape))}
     if not zones:
         return column
     known = zones <= _ZONE_HOURS.keys()
@@ -113,16 +117,14 @@ def _parse(column: Column, order: str) -> pd.DatetimeIndex:
     """Times in UTC. One column may mix spellings, as when midnight is written as a bare date."""
     clock, pending, tried = None, column, set()
     for _ in range(_MOST_SPELLINGS):
-        spellings = (_format_of(cell.strip(), order) for cell in sample(pending, 20))
+        spellings = (_format_of(cell.strip(), order) for cell in sample_text(pending, 20))
         spelling = next((s for s in spellings if s and s not in tried), None)
         if spelling is None:
             break
-        repeats = len(set(first := pending.array[:200].tolist())) < len(first) / 2
-        times = pd.to_datetime(pending, format=spelling, errors="coerce", utc=True, cache=repeats)
-        if "%y" in spelling and (late := times.dt.year >= _FIRST_UNLIKELY_YEAR).any():
-            times = times.mask(late, times - pd.DateOffset(years=100))
-        if clock is None and not times.hasnans:
-            return pd.DatetimeIndex(times)
+        found = _in_spelling(np.asarray(pending), spelling)
+        if clock is None and not found.hasnans:
+            return found
+        times = pd.Series(found, pending.index)
         if clock is not None:  # The first pass saw the cells before they were stripped.
             tried.add(spelling)
         clock = times if clock is None else _filled(clock, times)
@@ -134,6 +136,24 @@ def _parse(column: Column, order: str) -> pd.DatetimeIndex:
         midnights = _parse(ends.str.replace(_END_OF_DAY, "00", regex=True), order)
         clock = _filled(clock, pd.Series(midnights + pd.Timedelta(days=1), ends.index))
     return pd.DatetimeIndex(clock if clock.index.equals(column.index) else clock[column.index])
+
+
+def _in_spelling(cells: NDArray[np.object_], spelling: str) -> pd.DatetimeIndex:
+    """In UTC. pandas is quick only at ISO 8601, so it gets just the cells with an uneven width."""
+    dates = padded_dates(cells, spelling)
+    if (rest := np.isnat(dates)).all():
+        return _by_pandas(cells, spelling)
+    if rest.any():
+        dates[rest] = _by_pandas(cells[rest], spelling).tz_localize(None)
+    return pd.DatetimeIndex(dates, tz="UTC")
+
+
+def _by_pandas(cells: NDArray[np.object_], spelling: str) -> pd.DatetimeIndex:
+    repeats = len(set(first := cells[:200].tolist())) < len(first) / 2
+    times = pd.to_datetime(cells, format=spelling, errors="coerce", utc=True, cache=repeats)
+    if "%y" in spelling and (late := times.year >= _FIRST_UNLIKELY_YEAR).any():
+        return times.where(~late, times - pd.DateOffset(years=100))
+    return times
 
 
 def _filled(clock: Column, more: Column) -> Column:
@@ -220,9 +240,10 @@ def _flaws(clock: pd.DatetimeIndex) -> tuple[int, float]:
     return int(min((steps > 0).sum(), (steps < 0).sum())), float(sizes.sum() / filled)
 
 
-def _in_written_zone(clock: pd.DatetimeIndex, probe: Column) -> pd.DatetimeIndex:
+def _in_written_zone(clock: pd.DatetimeIndex, probe: list[str]) -> pd.DatetimeIndex:
     """Without a zone if none was written, at the offset if there is one, and otherwise in UTC."""
-    endings = {cell.rstrip()[-6:]: cell for cell in probe.tolist()}  # Each holds its whole offset.
+    zoned = probe if any(map(_OFFSET.search, shapes_of(probe))) else []
+    endings = {cell.rstrip()[-6:]: cell for cell in zoned}  # Each holds its whole offset.
     offsets = {found[1] for found in map(_OFFSET.search, endings.values()) if found}
     if not offsets:
         return clock.tz_localize(None)

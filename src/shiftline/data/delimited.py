@@ -1,10 +1,10 @@
 """Text with a separator between its cells."""
 
-import csv
 import io
 import re
 import warnings
-from itertools import islice
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,52 +13,59 @@ import pandas as pd
 from shiftline.core.errors import InputError
 from shiftline.core.wording import counted
 from shiftline.data.cells import MISSING, Kind, kind_of, usual_kind
-from shiftline.data.header import Layout, Row, column_of, find_layout, is_blank
+from shiftline.data.fixed_width import as_text, letters_of, plain_dates
+from shiftline.data.header import Head, column_of, is_blank, read_head
 from shiftline.data.intruders import drop_further_headers, refuse_swallowed_rows
 from shiftline.data.numerals import proven_mark
+from shiftline.data.separators import NEVER_WRITTEN, Row, split_rows
 from shiftline.data.table import MOST_BYTES, Hints, Table, check_shape, distinct_names
 from shiftline.data.tidying import tidy
 
-_HEAD_ROWS = 2000
-_HEAD_BYTES = 2**20
+_LAST_BYTES = {word: word.encode()[-1:] for word in MISSING}
 _NO_ROWS = "the file has no rows of data under its header; pass one that has"
-_NEVER_WRITTEN = "\x1f"  # As a separator or a decimal mark, it matches nothing.
-_ONE_NUMBER = re.compile(r"[+-]?(?:\d+|\d{1,3}(?:\.\d{3})+)(?:,\d+)?|\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+_SPARE_BYTES = 7  # Later times may be longer than the first ones, as 1/1/24 0:00 grows by four.
+_LONGEST_TIME = 64
+_IN_ONE_PIECE = 2**20  # bytes
 
 
-def read_delimited(content: bytes, hints: Hints, separator: str | None = None) -> Table:
-    """Split UTF-8 text into a table. Its first rows show how, and pandas reads the rest."""
+def read_delimited(
+    content: bytes, hints: Hints, separator: str | None = None, dated: bool = False
+) -> Table:
+    """Split UTF-8 text into a table. Its first rows show how, and pandas reads the rest.
+
+    If `dated`, a column of plain ISO 8601 times comes as dates, with its shape in `Table.shapes`.
+    """
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\0" in content:  # Fixed-width exports pad with these.
         content = content.replace(b"\0", b"")
-    lines = [line.decode() for line in io.BytesIO(content).readlines(_HEAD_BYTES)[:_HEAD_ROWS]]
-    separator = separator or _find_separator(lines, hints)
-    head = _split(lines, separator)
-    if all(map(is_blank, head)):
-        raise InputError("the file is empty; pass one with a column of numbers")
-    layout = find_layout(head, hints.header)
-    body = head[layout.start :][:100]
+    head = read_head(content, hints, separator)
+    separator, body = head.separator, head.body
     check_shape(len(body), width := max(map(len, body), default=1))
-    kinds = [usual_kind(column_of(body, c)[:20]) for c in range(width)]
-    header = None if layout.header is None else head[layout.header]
-    for c, name in enumerate(distinct_names(header or [""] * len(kinds))[: len(kinds)]):
+    columns = [column_of(body, c) for c in range(width)]
+    kinds = [usual_kind(column[:20]) for column in columns]
+    header = None if head.header is None else head.rows[head.header]
+    for c, name in enumerate(distinct_names(header or [""] * width)[:width]):
         if hints.keeps_text(name):
             kinds[c] = Kind.TEXT
     numeric = [c for c, kind in enumerate(kinds) if kind is Kind.NUMBER][:40]
-    marks = {proven_mark(column_of(body, c)) for c in numeric} - {None}
+    marks = {proven_mark(columns[c]) for c in numeric} - {None}
     mark = hints.decimal or (next(iter(marks)) if len(marks) == 1 else None)
 
     # Where commas are decimal marks, semicolons separate: there 1.234 may be a whole number.
     point_is_usual = separator != ";"
-    parser_mark = mark or ("." if point_is_usual and not marks else _NEVER_WRITTEN)
-    cells = _parse(content, separator, layout.start, kinds, parser_mark)
-    if b'"' in content and content.count(b"\n", 0, -1) >= layout.start + len(cells):
+    parser_mark = mark or ("." if point_is_usual and not marks else NEVER_WRITTEN)
+    timed = [c for c, kind in enumerate(kinds) if kind is Kind.TIME]
+    sizes = {c: min(max(map(len, columns[c])) + _SPARE_BYTES, _LONGEST_TIME) for c in timed}
+    cells, shapes = _with_times(partial(_parse, content, head, kinds, parser_mark), sizes, dated)
+    if b'"' in content and content.count(b"\n", 0, -1) >= head.start + len(cells):
         refuse_swallowed_rows(cells, separator, kinds)
-    table = Table(cells, _describe(head, layout))
-    _drop_blank_rows(table, content, separator)
+    table = Table(cells, _describe(head))
+    if not shapes:  # Otherwise every row has a date.
+        _drop_blank_rows(table, content, separator)
     _require_rows(table)
-    _name_columns(table, header, separator)
+    names = _name_columns(table, header, separator)
+    table.shapes = {names[c]: shape for c, shape in shapes.items()}
     tidy(table, hints, mark, point_is_usual)
     drop_further_headers(table)
     _require_rows(table)
@@ -70,64 +77,44 @@ def _require_rows(table: Table) -> None:
         raise InputError(_NO_ROWS)
 
 
-def _split(lines: list[str], separator: str) -> list[Row]:
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        raise InputError("a cell is far too long; check the file for an unclosed quote") from None
+def _with_times(
+    parse: Callable[[dict[int, int]], pd.DataFrame], sizes: dict[int, int], dated: bool
+) -> tuple[pd.DataFrame, dict[int, str]]:
+    """The cells, and the shapes of those that became dates. Times are parsed as `sizes` bytes.
 
-
-def _find_separator(lines: list[str], hints: Hints) -> str:
-    """The first one that splits most rows. Commas and spaces also occur inside cells."""
-    filled = [line for line in lines if line.strip()]
-    body = filled[len(filled) // 2 :][-20:]
-    for separator in "\t;|, ":
-        rows = _split(body, separator)
-        if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
-            continue
-        if separator == "," and _is_one_column(filled, body, hints):
-            break
-        if separator in ";|" and _splits_better(_split(body, ","), rows):
-            continue
-        if separator == " " and not _values_in(rows):
-            break
-        return separator
-    return _NEVER_WRITTEN
-
-
-def _values_in(rows: list[Row]) -> int:
-    return sum(kind_of(cell) is Kind.NUMBER for row in rows for cell in islice(row, 40))
-
-
-def _splits_better(by_comma: list[Row], by_other: list[Row]) -> bool:
-    """Whether the other separator only occurs in some column's text."""
-    return _values_in(by_other) == 0 and _values_in(by_comma) > 0
-
-
-def _is_one_column(lines: list[str], body: list[str], hints: Hints) -> bool:
-    """Whether rows such as 12,5 hold one number, not two."""
-    if not all(_ONE_NUMBER.fullmatch(line.strip()) or "," not in line for line in body):
-        return False
-    above = [line for line in lines[: len(lines) // 2] if kind_of(line) is Kind.TEXT]
-    if hints.decimal == "," or above:
-        return hints.decimal == "," or not any("," in line for line in above)
-    return any(re.search(r",0\d", line) for line in lines)
+    To share equal strings, the parser looks up each one, which would be most of its work.
+    """
+    cells, shapes = parse(sizes), {}
+    times = {c: np.ascontiguousarray(cells[c].to_numpy(), f"S{size}") for c, size in sizes.items()}
+    if any(letters_of(raw)[:, -1].any() for raw in times.values()):  # Some cell was cut short.
+        return parse({}), {}
+    for c, raw in times.items():
+        column: Any
+        if dated and (found := plain_dates(raw)):
+            column, shapes[c] = found
+        else:
+            column = as_text(raw, cells.index)
+        cells.isetitem(c, column)
+    return cells, shapes
 
 
 def _parse(
-    content: bytes, separator: str, start: int, kinds: list[Kind], mark: str
+    content: bytes, head: Head, kinds: list[Kind], mark: str, sizes: dict[int, int]
 ) -> pd.DataFrame:
-    """One row for each of the file's from `start` on, blank ones too, indexed by its number."""
-    worded = {c for c, kind in enumerate(kinds) if kind in (Kind.TEXT, Kind.TIME)}
-    width = len(kinds)
+    """One row for each of the file's from the data's start, blank ones too, indexed by number."""
+    separator, start, width = head.separator, head.start, len(kinds)
+    words = [c for c, kind in enumerate(kinds) if kind is Kind.TEXT]
+    types: dict[Any, Any] = {c: object for c, k in enumerate(kinds) if k in (Kind.TEXT, Kind.TIME)}
+    types |= {c: np.dtype(f"S{size}") for c, size in sizes.items()}
+    # Each spelling costs the parser a failed conversion, so it gets only those that can occur.
+    below = content.find(b"\n") if start else 0
+    occurs = {end for end in set(_LAST_BYTES.values()) if content.find(end, below) >= 0}
+    missing = [word for word, end in _LAST_BYTES.items() if end in occurs]
     while True:
         if 8 * len(content) * width > MOST_BYTES:  # Otherwise the rows need no counting.
             check_shape(content.count(b"\n"), width)
         # In a column of words, "None" and "-" are words.
-        by_column = {c: [""] if c in worded else MISSING for c in range(width)}
-        missing: Any = by_column if Kind.TEXT in kinds else MISSING
+        by_column: Any = dict.fromkeys(range(width), missing) | {c: [""] for c in words}
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 cells = pd.read_csv(
@@ -139,28 +126,29 @@ def _parse(
                     skip_blank_lines=False,
                     skipinitialspace=True,
                     decimal=mark,
-                    dtype=dict.fromkeys(worded, object),
+                    dtype=types,
                     keep_default_na=False,
-                    na_values=missing,
+                    na_values=by_column if words else missing,
+                    low_memory=len(content) > _IN_ONE_PIECE,
                 )
             cells.index = pd.RangeIndex(start + 1, start + 1 + len(cells))
             return cells
         except pd.errors.EmptyDataError:
             raise InputError(_NO_ROWS) from None
         except pd.errors.ParserError as error:
-            widest = max(map(len, _split(content.decode().split("\n"), separator)[start:]))
+            widest = max(map(len, split_rows(content.decode().split("\n"), separator)[start:]))
             if widest <= width:
                 raise InputError(f"a quote is never closed ({error}); mend that row") from None
             width = widest
 
 
-def _describe(head: list[Row], layout: Layout) -> list[str]:
-    header = layout.start if layout.header is None else layout.header
-    skipped = {"above": head[:header], "under": head[header + 1 : layout.start]}
-    notes = ["no header"] if layout.header is None else []
+def _describe(head: Head) -> list[str]:
+    header = head.start if head.header is None else head.header
+    skipped = {"above": head.rows[:header], "under": head.rows[header + 1 : head.start]}
+    notes = ["no header"] if head.header is None else []
     for side, rows in skipped.items():
         if count := sum(not is_blank(row) for row in rows):
-            place = "data" if layout.header is None else "header"
+            place = "data" if head.header is None else "header"
             notes.append(f"skipped {counted(count, 'row')} {side} the {place}")
     return notes
 
@@ -186,7 +174,8 @@ def _is_remark(row: Any) -> bool:
     return all(kind_of(str(cell)) is Kind.TEXT for cell in row.dropna()[:2])
 
 
-def _name_columns(table: Table, header: Row | None, separator: str) -> None:
+def _name_columns(table: Table, header: Row | None, separator: str) -> list[str]:
+    """Name the columns, and drop those with no name or content. Returns all their names."""
     cells = table.cells
     names = list(header or [])
     if names and re.match(r"#(?: |$)", names[0]) and (separator == " " or names[0] != "#"):
@@ -207,7 +196,9 @@ def _name_columns(table: Table, header: Row | None, separator: str) -> None:
     unnamed = [c for c, name in enumerate(names) if not name.strip()]
     if len(names) > cells.shape[1]:  # Every row stops short of the header's end.
         cells = cells.reindex(columns=range(len(names)))
-    table.cells = cells.set_axis(distinct_names(names), axis="columns")
+    cells.columns = pd.Index(names := distinct_names(names))
+    table.cells = cells
     if unnamed:
-        empty = np.compress(cells[unnamed].isna().to_numpy().all(axis=0), unnamed)
-        table.cells = table.cells.drop(columns=table.cells.columns[empty])
+        empty = np.compress(cells.iloc[:, unnamed].isna().to_numpy().all(axis=0), unnamed)
+        table.cells = cells.drop(columns=cells.columns[empty])
+    return names

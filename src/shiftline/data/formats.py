@@ -39,39 +39,40 @@ if TYPE_CHECKING:
 
 # Records below a few comments count too, so that the error names the comment's line.
 _JSON = re.compile(rb'(?:(?:#|//|```).*\n){0,20}[\s\[]*\{\s*"|\[[\s\[]*-?[\d.]+,')
+PARQUET, NPY = b"PAR1", b"\x93NUMPY"
 _FORMATS = "CSV, TSV, JSON Lines, Parquet, Excel or .npy"
 
 
-def load_table(path: FilePath, hints: Hints) -> Table:
-    """The cells of a file, or of standard input for "-"."""
+def load_table(path: FilePath, hints: Hints, dated: bool = False) -> Table:
+    """The cells of a file, or of standard input for "-". `dated` is as in `read_delimited`."""
     try:
-        return _table(_content(path), hints)
+        return _table(_content(path), hints, dated)
     except OverflowError:
         raise InputError(
             "a number has over 300 digits, more than a float holds; remove it"
         ) from None
 
 
-def _table(content: bytes, hints: Hints) -> Table:
+def _table(content: bytes, hints: Hints, dated: bool) -> Table:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(content, hints)
-    if content.startswith(b"PAR1"):
+    if content.startswith(PARQUET):
         return typed_table(_parquet(content), hints)
-    if content.startswith(b"\x93NUMPY"):
+    if content.startswith(NPY):
         return typed_table(_array(content), hints)
     content = _as_utf8(content)
     if _JSON.match(content):
         return typed_table(_records(content), hints)
-    return read_delimited(content, hints)
+    return read_delimited(content, hints, dated=dated)
 
 
 def _content(path: FilePath) -> bytes:
     if path == "-":
         content = _limited(sys.stdin.buffer)
     else:
-        check_size(size := Path(path).stat().st_size)
         with Path(path).open("rb") as file:
-            if file.seekable():
+            check_size(size := os.fstat(file.fileno()).st_size)
+            if file.seekable() and file.peek().startswith(NPY):
                 _check_array_size(file, size)
                 file.seek(0)
             content = file.read()
@@ -189,7 +190,7 @@ def _cells(column: "pl.Series") -> Column:
 
 
 def _check_array_size(stream: IO[bytes], size: int) -> None:
-    """An `.npy` file of narrow numbers grows as it is read. Any other file passes."""
+    """An `.npy` file of narrow numbers grows as it is read."""
     shape: tuple[int, ...] = ()
     with suppress(ValueError, EOFError):
         shape = array_shape(stream, size)

@@ -167,17 +167,13 @@ def refuse_several(recording: Recording, remedy: str) -> None:
 
 def grouping_column(recording: Recording) -> str | None:
     """The column that marks a long table: most times repeat, but not under one of its names."""
-    if recording.time_column is None:
-        return None
-    cells = recording.table
-    times = pd.Index(cells[recording.time_column] if recording.clock is None else recording.clock)
-    if times.is_unique:
+    if (times := recording.times) is None or times.is_unique:
         return None
     ticks, distinct = pd.factorize(times)
     if not 10 <= len(distinct) <= 0.75 * np.count_nonzero(ticks >= 0):
         return None
     most_at_once = np.bincount(ticks[ticks >= 0]).max()
-    for name, column in cells.items():
+    for name, column in recording.table.items():
         may_name = column.dtype.kind == "O" or _NAMES_A_SERIES.search(str(name))
         if may_name and column.dtype.kind != "f" and not mentions_time(str(name)):
             codes, labels = pd.factorize(column)

@@ -1,23 +1,56 @@
-"""Which of a file's first rows is the header, and where the data starts."""
+"""Which of a text's first rows is the header, and where the data starts."""
 
+import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress, islice
 
 from shiftline.core.errors import InputError
-from shiftline.data.cells import Kind, kind_of, names_a_clock, usual_kind
+from shiftline.data.cells import MISSING, Kind, kind_of, names_a_clock, usual_kind
+from shiftline.data.separators import Row, find_separator, split_rows
+from shiftline.data.table import Hints
 
-Row = list[str]
-
+_HEAD_ROWS, _HEAD_BYTES = 2000, 2**20
+_USUAL_TITLE, _BODY, _DEEP_ROWS = 20, 100, 50
 _COLUMNS_JUDGED = 40
 _UNIT = re.compile(r"[\[(].*[\])]|[^ ]*[°%/µ²³][^ ]*|[^ ]{1,4}|deg.*|(y{4}|dd|hh).*", re.I)
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Positions, from 0, of the header (or None) and of the first row of data."""
+class Head:
+    """A text's first `rows`, with the positions of the `header` and of the `start` of the data."""
 
+    separator: str
+    rows: list[Row]
     header: int | None
     start: int
+
+    @property
+    def body(self) -> list[Row]:
+        """The first rows of data."""
+        return self.rows[self.start : self.start + _BODY]
+
+
+def read_head(content: bytes, hints: Hints, separator: str | None) -> Head:
+    """Lay out UTF-8 text whose lines end in a line feed."""
+    first_part = content[: content.find(b"\n", _HEAD_BYTES) + 1 or None]
+    lines = list(islice(io.BytesIO(first_part), _HEAD_ROWS))
+    # Only the top and the deepest rows are judged, so under a short title the rest needs no look.
+    ends = lines[: _USUAL_TITLE + _BODY] + lines[-_DEEP_ROWS:]
+    if len(ends) < len(lines):
+        with suppress(InputError):
+            head = _head_of(ends, hints, separator)
+            if head.start <= _USUAL_TITLE and len(head.rows) == len(ends):
+                return head
+    return _head_of(lines, hints, separator)
+
+
+def _head_of(lines: list[bytes], hints: Hints, separator: str | None) -> Head:
+    texts = list(map(bytes.decode, lines))
+    separator = separator or find_separator(texts, hints)
+    rows = split_rows(texts, separator)
+    return Head(separator, rows, *_layout(rows, hints.header))
 
 
 def is_blank(row: Row) -> bool:
@@ -28,19 +61,22 @@ def column_of(rows: list[Row], position: int) -> list[str]:
     return [row[position] for row in rows if position < len(row)]
 
 
-def find_layout(rows: list[Row], header_row: int | None) -> Layout:
-    """Lay out a file from its first rows. `header_row` is the user's word, from 1."""
-    filled = [i for i, row in enumerate(rows) if not is_blank(row)]
+def _layout(rows: list[Row], header_row: int | None) -> tuple[int | None, int]:
+    """The header and the start of the data, from 0. `header_row` is the user's word, from 1."""
+    filled = list(compress(range(len(rows)), map(str.strip, map("".join, rows))))
+    if not filled:
+        raise InputError("the file is empty; pass one with a column of numbers")
     if header_row is not None and not 0 <= header_row <= len(rows):
         raise InputError(f"--header must be a row from 1 to {len(rows)}, or 0 for no header")
-    shape = _Shape([rows[i] for i in filled[len(filled) // 2 :][-50:]])
+    shape = _Shape([rows[i] for i in filled[len(filled) // 2 :][-_DEEP_ROWS:]])
     if header_row == 0:
-        return Layout(None, filled[0])
+        return None, filled[0]
     if header_row is not None:
         return _below(header_row - 1, rows, shape)
     if not shape.valued:  # Words throughout: nothing sets a header apart but its place.
-        first = next(i for i in filled if _fullness(rows[i]) >= shape.fullness)
-        return Layout(first, first + 1)
+        usual = sorted(map(_fullness, shape.body))[len(shape.body) // 2]
+        first = next(i for i in filled if _fullness(rows[i]) >= usual)
+        return first, first + 1
 
     start = next((i for i in filled if shape.is_data(rows[i])), filled[0])
     if shape.width > 1 and not any(shape.is_names(row) for row in rows[:start]):
@@ -52,10 +88,10 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
     if header is not None:
         return _below(header, rows, shape)
     if shape.is_numbering(rows[start]):
-        return Layout(start, start + 1)
+        return start, start + 1
     while start and not is_blank(rows[start - 1]) and not _has_text(rows[start - 1]):
         start -= 1
-    return Layout(None, start)
+    return None, start
 
 
 class _Shape:
@@ -64,7 +100,6 @@ class _Shape:
     def __init__(self, body: list[Row]) -> None:
         self.body = body
         self.width = sorted(map(len, body))[len(body) // 2]
-        self.fullness = sorted(map(_fullness, body))[len(body) // 2]
         kinds = [usual_kind(column_of(body, c)) for c in range(min(self.width, _COLUMNS_JUDGED))]
         times = [c for c, kind in enumerate(kinds) if kind is Kind.TIME]
         self.times = set(times)
@@ -100,7 +135,7 @@ class _Shape:
 
 
 def _fullness(row: Row) -> int:
-    return sum(kind_of(cell) is not Kind.MISSING for cell in row[:_COLUMNS_JUDGED])
+    return sum(cell.strip() not in MISSING for cell in row[:_COLUMNS_JUDGED])
 
 
 def _has_text(row: Row) -> bool:
@@ -128,12 +163,12 @@ def _best_header(above: list[Row], shape: _Shape) -> int | None:
         )
         return len(named) - setting, clock, not units, -i if is_pair else i
 
-    best = max(block, key=merit)
+    best = max(block, key=merit) if len(block) > 1 else block[0]
     is_title = _fullness(above[best]) == 1 and above[best][0].strip() and max(shape.valued) > 0
     return None if is_title else best
 
 
-def _below(header: int, rows: list[Row], shape: _Shape) -> Layout:
+def _below(header: int, rows: list[Row], shape: _Shape) -> tuple[int, int]:
     """Step over the rows of units under a header. A row of missing values is data."""
     start = header + 1
     for row in rows[start : start + 4] if shape.valued else ():
@@ -142,4 +177,4 @@ def _below(header: int, rows: list[Row], shape: _Shape) -> Layout:
         if not is_blank(row) and Kind.NUMBER in map(kind_of, row[1:]) and len(row) > 1:
             break
         start += 1
-    return Layout(header, start)
+    return header, start

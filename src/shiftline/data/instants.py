@@ -49,12 +49,13 @@ def written(times: pd.DatetimeIndex, unit: str) -> Any:
 def rows_at(recording: Recording, places: Sequence[int]) -> Recording:
     """The rows at `places`, with only the time column. No page of a map stays resident."""
     name, clock = recording.time_column, recording.clock
-    cells = {} if name is None else {name: _picked(recording.table[name], places)}
+    cells = {} if name is None else {name: _picked(recording.cells[name], places)}
     return replace(
         recording,
         values=picked(recording.values, places),
         clock=None if clock is None else pd.DatetimeIndex(_picked(clock, places)),
-        table=pd.DataFrame(cells, recording.table.index[list(places)]),
+        cells=pd.DataFrame(cells, recording.cells.index[list(places)]),
+        shapes={name: shape for name, shape in recording.shapes.items() if name in cells},
     )
 
 

@@ -28,7 +28,8 @@ def drop_further_headers(table: Table) -> None:
     names = list(table.cells.columns)
     rows: set[int] = set()
     for name, strays in table.strays.items():
-        words = strays[strays.isin(names)]
+        if (words := strays[strays.isin(names)]).empty:
+            continue
         beside = table.cells.loc[words.index]
         words = words[(beside.isna() | beside.isin(names)).all(axis="columns")]
         if len(others := words[words != name]):

@@ -34,7 +34,7 @@ from shiftline.data.reading import (
 )
 from shiftline.data.recording import Recording
 from shiftline.data.steps import Steps, Tally, timed_parts
-from shiftline.data.table import Hints, Table, find_columns, listing, sample
+from shiftline.data.table import Hints, Table, find_columns, listing, sample_text
 
 
 class NeedsWhole(Exception):
@@ -206,7 +206,7 @@ def _signals(batches: Batches, head: Table, free: list[str], clock: Clock | None
 
 
 def _spells_numbers(column: Any) -> bool:
-    return usual_kind([str(cell) for cell in sample(column, 60)]) is Kind.NUMBER
+    return usual_kind(sample_text(column, 60)) is Kind.NUMBER
 
 
 def _measures(name: str, column: Any) -> bool:

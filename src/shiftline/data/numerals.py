@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.errors import InputError
-from shiftline.data.cells import MISSING, bare_number
+from shiftline.data.cells import MISSING, bare_number, shapes_of
 from shiftline.data.table import Column
 
 _MOST_SLIPS = 2
+_PLAIN = re.compile(r"-?1+(?:\.(1+))?")
 _THOUSANDS = {".": ",' ", ",": ".' "}
 _WRITTEN_WITH = {
     mark: re.compile(
@@ -27,14 +28,22 @@ _TO_PLAIN = {
 
 def proven_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most of a column's cells need. 1,234 and 12 go with either."""
-    written = {bare_number(cell).lstrip("+-") for cell in cells} - MISSING
-    point, comma = (sum(map(bool, map(_WRITTEN_WITH[mark].fullmatch, written))) for mark in ".,")
+    cells = set(cells) - MISSING
+    plain = [_PLAIN.fullmatch(shape) for shape in shapes_of(cells)]
+    if all(plain) and any(found and found[1] not in (None, "111") for found in plain):
+        return "."  # The usual case, quickly.
+    shapes = shapes_of(cells, keep_zeros=True).items()
+    written = [(bare_number(shape).lstrip("+-"), count) for shape, count in shapes]
+    point, comma = (
+        sum(count for shape, count in written if _WRITTEN_WITH[mark].fullmatch(shape))
+        for mark in ".,"
+    )
     if point != comma:
         return "." if point > comma else ","
     # A format that writes 987 for 987.000 would not write 1.470, so that is a thousands mark.
-    if sum(len(cell) == 3 and cell.isdecimal() for cell in written) > 2:
-        for cell in sorted(written):
-            if padded := re.fullmatch(r"\d{1,3}([.,])\d\d0", cell):
+    if sum(count for shape, count in written if len(shape) == 3 and shape.isdecimal()) > 2:
+        for shape, _ in sorted(written):
+            if padded := re.fullmatch(r"\d{1,3}([.,])\d\d0", shape):
                 return "." if padded[1] == "," else ","
     return None
 

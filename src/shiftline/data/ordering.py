@@ -18,7 +18,10 @@ def order_rows(table: Table, clock: Clock, values: Floats) -> Ints | slice:
     """The positions of the samples among the table's rows, oldest first. Adds to its notes."""
     if clock.ticks is None:
         return slice(None)
-    rows, ticks = table.cells.index.to_numpy(), clock.ticks
+    ticks = clock.ticks
+    if len(steps := np.diff(ticks)) and steps.min() > 0 and steps.max() <= GAP * steps.min():
+        return slice(None)  # An even clock leaves nothing to do or to say.
+    rows = table.cells.index.to_numpy()
     positions = every = np.arange(len(ticks))
     untimed = ~np.isfinite(ticks)
     if untimed.any():

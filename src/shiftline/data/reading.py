@@ -60,7 +60,7 @@ def read_recording(
         hints: Answers to what the file leaves open.
     """
     hints = checked(hints)
-    table = load_table(path, hints)
+    table = load_table(path, hints, dated=True)
     names = list(table.cells.columns)
     chosen = find_columns(columns or (), names)
     ignored = {name: wanted for wanted in ignore for name in matching(wanted, names)}
@@ -74,9 +74,10 @@ def read_recording(
     # The caller finds each ignored column under the spelling that it gave.
     as_asked = {name: w for name, w in ignored.items() if matching(w, names) == [name]}
     note = "; ".join([summary(len(recording.values), signals, clock), *table.notes])
-    cells = recording.table.rename(columns=as_asked) if as_asked else recording.table
+    cells = recording.cells.rename(columns=as_asked) if as_asked else recording.cells
+    shapes = {as_asked.get(name, name): shape for name, shape in table.shapes.items()}
     source = None if path == "-" else os.path.realpath(path)
-    return replace(recording, table=cells, note=note, path=source)
+    return replace(recording, cells=cells, note=note, path=source, shapes=shapes)
 
 
 def _refuse_sideways(signals: list[str]) -> None:
@@ -164,16 +165,17 @@ def values_of(table: Table, signals: list[str]) -> Floats:
     values = np.empty((len(table.cells), len(signals)))
     for start in range(0, len(values), _BLOCK_ROWS):
         block = values[start : start + _BLOCK_ROWS]
-        np.stack([column[start : start + _BLOCK_ROWS] for column in columns], axis=1, out=block)
+        for place, column in enumerate(columns):
+            block[:, place] = column[start : start + _BLOCK_ROWS]
         block[np.isinf(block)] = np.nan
     return values
 
 
 def _numbers(name: str, column: Column) -> Floats:
-    if not column.count() or column.dtype.kind not in "biuf":
-        held = f"cells like {str(column.dropna().iloc[0])[:60]!r}" if column.count() else "nothing"
-        raise InputError(f"column {name!r} holds {held}; pass --columns that hold real numbers")
-    return column.to_numpy(np.float64)
+    if column.dtype.kind in "biuf" and not np.isnan(values := column.to_numpy(np.float64)).all():
+        return values
+    held = f"cells like {str(column.dropna().iloc[0])[:60]!r}" if column.count() else "nothing"
+    raise InputError(f"column {name!r} holds {held}; pass --columns that hold real numbers")
 
 
 def _note_missing(table: Table, signals: list[str], values: Floats, rows: pd.Index) -> None:

@@ -87,7 +87,7 @@ def timeseries(data: Any, time: Hashable | None = None) -> TimeSeries:
     if isinstance(data, TimeSeries) and time is None:
         return data
     if isinstance(data, Recording):
-        return _from_recording(data)
+        return _on_clock(data.values, data.columns, data.time_axis, data.cells.index)
     frame = as_frame(data)
     names = [str(name) for name in frame.columns]
     if len(set(names)) < len(names):
@@ -116,14 +116,6 @@ def as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame | pd.Series):
         return pd.DataFrame(data)
     return pd.DataFrame(as_series(data))
-
-
-def _from_recording(recording: Recording) -> TimeSeries:
-    times: Any = recording.clock
-    if times is None and recording.time_column is not None:
-        column = recording.table[recording.time_column]
-        times = pd.Index(column) if column.dtype.kind in "iufm" else None
-    return _on_clock(recording.values, recording.columns, times, recording.table.index)
 
 
 def _on_clock(values: Floats, names: tuple[str, ...], times: Any, rows: Any = None) -> TimeSeries:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.errors import InputError
-from shiftline.core.types import Floats
+from shiftline.core.types import Floats, Ints
 from shiftline.core.wording import counted
 
 Column: TypeAlias = "pd.Series[Any]"
@@ -50,11 +50,13 @@ class Table:
         cells: Indexed by each row's number in the file, from 1.
         notes: What was done to them, in short phrases.
         strays: For each column of numbers, the cells that held text and are now missing.
+        shapes: For each column of text that was read as dates, how it was written.
     """
 
     cells: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     strays: dict[str, Column] = field(default_factory=dict)
+    shapes: dict[str, str] = field(default_factory=dict)
 
     def leave_out(self, rows: Any, kind: str) -> None:
         """Drop the rows with these numbers, and note it."""
@@ -107,11 +109,26 @@ def listing(names: Sequence[str], most: int = 10) -> str:
 
 def sample(column: Column, size: int) -> Column:
     """Up to `size` filled cells, spread evenly from the first to the last."""
-    picked = column
-    if len(column) > size:
-        picked = column.take(np.linspace(0, len(column) - 1, size).astype(int))
-    found = picked.dropna() if pd.isna(picked.array).any() else picked
-    return found if 2 * len(found) >= len(picked) else sample(column.dropna(), size)
+    return column.take(_spread(column.array, size))
+
+
+def sample_text(column: Column, size: int) -> list[str]:
+    """The `sample` as text."""
+    cells = np.asarray(column) if column.dtype.kind == "O" else column.array
+    return list(map(str, cells[_spread(cells, size)].tolist()))
+
+
+def _spread(cells: Any, size: int) -> Ints:
+    places = _evenly(len(cells), size)
+    filled: Ints = places[~pd.isna(cells[places])]
+    if 2 * len(filled) < len(places):
+        filled = np.flatnonzero(~pd.isna(cells))
+        return filled[_evenly(len(filled), size)]
+    return filled
+
+
+def _evenly(length: int, size: int) -> Ints:
+    return np.arange(size) * (length - 1) // (size - 1) if length > size else np.arange(length)
 
 
 def floats_of(column: Column) -> Floats:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from shiftline.data.cells import Kind, usual_kind
 from shiftline.data.numerals import proven_mark, refuse_open_mark, to_numbers, written_cells
-from shiftline.data.table import Column, Hints, Table, sample, tidy_text
+from shiftline.data.table import Column, Hints, Table, sample_text, tidy_text
 
 SUMMARY = re.compile(
     r"(?:grand |sub[- ]?|daily |weekly |monthly )?"
@@ -28,12 +28,12 @@ def tidy(
         file_mark: The mark that the file's first rows prove, for columns that prove none.
         point_is_usual: Whether 1.234 may be taken to have decimals without proof.
     """
-    _drop_totals(table)
+    worded = [str(name) for name, dtype in table.cells.dtypes.items() if dtype.kind == "O"]
+    _drop_totals(table, worded)
     numeric: dict[str, Column] = {}
-    for name in _worded(table.cells):
+    for name in worded:
         column = table.cells[name]
-        written = [str(cell) for cell in sample(column, 60)]
-        kind = Kind.TEXT if hints.keeps_text(name) else usual_kind(written)
+        kind = Kind.TEXT if hints.keeps_text(name) else usual_kind(sample_text(column, 60))
         if kind in (Kind.NUMBER, Kind.MISSING):
             numeric[name] = written_cells(column).astype(object)
         elif kind is Kind.TEXT:
@@ -49,12 +49,8 @@ def tidy(
             table.strays[name] = strays
 
 
-def _worded(cells: pd.DataFrame) -> list[str]:
-    return [str(name) for name, dtype in cells.dtypes.items() if dtype.kind == "O"]
-
-
 def _mark_of(written: Column) -> str | None:
-    return proven_mark(sample(written, 500)) or proven_mark(written.unique())
+    return proven_mark(sample_text(written, 500)) or proven_mark(written.unique())
 
 
 def _words(column: Column) -> Column:
@@ -65,13 +61,13 @@ def _words(column: Column) -> Column:
     return pd.Series(tidied.take(codes, allow_fill=True), column.index)
 
 
-def _drop_totals(table: Table) -> None:
-    for name in _worded(table.cells):
+def _drop_totals(table: Table, worded: list[str]) -> None:
+    for name in worded:
         column = table.cells[name]
-        tail = column.iloc[-_SUMMARY_ROWS:]
+        tail = column.array[-_SUMMARY_ROWS:].tolist()
         if not any(sums := [bool(SUMMARY.fullmatch(str(cell).strip())) for cell in tail]):
             continue
-        words = tail[sums]
+        words = column.iloc[-_SUMMARY_ROWS:][sums]
         rows = words.index
         # A word that the column uses elsewhere is a label, and rows of data may not follow.
         if len(rows) < len(column) and column.isin(words).sum() == len(rows):

@@ -24,7 +24,13 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 def format_of(path: FilePath | None) -> str:
     """What a file of this name gets: "parquet", "npy", or else "csv"."""
     suffix = Path(path or "").suffix.lower()
-    return {".parquet": "parquet", ".pq": "parquet", ".npy": "npy"}.get(suffix, "csv")
+    return (
+        "parquet"
+        if suffix in (".parquet", ".parq", ".pq")
+        else "npy"
+        if suffix == ".npy"
+        else "csv"
+    )
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: FilePath | None) -> None:
