@@ -1,6 +1,7 @@
 """The law transform as defined, one window at a time."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import hankel
 from scipy.stats import kurtosis
 
@@ -42,6 +43,32 @@ def naive_features(train, labels, scales, z, methods=METHODS):
                 energies.append((windows[~np.isnan(windows).any(axis=1)] @ laws.T) ** 2)
             features += [naive_summary(e, *method) for method in methods for e in energies]
     return np.array(features)
+
+
+def naive_summaries(bank, x):
+    """The classifier's `(groups, 5, laws)` summaries of one series."""
+    x, found = (x - bank.centres[:, None]) / bank.spreads[:, None], []
+    for (view, dim, stride, overhangs), mix, laws in zip(
+        bank.groups, bank.mixes, bank.laws, strict=True
+    ):
+        z, span = mix[mix != 0] @ x[mix != 0], (dim - 1) * stride
+        if view == 1:
+            z = np.append(0, np.diff(z))
+        elif view == 2:
+            around = sliding_window_view(np.pad(z, stride, constant_values=np.nan), stride)
+            around = around[stride - stride // 2 :][: len(z)]
+            z = np.nansum(around, axis=1) / np.isfinite(around).sum(axis=1).clip(1) + 0 * z
+        z = np.pad(z, span // 2 if overhangs or len(z) <= span + 4 else 0)
+        excess = sliding_window_view(z, span + 1)[:, ::stride] @ laws[:dim] - laws[dim]
+        crossings = (excess[1:] * excess[:-1] < 0).sum(axis=0)
+        if len(excess := excess[~np.isnan(excess[:, 0])]):
+            above = (excess > 0).sum(axis=0)
+            shares = above / len(excess), crossings / len(excess)
+            surplus = excess.clip(0).sum(axis=0) / (above + 1)
+            found.append([*shares, surplus, excess.max(axis=0), excess.min(axis=0)])
+        else:
+            found.append(np.full((5, laws.shape[1]), np.nan))
+    return found
 
 
 def awkward_search(kind, laws, dimension=4, windows=11, seed=0):

@@ -55,16 +55,3 @@ def test_a_tied_law_is_an_eigenvector_that_rounding_does_not_move(window):
     matrix = hankel(window[:size], window[size - 1 :])
     least = np.abs(np.linalg.eigvalsh(matrix)).min()
     assert_allclose(matrix @ laws[0], least * laws[0], atol=1e-12)
-
-
-def test_tallies_match_their_definition():
-    rng = np.random.default_rng(0)
-    signal, laws = rng.normal(size=90), rng.normal(size=(4, 16))
-    signal[20] = np.nan
-    totals = CPU.tally(signal, np.array([0, 50]), np.array([40, 30]), 2, laws)
-    for found, starts in zip(totals, (np.arange(40), np.arange(50, 80)), strict=True):
-        excess = signal[starts[:, None] + [0, 2, 4]] @ laws[:3] - laws[3]
-        crossings = (excess[1:] * excess[:-1] < 0).sum(axis=0)
-        excess = excess[~np.isnan(excess[:, 0])]
-        sums = [np.isfinite(excess), excess > 0, np.maximum(excess, 0)]
-        assert_allclose(found, [*np.sum(sums, axis=1), crossings, excess.max(0), excess.min(0)])

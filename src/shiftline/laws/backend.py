@@ -1,25 +1,34 @@
 """What differs between the CPU and a GPU. Everything else is written once, over `xp`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from numpy.typing import NDArray
 
 from shiftline.core.device import gpu_device
-from shiftline.core.types import Floats, Ints
+from shiftline.core.types import Floats, Ints, Singles
+
+if TYPE_CHECKING:
+    from shiftline.laws.views import View
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+SUMMARIES = 5
 
 Array = Any  # A NumPy array or a torch tensor, as the backend has it.
 Quantiles = Callable[[Array, Ints, slice, Floats], Array]
 
 
 class Backend(Protocol):
-    """Attributes:
-    xp: NumPy or torch.
-    device: What `xp` takes as `device=`.
-    cells: How many float64 values one working array may hold.
-    task_cells: The same for an array that each thread has its own of.
-    task_pairs: How many (window, law) pairs make one task.
+    """Where arrays live, and the few hot steps on them.
+
+    Attributes:
+        xp: NumPy or torch.
+        device: What `xp` takes as `device=`.
+        cells: How many float64 values one working array may hold.
+        task_cells: The same for an array that each thread has its own of.
+        task_pairs: How many (window, law) pairs make one task.
     """
 
     xp: Any
@@ -50,15 +59,13 @@ class Backend(Protocol):
         NaN for a window that holds one.
         """
 
-    def tally(
-        self, signal: Floats, starts: Ints, counts: Ints, stride: int, laws: Floats
-    ) -> Floats:
-        """Totals of each law's excess over the complete windows of each series, `(N, 6, laws)`.
+    def tally(self, view: "View", laws: NDArray[Any]) -> Singles:
+        """Each law's summaries over the complete windows of each series, `(N, SUMMARIES, laws)`.
 
-        Series i has `counts[i]` windows from `signal[starts[i]]` on. `laws` is `(L + 1, laws)`,
-        and its last row is the mark that a projection's excess is measured from. The totals are
-        the windows, those with a positive excess, the sum of those excesses, the changes of
-        sign between neighbouring windows, and the largest and smallest excess.
+        `laws` is `(L + 1, laws)`, and its last row is the mark that a projection's excess is
+        measured from. The summaries are the shares of windows whose excess is positive, and of
+        the other sign than the one before; the positive excesses' sum over one more than their
+        count; and the largest and smallest excess. All are NaN if no window is complete.
         """
 
 
@@ -76,7 +83,7 @@ def to_host(array: Array) -> Any:
     return array.detach().cpu().numpy() if hasattr(array, "detach") else array
 
 
-def spans(total: int, size: int) -> list[slice]:
+def even_parts(total: int, size: int) -> list[slice]:
     """`range(total)` in near-equal pieces of at most `size`."""
     count = -(-total // max(size, 1))
     return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]

@@ -12,28 +12,28 @@ from shiftline.core.archives import load_archive, save_archive, unpacking
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
-from shiftline.core.parallel import parallel_map, progress
+from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats, Ints, Singles
-from shiftline.laws.backend import backend_for, spans
-from shiftline.laws.bank import GROUP, LONGEST_LAW, VIEWS, Bank, draw_bank
+from shiftline.laws.backend import backend_for
+from shiftline.laws.bank import GROUP, LONGEST_LAW, VIEWS, Bank, Block, columns_of, draw_bank
 from shiftline.laws.batch import Batch
 from shiftline.laws.ridge import fit_ridge
+from shiftline.laws.scaling import feature_scales, standardise
 
 BUDGET = 2048
 SHORTEST_WINDOW = 8
-_KIND, _VERSION = "law classifier", 1
-_CHUNK_SAMPLES, _CHUNK_SERIES = 1 << 18, 256
-# A feature counts for no more than this many of its standard deviations.
-_FURTHEST = 8.0
+_KIND, _VERSION = "law classifier", 2
 _INTERCEPT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """Attributes:
-    means, gains: What standardises each summary.
-    weights: `(features + 1, classes)`, the intercept last.
-    sharpness: What turns scores into log-probabilities.
+    """A bank of laws, and a linear rule on their summaries.
+
+    Attributes:
+        means, gains: What standardises each summary.
+        weights: `(features + 1, classes)`, the intercept last.
+        sharpness: What turns scores into log-probabilities.
     """
 
     bank: Bank
@@ -47,13 +47,20 @@ class Classifier:
         """`(series, classes)`: near 1 for a series' class, and near 0 for the others."""
         batch.require_channels(len(self.bank.centres))
         _require_samples(batch)
-        backend, parts = backend_for(device), []
-        chunks = _chunks(batch)
-        for rows in progress(chunks, len(chunks), "Classifying"):
-            features = self.bank.summaries(batch.take(rows), backend).reshape(-1, self.bank.width)
-            _standardise(features, self.means, self.gains)
-            parts += parallel_map(lambda x: x @ self.weights[:-1], [features])
-        return np.asarray(np.concatenate(parts) + _INTERCEPT * self.weights[-1])
+        backend, bank = backend_for(device), self.bank
+        standard, blocks = bank.standard(batch), bank.blocks(batch, backend)
+
+        def score(block: Block) -> Floats:
+            summaries, columns = bank.summaries(standard, block, backend), columns_of(block[1])
+            features = summaries.reshape(len(summaries), -1)
+            standardise(features, self.means[columns], self.gains[columns], bank.width)
+            # As a task, it has one BLAS thread, and so the same rounding on any count of cores.
+            return parallel_map(lambda x: x @ self.weights[columns], [features])[0]
+
+        scores = np.tile(_INTERCEPT * self.weights[-1], (len(batch), 1))
+        for (rows, _), part in zip(blocks, backend.map(score, blocks, "Classifying"), strict=True):
+            scores[rows] += part
+        return scores
 
     def probabilities(self, scores: Floats) -> Floats:
         return np.asarray(softmax(self.sharpness * scores, axis=1))
@@ -74,21 +81,23 @@ def fit_classifier(
         raise InputError("the labels hold only one class; add examples of another")
     _require_samples(batch)
     bank, owners = draw_bank(batch, whole("n_laws", budget, GROUP * len(VIEWS)), rng)
-    table = np.full((len(batch), bank.width + 1), _INTERCEPT, np.float32)
-    features, chunks = table[:, :-1], _chunks(batch)
+    standard, table = bank.standard(batch), np.empty((len(batch), bank.width + 1), np.float32)
     starts, ends = batch.starts, batch.starts + batch.lengths
-    for rows in progress(chunks, len(chunks), "Training"):
-        summaries = bank.summaries(batch.take(rows), backend)
+
+    def summarise(block: Block) -> None:
+        rows, groups = block
+        summaries, donors = bank.summaries(standard, block, backend), owners[groups]
         # Windows of one recording overlap, so a law is the own of all that share its samples.
-        own = (starts[rows, None, None] < ends[owners]) & (starts[owners] < ends[rows, None, None])
-        own &= owners >= 0
-        features[rows] = np.where(own[:, :, None], np.nan, summaries).reshape(-1, bank.width)
-    means, gains = _moments(features)
-    for rows in chunks:
-        _standardise(features[rows], means, gains)
-    # As a task, it has one BLAS thread, and so the same rounding on any machine's core count.
-    [(weights, sharpness)] = parallel_map(lambda x: fit_ridge(x, codes, rng), [table])
-    return Classifier(bank, classes, means, gains, weights, sharpness)
+        own = (starts[rows, None, None] < ends[donors]) & (starts[donors] < ends[rows, None, None])
+        series, group, law = np.unravel_index(np.flatnonzero(own & (donors >= 0)), own.shape)
+        summaries[series, group, :, law] = np.nan
+        table[rows, columns_of(groups)] = summaries.reshape(len(summaries), -1)
+
+    backend.map(summarise, bank.blocks(batch, backend), "Training")
+    means, gains = feature_scales(table, bank.width)
+    standardise(table, means, gains, bank.width)
+    table[:, -1] = _INTERCEPT
+    return Classifier(bank, classes, means, gains, *fit_ridge(table, codes, rng))
 
 
 def load_classifier(path: FilePath) -> tuple[Classifier, dict[str, Any]]:
@@ -107,9 +116,10 @@ def _is_whole(model: Classifier) -> bool:
     """The kernels do not check bounds, so a file's shapes are checked here."""
     bank, classes = model.bank, model.classes
     groups: Ints = bank.groups
+    precision = np.float32 if bank.laws.dtype == np.float32 else np.float64
     numbers = (
         (bank.centres, np.float64, (len(bank.centres),)),
-        (bank.laws, np.float64, (len(groups), LONGEST_LAW + 1, GROUP)),
+        (bank.laws, precision, (len(groups), LONGEST_LAW + 1, GROUP)),
         (bank.mixes, np.float64, (len(groups), len(bank.centres))),
         (model.means, np.float32, (bank.width,)),
         (model.gains, np.float32, (bank.width,)),
@@ -163,28 +173,3 @@ _NOTES: dict[str, Callable[[Any], bool]] = {
 def _require_samples(batch: Batch) -> None:
     if (empty := batch.present() == 0).any():
         raise InputError(f"series {empty.argmax()} holds nothing but gaps; leave it out")
-
-
-def _chunks(batch: Batch) -> list[slice]:
-    series = int(_CHUNK_SAMPLES / batch.lengths.mean() / batch.channels**0.5)
-    return spans(len(batch), min(series, _CHUNK_SERIES))
-
-
-def _moments(features: Singles) -> tuple[Singles, Singles]:
-    """Each column's mean without its NaN, and the gain that gives rows a length near 1."""
-    chunks = [features[rows] for rows in spans(len(features), _CHUNK_SERIES)]
-    counts = np.maximum(sum((~np.isnan(x)).sum(axis=0) for x in chunks), 1)
-    means = sum(np.nansum(x, axis=0, dtype=np.float64) for x in chunks) / counts
-    spreads = np.sqrt(sum(np.nansum((x - means) ** 2, axis=0) for x in chunks) / counts)
-    varies = spreads > 1e-6 * np.abs(means) + 1e-9
-    gains = varies / np.where(varies, spreads, 1) / features.shape[1] ** 0.5
-    return means.astype(np.float32), gains.astype(np.float32)
-
-
-def _standardise(features: Singles, means: Singles, gains: Singles) -> None:
-    """In place. What is missing or left out takes the mean, which favours no class."""
-    features -= means
-    features *= gains
-    limit = _FURTHEST / features.shape[1] ** 0.5
-    np.clip(features, -limit, limit, out=features)
-    features[np.isnan(features)] = 0

@@ -8,7 +8,7 @@ import numpy as np
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import progress
 from shiftline.core.types import Ints
-from shiftline.laws.backend import Array, spans
+from shiftline.laws.backend import Array, even_parts
 from shiftline.laws.batch import Batch, label_text
 from shiftline.laws.methods import Method, levels_of, summarise
 from shiftline.laws.pools import Pools
@@ -72,7 +72,7 @@ def _at_scale(pools: Pools, batch: Batch, methods: list[Method]) -> Array:
     blocks = [
         (rows, chosen)
         for rows in _similar_series(counts, cells // pools.sizes.size)
-        for chosen in spans(pools.sizes.size, cells // int(counts[rows].max() * len(rows)))
+        for chosen in even_parts(pools.sizes.size, cells // int(counts[rows].max() * len(rows)))
     ]
     for rows, chosen in progress(blocks, len(blocks), "Transforming"):
         curves = _curves(pools, chosen, batch.take(rows), counts[rows], methods)
@@ -126,6 +126,6 @@ def _curves(
     if search is not None:
         laws = int(pools.bounds[chosen.stop] - pools.bounds[chosen.start])
         size = min(size, backend.task_pairs // (laws + _WINDOW_COST * len(channel_of)))
-    backend.map(score, spans(shape[2], max(size, _FEWEST_WINDOWS)), "Scoring windows")
+    backend.map(score, even_parts(shape[2], max(size, _FEWEST_WINDOWS)), "Scoring windows")
     by_series = curves.reshape(*shape[:2], len(batch), width)
     return by_series[:, :-1], by_series[:, -1]

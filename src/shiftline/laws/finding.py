@@ -1,7 +1,10 @@
 """A window's law: the eigenvector of its Hankel matrix with the eigenvalue nearest zero."""
 
+from functools import cache
+
 import numpy as np
 
+from shiftline.core.types import Floats
 from shiftline.laws.backend import Array, Backend
 
 # Eigenvalues this close, relative to the sum of the window's sizes, differ by rounding alone.
@@ -23,10 +26,15 @@ def laws_of(samples: Array, backend: Backend) -> Array:
     least = xp.argmin(xp.abs(values - _TIE), axis=1)
     chosen = values[xp.arange(len(values), device=backend.device), least]
     tied = xp.abs(values - chosen[:, None]) <= _TIE
-    # Summing to zero, the probe is itself the law of every flat window, whatever its level.
-    probe = np.cos(2.4 * np.arange(1, dimension + 1) ** 1.5)
-    weights = xp.einsum("i,nij->nj", backend.put(probe - probe.mean()), vectors)
+    weights = xp.einsum("i,nij->nj", backend.put(_probe(dimension)), vectors)
     weights = xp.where(xp.abs(weights) < 1e-9, 1e-9, weights) * tied
     laws = xp.einsum("nij,nj->ni", vectors, weights)
     norms = xp.sqrt(xp.einsum("ni,ni->n", laws, laws))[:, None]
     return xp.where(complete, laws / norms, np.nan)
+
+
+@cache
+def _probe(dimension: int) -> Floats:
+    """Summing to zero, it is itself the law of every flat window, whatever its level."""
+    probe = np.cos(2.4 * np.arange(1, dimension + 1) ** 1.5)
+    return np.asarray(probe - probe.mean())

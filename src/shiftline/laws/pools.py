@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shiftline.core.errors import InputError
 from shiftline.core.types import Ints
-from shiftline.laws.backend import Array, Backend, Quantiles, spans, to_host
+from shiftline.laws.backend import Array, Backend, Quantiles, even_parts, to_host
 from shiftline.laws.batch import Batch
 from shiftline.laws.finding import laws_of
 from shiftline.laws.scales import Scale
@@ -17,9 +17,11 @@ from shiftline.laws.scales import Scale
 
 @dataclass(frozen=True, eq=False)
 class Pools:
-    """Attributes:
-    vectors: `(laws, L)`, ordered by channel, class, series and time.
-    sizes: `(channels, classes)`, the laws in each pool.
+    """All pools of one scale, end to end.
+
+    Attributes:
+        vectors: `(laws, L)`, ordered by channel, class, series and time.
+        sizes: `(channels, classes)`, the laws in each pool.
     """
 
     scale: Scale
@@ -49,7 +51,7 @@ class Pools:
         shape = (self.sizes.size, dimension, dimension)
         roots = xp.zeros(shape, dtype=xp.float64, device=backend.device)
         for index, size in enumerate(self.sizes.ravel().tolist()):
-            pieces = spans(size, backend.task_cells // dimension)
+            pieces = even_parts(size, backend.task_cells // dimension)
             parts = [backend.triangle(self.pool(index)[piece]) for piece in pieces]
             triangle = parts[0] if len(parts) == 1 else backend.triangle(xp.concatenate(parts))
             roots[index, :, : len(triangle)] = triangle.T / size**0.5
@@ -81,10 +83,12 @@ def find_pools(
         channel, window = np.divmod(np.arange(span.start, span.stop), windows)
         starts = origins[np.searchsorted(ends, window, side="right")] + window * scale.hop
         starts = backend.put(starts + channel * batch.values.shape[1])
-        samples = batch.values.reshape(-1)[starts[:, None] + backend.put(lags)]
+        samples = batch.values.reshape(-1)[backend.put(lags)[:, None] + starts].T
         vectors[span] = laws_of(samples, backend)
 
-    backend.map(find, spans(len(vectors), backend.task_cells // scale.dimension**2), "Training")
+    backend.map(
+        find, even_parts(len(vectors), backend.task_cells // scale.dimension**2), "Training"
+    )
     given = np.tile(counts, (batch.channels, 1))
     missing = xp.isnan(vectors[:, 0])
     if missing.any():

@@ -1,15 +1,20 @@
 """Ridge regression on class indicators, at a cost linear in the number of series."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import log_softmax
 
+from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats, Ints, Singles
+from shiftline.laws.backend import even_parts
 
 _EXACT = 1000
 _PENALTIES = np.logspace(-3, 1, 13)
 _SHARPNESSES = np.geomspace(0.1, 100, 61)
 _MOST_STEPS = 100
 _CACHED_ROWS = 128
+_TASK_PRODUCTS = 1 << 30
 
 
 def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple[Floats, float]:
@@ -18,26 +23,33 @@ def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple
     Leave-one-out error on at most 1,000 series chooses both the penalty and the factor. Rows
     should have a length near 1.
     """
-    targets = np.eye(codes.max() + 1)[codes]
     rows = np.sort(rng.permutation(len(codes))[:_EXACT])
-    sample, wanted = features[rows].astype(np.float64), targets[rows]
-    spectrum, axes = np.linalg.eigh(sample @ sample.T)
+    sample = features[rows] if len(rows) < len(codes) else features
+    pieces = even_parts(sample.shape[1], _TASK_PRODUCTS // len(rows) ** 2)
+    products = parallel_map(lambda piece: sample[:, piece] @ sample[:, piece].T, pieces)
+    gram = sum(products, np.zeros(products[0].shape))
+    # As a task, it has one BLAS thread, and so the same rounding on any count of cores.
+    return parallel_map(partial(_solve, features, codes, rows, sample), [gram])[0]
+
+
+def _solve(
+    features: Singles, codes: Ints, rows: Ints, sample: Singles, gram: Floats
+) -> tuple[Floats, float]:
+    targets = np.eye(codes.max() + 1)[codes]
+    wanted = targets[rows]
+    spectrum, axes = np.linalg.eigh(gram)
     spectrum, rotated = np.maximum(spectrum, 0), axes.T @ wanted
-
-    def solve(penalty: float) -> tuple[Floats, Floats]:
-        inverse = 1 / (spectrum + penalty)
-        duals = axes @ (inverse[:, None] * rotated)
-        return duals, duals / (axes**2 @ inverse)[:, None]
-
-    penalty = min(_PENALTIES, key=lambda penalty: (solve(penalty)[1] ** 2).sum())
-    duals, errors = solve(penalty)
-    weights = sample.T @ duals
+    inverses = 1 / np.add.outer(spectrum, _PENALTIES)
+    duals = np.tensordot(axes, inverses[:, :, None] * rotated[:, None], 1)
+    errors = duals / (axes**2 @ inverses)[:, :, None]
+    best = int((errors**2).sum(axis=(0, 2)).argmin())
+    weights = (duals[:, best].T.astype(np.float32) @ sample).T.astype(np.float64, order="C")
     if len(rows) < len(codes):
         strong = spectrum > max(spectrum[len(rows) // 2], 1e-6 * spectrum[-1])
         basis = sample.T @ (axes[:, strong] / np.sqrt(spectrum[strong]))
         share = spectrum[strong] / spectrum[strong].min(initial=np.inf)
-        weights = _refine(features, targets, penalty, weights, basis, 1 / share - 1)
-    return weights, _sharpness(wanted - errors, wanted)
+        weights = _refine(features, targets, _PENALTIES[best], weights, basis, 1 / share - 1)
+    return weights, _sharpness(wanted - errors[:, best], wanted)
 
 
 def _refine(
@@ -76,4 +88,5 @@ def _refine(
 def _sharpness(scores: Floats, targets: Floats) -> float:
     """Targets are softened as by Platt, so that a perfect record does not give certainty."""
     soft = (len(targets) * targets + 1 / targets.shape[1]) / (len(targets) + 1)
-    return float(max(_SHARPNESSES, key=lambda s: (soft * log_softmax(s * scores, axis=1)).sum()))
+    fits = (soft * log_softmax(_SHARPNESSES[:, None, None] * scores, axis=2)).sum(axis=(1, 2))
+    return float(_SHARPNESSES[fits.argmax()])

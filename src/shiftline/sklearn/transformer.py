@@ -33,6 +33,9 @@ class LawTransformer(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
         K: The step between windows. `R`, `L` and `K` may each be a list, one entry a scale.
         extr_methods: `[name, quantile]` pairs, as `ALT.transform` takes them.
         device: "cpu", "cuda" or "cuda:N".
+
+    Attributes:
+        RLK_: The `(R, L, K)` of each scale, with what was None filled in.
     """
 
     def __init__(

@@ -4,14 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg.lapack import dgeqrf
 
 from shiftline.core.containers import as_floats
 from shiftline.core.parallel import parallel_map
-from shiftline.core.types import Floats, Ints
-from shiftline.laws.backend import Quantiles, to_host
+from shiftline.core.simd import LANES
+from shiftline.core.types import Floats, Ints, Singles
+from shiftline.laws.backend import SUMMARIES, Quantiles, to_host
 from shiftline.laws.cpu.jacobi import hankel_eigh
 from shiftline.laws.cpu.quantiles import PoolSearch
 from shiftline.laws.cpu.tally import tally
+from shiftline.laws.views import View
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -38,14 +42,17 @@ class CpuBackend:
         return hankel_eigh(samples)
 
     def triangle(self, vectors: Floats) -> Any:
-        return np.linalg.qr(vectors, mode="r")
+        # NumPy's wrapper takes ten times as long as a small pool's factorisation.
+        columns = np.arange(vectors.shape[1])
+        packed = dgeqrf(vectors)[0][: len(columns)]
+        return packed * (columns[: len(packed), None] <= columns)
 
     def quantiles(self, vectors: Floats, bounds: Ints) -> Quantiles:
         return PoolSearch(vectors, bounds)
 
-    def tally(
-        self, signal: Floats, starts: Ints, counts: Ints, stride: int, laws: Floats
-    ) -> Floats:
-        totals = np.empty((len(starts), 6, laws.shape[1]))
-        tally(signal, starts, counts, stride, laws, totals)
-        return totals
+    def tally(self, view: View, laws: NDArray[Any]) -> Singles:
+        summaries = np.empty((len(view.starts), SUMMARIES, laws.shape[1]), np.float32)
+        run, sums = np.empty(SUMMARIES * LANES, laws.dtype), np.empty(SUMMARIES * LANES)
+        signal = view.signal.astype(laws.dtype, copy=False)
+        tally(signal, view.starts, view.counts, view.stride, laws, run, sums, summaries)
+        return summaries

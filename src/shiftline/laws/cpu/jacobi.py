@@ -13,7 +13,6 @@ from shiftline.core.simd import (
     root,
     splat,
     store,
-    store_apart,
 )
 from shiftline.core.types import Floats
 
@@ -29,22 +28,21 @@ def hankel_eigh(samples: Floats) -> tuple[Floats, Floats]:
     if size > _LARGEST:
         values, vectors = np.linalg.eigh(samples[:, np.add.outer(range(size), range(size))])
         return values, vectors
-    values, vectors = np.empty((count, size)), np.empty((count, size, size))
-    work = empty_lanes(2, size * size)
-    _diagonalise(np.ascontiguousarray(samples), work[0], work[1], values, vectors)
-    return values, vectors
+    # The matrices lie along the last axis, where NumPy's later loops over them are long.
+    found, work = np.empty((size + 1, size, -(-count // LANES) * LANES)), empty_lanes(2, size**2)
+    _diagonalise(np.ascontiguousarray(samples.T), work[0], work[1], found)
+    return found[size, :, :count].T, found[:size, :, :count].transpose(2, 0, 1)
 
 
 @kernel
-def _diagonalise(samples: Floats, a: Floats, v: Floats, values: Floats, vectors: Floats) -> None:
-    count, n = values.shape
+def _diagonalise(samples: Floats, a: Floats, v: Floats, found: Floats) -> None:
+    count, n, groups = samples.shape[1], found.shape[1], found.shape[2] // LANES
     zero, one = splat(0.0), splat(1.0)
-    for first in range(0, count, LANES):
-        lanes = count - first
+    for group in range(groups):
+        first = group * LANES
         for i in range(n):
             for j in range(n):
-                start = first * (2 * n - 1) + i + j
-                store(a, i * n + j, load_apart(samples, start, 2 * n - 1, lanes))
+                store(a, i * n + j, load_apart(samples, (i + j) * count + first, 1, count - first))
                 store(v, i * n + j, splat(1.0 if i == j else 0.0))
         for _ in range(_SWEEPS):
             settled = True
@@ -75,7 +73,7 @@ def _diagonalise(samples: Floats, a: Floats, v: Floats, values: Floats, vectors:
                             store(a, kq, sine * x + cosine * y)
             if settled:
                 break
-        for i in range(n):
-            store_apart(values, first * n + i, n, lanes, load(a, i * n + i))
         for i in range(n * n):
-            store_apart(vectors, first * n * n + i, n * n, lanes, load(v, i))
+            store(found, i * groups + group, load(v, i))
+        for i in range(n):
+            store(found, (n * n + i) * groups + group, load(a, i * n + i))

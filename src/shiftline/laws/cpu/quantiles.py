@@ -57,6 +57,7 @@ class PoolSearch:
             np.empty((ROWS, largest + LANES)),  # Only ties make it touch more than a few pages.
             np.empty((ROWS, 4), np.int64),
             np.empty(ROWS),
+            np.empty((2, width // WORD), np.int64),
             np.full(len(levels), key_of(0.01)),
             np.empty(TOP if streamed else 0, np.int64),
             curves,
@@ -129,6 +130,40 @@ def _widen(low: int, high: int, error: float) -> tuple[int, int]:
 
 
 @inlined
+def _gather(
+    keys: Any,
+    row: int,
+    shift: int,
+    start: int,
+    stop: int,
+    brackets: Ints,
+    masks: Ints,
+    found: Floats,
+) -> None:
+    """Add the laws `start` to `stop` to a row's bracket. Their keys lie `shift` further on.
+
+    It takes two flat loops, since the end of a loop over each word's bits would be mispredicted.
+    """
+    low, high = brackets[row, 0], brackets[row, 1]
+    below, inside = brackets[row, 2], brackets[row, 3]
+    words = word = np.uint64(0)
+    for at in range(start, stop, WORD):
+        under, mask = between(keys, row * keys.shape[1] + shift + at, low, high)
+        masks[0, words], masks[1, words] = mask, at
+        below += under
+        words += np.uint64(mask != 0)
+    while word < words:
+        mask = masks[0, word]
+        place = masks[1, word] + lowest_bit(mask)
+        key = np.int64(keys[row, np.uint64(place + shift)])
+        found[row, np.uint64(inside)] = key << _PLACE_BITS | place
+        masks[0, word] = mask = mask & (mask - 1)
+        inside += 1
+        word += np.uint64(mask == 0)
+    brackets[row, 2], brackets[row, 3] = below, inside
+
+
+@inlined
 def _narrow(
     found: Floats, count: int, rank: int, low: int, high: int, error: float, histogram: Ints
 ) -> tuple[int, int, int, int]:
@@ -169,12 +204,18 @@ def _search(
     found: Floats,
     brackets: Ints,
     units: Floats,
+    masks: Ints,
     guesses: Ints,
     histogram: Ints,
     curves: Floats,
 ) -> None:
     windows, vectors, found = borrowed(windows), borrowed(vectors), borrowed(found)
-    keys, taps = borrowed(keys), borrowed(taps)
+    keys, taps, brackets, masks = (
+        borrowed(keys),
+        borrowed(taps),
+        borrowed(brackets),
+        borrowed(masks),
+    )
     _, count, dimension = windows.shape
     error = (dimension + 4) * 2.0**-25
     for pool in range(len(pools)):
@@ -220,21 +261,8 @@ def _search(
                             coarse, (origin + at) * dimension, taps, dimension, keys, at + shift
                         )
                     for row in range(rows):
-                        if not units[row] > 0:
-                            continue
-                        base = row * keys.shape[1] + shift
-                        low, high = brackets[row, 0], brackets[row, 1]
-                        below, inside = brackets[row, 2], brackets[row, 3]
-                        for at in range(start, stop, WORD):
-                            under, mask = between(keys, base + at, low, high)
-                            below += under
-                            while mask:
-                                place = at + lowest_bit(mask)
-                                key = np.int64(keys[row, np.uint64(place + shift)])
-                                found[row, np.uint64(inside)] = key << _PLACE_BITS | place
-                                inside += 1
-                                mask &= mask - 1
-                        brackets[row, 2], brackets[row, 3] = below, inside
+                        if units[row] > 0:
+                            _gather(keys, row, shift, start, stop, brackets, masks, found)
                     start, stop = stop, min(stop + _PIECE, padded)
 
                 for row in range(rows):

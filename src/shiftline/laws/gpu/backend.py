@@ -7,13 +7,15 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shiftline.core.containers import as_floats, is_tensor
 from shiftline.core.device import load_torch
 from shiftline.core.parallel import progress
-from shiftline.core.types import Floats, Ints
-from shiftline.laws.backend import Array, Quantiles, spans
+from shiftline.core.types import Floats, Ints, Singles
+from shiftline.laws.backend import SUMMARIES, Array, Quantiles, even_parts
 from shiftline.laws.methods import dense_quantiles
+from shiftline.laws.views import View
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -56,7 +58,7 @@ class TorchBackend:
 
     def eigh(self, samples: Array) -> tuple[Array, Array]:
         torch, matrices = self.xp, samples.unfold(1, (samples.shape[1] + 1) // 2, 1)
-        pieces = spans(len(samples), self.memory // _EIGH_BYTES)
+        pieces = even_parts(len(samples), self.memory // _EIGH_BYTES)
         values, vectors = zip(*(torch.linalg.eigh(matrices[p]) for p in pieces), strict=True)
         return torch.cat(values), torch.cat(vectors)
 
@@ -97,26 +99,24 @@ class TorchBackend:
                 curves[pool][:, rows] = dense_quantiles(energy, levels, torch)
         return curves
 
-    def tally(
-        self, signal: Floats, starts: Ints, counts: Ints, stride: int, laws: Floats
-    ) -> Floats:
-        torch, values, taps = self.xp, self.put(signal), self.put(laws)
+    def tally(self, view: View, laws: NDArray[Any]) -> Singles:
+        # Rounded as on the CPU, but summed in float64, which no setting of torch coarsens.
+        torch, starts, counts = self.xp, view.starts, view.counts
+        values, taps = (self.put(x.astype(laws.dtype)).double() for x in (view.signal, laws))
         steps = torch.arange(int(counts.max()), device=self.device)
-        lags = self.put(np.arange(len(laws) - 1) * stride)
-        totals = taps.new_empty((len(starts), 6, laws.shape[1]))
-        for rows in spans(len(starts), self.cells // (len(steps) * laws.shape[1])):
+        lags = self.put(np.arange(len(laws) - 1) * view.stride)
+        summaries = taps.new_empty((len(starts), SUMMARIES, laws.shape[1]))
+        for rows in even_parts(len(starts), self.cells // (len(steps) * laws.shape[1])):
             used = steps < self.put(counts[rows])[:, None]
             windows = values[(self.put(starts[rows])[:, None] + steps * used)[..., None] + lags]
             used = (used & ~windows.isnan().any(2))[..., None]
-            for part in spans(laws.shape[1], self.cells // used.numel()):
-                excess = windows @ taps[:-1, part] - taps[-1, part]
-                above = (excess > 0) & used
-                crossed = (above[:, 1:] != above[:, :-1]) & used[:, 1:] & used[:, :-1]
-                totals[rows, 0, part] = used.sum(1).double()
-                totals[rows, 1, part] = above.sum(1).double()
-                totals[rows, 2, part] = excess.where(above, 0).sum(1)
-                totals[rows, 3, part] = crossed.sum(1).double()
-                totals[rows, 4, part] = excess.where(used, -np.inf).amax(1)
-                totals[rows, 5, part] = excess.where(used, np.inf).amin(1)
-        result: Floats = totals.cpu().numpy()
+            for part in even_parts(laws.shape[1], self.cells // used.numel()):
+                excess = (windows @ taps[:-1, part] - taps[-1, part]).where(used, np.nan)
+                above, found = excess > 0, summaries[rows, :, part]
+                found[:, 0] = above.sum(1) / used.sum(1).double()
+                found[:, 1] = (excess[:, 1:] * excess[:, :-1] < 0).sum(1) / used.sum(1).double()
+                found[:, 2] = excess.where(above, 0).sum(1) / (above.sum(1) + 1)
+                found[:, 3] = excess.where(used, -np.inf).amax(1)
+                found[:, 4] = excess.where(used, np.inf).amin(1)
+        result: Singles = summaries.where(~summaries[:, :1].isnan(), np.nan).float().cpu().numpy()
         return result
