@@ -41,10 +41,10 @@ def theirs(mode):
     size, root = len(mode.theta), mode.posterior.root(mode.theta)
 
     def make_density():
-        model = mode.posterior.fork().model
+        posterior = mode.posterior.fork()
 
         def whitened(x):
-            height, grad = density(model, mode.theta + root @ x)
+            height, grad = density(posterior.packed, mode.theta + root @ x)
             return height, grad @ root
 
         return whitened

@@ -1,3 +1,4 @@
+import pickle
 import re
 
 import numpy as np
@@ -11,6 +12,7 @@ from shared import shared_path
 from shiftline import InputError, calibrate, certify, timeseries
 from shiftline.latent import MarkovChain, consensus, latent_model, recover
 from shiftline.latent.likelihoods import Prior, custom_likelihood, spectral_whittle, switching_ar
+from shiftline.latent.search import find_modes
 
 SPECTRAL, AR = spectral_whittle(), switching_ar()
 both = pytest.mark.parametrize("model", [SPECTRAL, AR], ids=["spectral", "ar"])
@@ -272,3 +274,14 @@ def test_a_long_series_converges_on_fewer_draws():
     on = np.random.default_rng(0).integers(2, size=200).repeat(600)
     result = recover(3 * on + np.random.default_rng(1).normal(size=120_000))
     assert (result.n_draws, result.converged, result.fired()) == (800, True, ("level",))
+
+
+def test_a_copied_posterior_works_on_its_own_arrays():
+    likelihood = spectral_whittle()
+    x = np.random.default_rng(0).normal(size=960) + np.repeat([0, 3], 480)
+    mode = find_modes(likelihood.designs(timeseries(x)), likelihood.chain, 2).mode
+    thetas = mode.theta[None] + 0.01
+    expected = mode.posterior.survey(thetas)
+    copy = pickle.loads(pickle.dumps(mode.posterior))
+    mode.posterior.model.data.grams[:] = np.nan
+    assert copy.survey(thetas).tolist() == expected.tolist()

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from shiftline.core.wording import apart, chance
 from shiftline.evidence import CalibrationReport, CertifyResult
 from shiftline.latent.result import LatentResult
 from shiftline.latent.search import EVIDENCE_GATE
@@ -68,7 +69,7 @@ def in_words(found: dict[str, Any], dated: bool) -> list[str]:
     """The lines of a short report. With a `dated` clock, durations are seconds."""
     lines = [
         "Is there more than one mode?",
-        f"  {_HEADLINES[found['answer']]} p = {found['p_value']:.2g}, "
+        f"  {_HEADLINES[found['answer']]} {chance(found['p_value'])}, "
         f"against {found['n_null']} simulated worlds without a switch.",
     ]
     if alarms := found["false_alarms"]:
@@ -87,13 +88,11 @@ def _changes(effects: list[dict[str, Any]]) -> list[str]:
         if effect["state"] == 0:
             base = effect["value"]
             continue
-        # Enough digits to show a small change in a large value.
-        digits = 3 + len(f"{abs(base) / max(abs(effect['change']), 1e-12 * abs(base), 1e-300):.0f}")
+        here, before = apart(effect["value"], base)
         lines.append(
-            f"  {effect['block']}: the {effect['quantity']} of {effect['column']} is "
-            f"{effect['value']:.{digits}g} in state {effect['state']} and {base:.{digits}g} in "
-            f"state 0 ({effect['change']:+.3g}, 94% interval {effect['low']:+.3g} to "
-            f"{effect['high']:+.3g})."
+            f"  {effect['block']}: the {effect['quantity']} of {effect['column']} is {here} in "
+            f"state {effect['state']} and {before} in state 0 ({effect['change']:+.3g}, "
+            f"94% interval {effect['low']:+.3g} to {effect['high']:+.3g})."
         )
     return lines
 

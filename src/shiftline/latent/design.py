@@ -49,7 +49,7 @@ class Design(ABC):
         shared_priors: The same for the parameters that all states share.
         own_names, shared_names: The names of one column's parameters.
         guess: Rough values for a single state, own and then shared.
-        compiled: Whether `data()` holds kernels.
+        compiled: Whether `data()` is for kernels.
         price: What its drift terms cost, in -2 log likelihood.
         allowances: For the blocks that can fire, the evidence they need beyond the usual.
     """
@@ -66,7 +66,7 @@ class Design(ABC):
 
     @abstractmethod
     def data(self, states: int) -> Any:
-        """The `data` of a `Model`, with scratch space of its own."""
+        """The `data` of a `Model`, with scratch space of its own. If compiled, it has `terms`."""
 
     @abstractmethod
     def clues(self, own: Floats, shared: Floats) -> Iterator[Floats]:

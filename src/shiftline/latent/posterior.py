@@ -1,6 +1,7 @@
 """One thread's handle on a posterior: evaluate it, climb it, and measure its curvature."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from shiftline.latent.climbing import climb, survey
 from shiftline.latent.density import Model, evaluate
 from shiftline.latent.design import Design
 from shiftline.latent.recursions import LAYERS, WEIGHT
+from shiftline.latent.terms import pack_terms
 
 _NUDGE = 1e-6
 _WIDEST_VARIANCE = 4.0
-_compiled: dict[type, Any] = {}  # `evaluate`, for each kind of data.
+_evaluate: list[Any] = []  # Compiled on first use.
 
 
 class Posterior:
@@ -37,6 +39,15 @@ class Posterior:
             np.full(states, 1 / states),
         )
 
+    @cached_property
+    def packed(self) -> Model:
+        """The model as kernels take it, valid while this posterior lives."""
+        return self.model._replace(data=pack_terms(self.model.data.terms()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy's arrays are at other addresses."""
+        return {name: value for name, value in vars(self).items() if name != "packed"}
+
     def fork(self) -> "Posterior":
         return Posterior(self.design, self.chain, self.states)
 
@@ -48,13 +59,13 @@ class Posterior:
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call a kernel that takes `evaluate` and a `Model`, uncompiled for a Python likelihood."""
-        model = self.model
         if not self.design.compiled:
             with np.errstate(all="ignore"):
-                return getattr(function, "py_func", function)(evaluate, model, *arguments)
-        if (kind := type(model.data)) not in _compiled:
-            _compiled[kind] = callback(evaluate, (0.0, 0.0), model, model.start, model.start, True)
-        return function(_compiled[kind], model, *arguments)
+                return getattr(function, "py_func", function)(evaluate, self.model, *arguments)
+        model = self.packed
+        if not _evaluate:
+            _evaluate.append(callback(evaluate, (0.0, 0.0), model, model.start, model.start, True))
+        return function(_evaluate[0], model, *arguments)
 
     def climb(
         self, theta: Floats, inverse: Floats, rounds: int, tolerance: float, known: bool = False

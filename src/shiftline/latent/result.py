@@ -118,6 +118,10 @@ class LatentResult(Result):
         gammas = np.array([self._on_steps(weights) for weights in self._decode()])
         return gammas[..., 1] if self.n_states == 2 else gammas
 
+    def tick_gamma(self) -> Floats:
+        """`(ticks, n_states)`: the probability of each state at each tick of the even clock."""
+        return np.asarray(self._on_ticks(self._weights.T, self._design.edges))
+
     def path(self) -> Ints:
         """The likeliest state at each step."""
         return np.asarray(self.gamma().argmax(axis=1), dtype=np.int64)
@@ -139,7 +143,7 @@ class LatentResult(Result):
             return self._switches.intervals.copy()
         # From where the old state is last all but certain to where the new one first is.
         (edges, states), steps = self._runs, self._design.edges
-        chances = self._on_ticks(self._weights.T, steps)
+        chances = self.tick_gamma()
         intervals = np.empty((len(states) - 1, 2), np.int64)
         for k, at in enumerate(edges[1:-1]):
             before = np.flatnonzero(chances[edges[k] : at, states[k]] >= _SURE)
@@ -174,7 +178,7 @@ class LatentResult(Result):
         """
         (edges, states), clock = self._runs, self.series.clock
         ticks = np.diff(edges)
-        chances = self._on_ticks(self._weights.T, self._design.edges)
+        chances = self.tick_gamma()
         chances = chances[np.arange(len(clock)), np.repeat(states, ticks)]
         return pd.DataFrame(
             {
@@ -310,7 +314,7 @@ class LatentResult(Result):
 
         fired = self.fired()
         title = f"States differ in {', '.join(fired)}" if fired else "No mechanism fired"
-        chances = self._on_ticks(self._weights.T, self._design.edges)
+        chances = self.tick_gamma()
         states = self._on_ticks(self._runs[1], self._runs[0]) if fired else None
         series = self.series
         return regimes_figure(series.clock, series.values, series.columns, states, chances, title)

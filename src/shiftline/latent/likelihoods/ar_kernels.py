@@ -5,12 +5,14 @@ weights and, for Student-t shocks, log(degrees of freedom - 1).
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from shiftline.core.elementary import vector_log
-from shiftline.core.kernel import kernel, vector_kernel
+from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.core.vectors import add_scaled, assign, dot
+from shiftline.latent.terms import Term
 
 
 @kernel
@@ -19,8 +21,8 @@ def _student_constant(freedom: float) -> float:
     return ratio - math.log(freedom * math.pi) / 2
 
 
-@vector_kernel
-def _emit(data: "Ticks", own: Floats, shared: Floats, out: Floats) -> None:
+def _emit(record: Sequence["Ticks"], own: Floats, shared: Floats, out: Floats) -> None:
+    data = record[0]
     states, steps = out.shape
     columns, terms, order = len(data.values), len(data.basis), data.values.shape[1] - steps
     for k in range(states):
@@ -57,15 +59,15 @@ def _emit(data: "Ticks", own: Floats, shared: Floats, out: Floats) -> None:
                     row[t] += usable[t] * (base - (shocks[t] * shocks[t] + grain) * precision / 2)
 
 
-@vector_kernel
 def _pull(
-    data: "Ticks",
+    record: Sequence["Ticks"],
     own: Floats,
     shared: Floats,
     weights: Floats,
     own_grad: Floats,
     shared_grad: Floats,
 ) -> None:
+    data = record[0]
     states, steps = weights.shape
     columns, terms, order = len(data.values), len(data.basis), data.values.shape[1] - steps
     for c in range(columns):
@@ -119,10 +121,5 @@ class Ticks(NamedTuple):
     shocks: Floats
     tails: Floats
 
-    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
-        _emit(self, own, shared, out)
-
-    def pull(
-        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
-    ) -> None:
-        _pull(self, own, shared, weights, own_grad, shared_grad)
+    def terms(self) -> list[Term]:
+        return [Term(self, _emit, _pull)]

@@ -6,6 +6,7 @@ their lags, the drift terms and a constant, each times the square root of the ti
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from shiftline.core.kernel import vector_kernel
@@ -13,6 +14,7 @@ from shiftline.core.types import Floats, Ints
 from shiftline.core.vectors import add_scaled, assign, dot
 from shiftline.latent.likelihoods.spectra import Spectra, read_spectra
 from shiftline.latent.likelihoods.tone import bessel, energies, filter_response, solve_wave
+from shiftline.latent.terms import Term
 
 # The rows of a tone's fits, after the gain's slopes by four sums. The slopes are by logarithms.
 _BY_ENERGY, _BY_PRECISION, _GAIN, FIT_ROWS = range(4, 8)
@@ -28,8 +30,8 @@ def fill_grams(rows: Floats, edges: Ints, grams: Floats) -> None:
                     grams[c, i, j, f] = grams[c, j, i, f] = dot(row, rows[c, j, edges[f] :])
 
 
-@vector_kernel
-def emit_noise(data: "Frames | ToneFrames", own: Floats, shared: Floats, out: Floats) -> None:
+def _emit_noise(record: Sequence["Frames"], own: Floats, shared: Floats, out: Floats) -> None:
+    data = record[0]
     states, frames = out.shape
     grams, pushed, counts = data.grams, data.pushed, data.counts
     columns, last = len(grams), grams.shape[2] - 1
@@ -59,15 +61,15 @@ def emit_noise(data: "Frames | ToneFrames", own: Floats, shared: Floats, out: Fl
                 out[k, f] -= temper * (counts[c, f] * log_spread + energy / 2)
 
 
-@vector_kernel
-def pull_noise(
-    data: "Frames | ToneFrames",
+def _pull_noise(
+    record: Sequence["Frames"],
     own: Floats,
     shared: Floats,
     weights: Floats,
     own_grad: Floats,
     shared_grad: Floats,
 ) -> None:
+    data = record[0]
     states, frames = weights.shape
     grams, pushed, counts = data.grams, data.pushed, data.counts
     columns, last = len(grams), grams.shape[2] - 1
@@ -128,11 +130,10 @@ def _fit_frames(
         fits[_BY_ENERGY, f], fits[_BY_PRECISION, f] = by_energy, by_energy + rise / 2
 
 
-@vector_kernel
-def _emit_tone(data: "ToneFrames", own: Floats, shared: Floats, out: Floats) -> None:
-    emit_noise(data, own, shared, out)
-    states, columns, last = len(out), len(data.grams), data.grams.shape[2] - 1
-    sums, waves = data.sums, data.waves
+def _emit_tone(record: Sequence["ToneFrames"], own: Floats, shared: Floats, out: Floats) -> None:
+    data = record[0]
+    grams, sums, waves = data.noise.grams, data.sums, data.waves
+    states, columns, last = len(out), len(grams), grams.shape[2] - 1
     for c in range(columns):
         if not data.toned[c]:
             continue
@@ -153,27 +154,26 @@ def _emit_tone(data: "ToneFrames", own: Floats, shared: Floats, out: Floats) -> 
                     add_scaled(sums[part], -weight, waves[c, k, j, part])
             real, imaginary = filter_response(common[: data.order], 2 * math.pi * cycles)
             square = math.exp(2 * own[at + 3]) * (real * real + imaginary * imaginary)
-            mass, precision = data.grams[c, last, last], math.exp(-2 * own[at + 1])
-            _fit_frames(sums, mass, square, precision, data.fits[c, k], data.temper[c])
+            mass, precision = grams[c, last, last], math.exp(-2 * own[at + 1])
+            _fit_frames(sums, mass, square, precision, data.fits[c, k], data.noise.temper[c])
             add_scaled(out[k], 1.0, data.fits[c, k, _GAIN])
 
 
-@vector_kernel
 def _pull_tone(
-    data: "ToneFrames",
+    record: Sequence["ToneFrames"],
     own: Floats,
     shared: Floats,
     weights: Floats,
     own_grad: Floats,
     shared_grad: Floats,
 ) -> None:
-    pull_noise(data, own, shared, weights, own_grad, shared_grad)
+    data = record[0]
     states, frames = weights.shape
-    columns, last, waves = len(data.grams), data.grams.shape[2] - 1, data.waves
+    columns, last, waves = len(data.toned), data.noise.grams.shape[2] - 1, data.waves
     for c in range(columns):
         if not data.toned[c]:
             continue
-        first, temper = c * (last - 1), data.temper[c]
+        first, temper = c * (last - 1), data.noise.temper[c]
         for k in range(states):
             at, fits = (k * columns + c) * 4, data.fits[c, k]
             by_cycles = 0.0
@@ -212,20 +212,12 @@ class Frames(NamedTuple):
     temper: Floats  # (d,): below 1 where heavy tails make a tick worth less.
     pushed: Floats  # Scratch.
 
-    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
-        emit_noise(self, own, shared, out)
-
-    def pull(
-        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
-    ) -> None:
-        pull_noise(self, own, shared, weights, own_grad, shared_grad)
+    def terms(self) -> list[Term]:
+        return [Term(self, _emit_noise, _pull_noise)]
 
 
 class ToneFrames(NamedTuple):
-    grams: Floats
-    counts: Floats
-    temper: Floats
-    pushed: Floats
+    noise: Frames
     spectra: Spectra
     toned: Ints
     order: int
@@ -233,10 +225,5 @@ class ToneFrames(NamedTuple):
     sums: Floats
     fits: Floats
 
-    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
-        _emit_tone(self, own, shared, out)
-
-    def pull(
-        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
-    ) -> None:
-        _pull_tone(self, own, shared, weights, own_grad, shared_grad)
+    def terms(self) -> list[Term]:
+        return [*self.noise.terms(), Term(self, _emit_tone, _pull_tone)]

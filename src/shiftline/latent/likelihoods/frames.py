@@ -88,7 +88,7 @@ class FrameDesign(Design):
         spectra = spectra_of(self.rows, self.edges)
         padded = spectra.table.shape[-1]
         return ToneFrames(
-            *plain,
+            plain,
             spectra,
             self.pilot.toned,
             self.pilot.order,

@@ -60,8 +60,8 @@ def _place(
             # Half of each difference between the states: a cut that only suits a tone's phase
             # suits both alike. Without a tone, this is the plain likelihood up to a constant.
             for state, share in (runs[s], 0.5), (runs[s + 1], -0.5):
-                _add_running(residual[c], root[c], table[state, c], start, 1, share, head)
-                _add_running(residual[c], root[c], table[state, c], stop - 1, -1, -share, tail)
+                for at, way, out in (start, 1, head), (stop - 1, -1, tail):
+                    _add_running(residual[c], root[c], table[state, c], at, way, way * share, out)
         margin = min(_SHORTEST_EPISODE, size // 2)
         best, total = -math.inf, 0.0
         for i in range(margin, size - margin + 1):

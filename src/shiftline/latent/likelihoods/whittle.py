@@ -5,7 +5,7 @@ height). Its shared ones are the logit of the AR(1) coefficient and the log scat
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +16,12 @@ from shiftline.core.autoregression import shocks_of
 from shiftline.core.columns import bridged
 from shiftline.core.elementary import vector_exp, vector_log
 from shiftline.core.errors import InputError
-from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
 from shiftline.latent.design import Design, Gate, Reading, Switches, prior_rows
 from shiftline.latent.likelihoods.base import Columns
 from shiftline.latent.likelihoods.frames import AMP_SCALE, FREQ_SCALE
 from shiftline.latent.likelihoods.switch_times import place_switches, tone_power
+from shiftline.latent.terms import Term
 
 # Tapering makes neighbouring bins share their information.
 _BIN_WORTH = 2 / 3
@@ -30,8 +30,8 @@ _MOST_BRIDGED = 0.05
 _LIFT = 1e100
 
 
-@vector_kernel
-def _emit(data: "Periodograms", own: Floats, shared: Floats, out: Floats) -> None:
+def _emit(record: Sequence["Periodograms"], own: Floats, shared: Floats, out: Floats) -> None:
+    data = record[0]
     states, frames = out.shape
     columns, bins, power = len(data.means), len(data.grid), data.power
     for k in range(states):
@@ -60,15 +60,15 @@ def _emit(data: "Periodograms", own: Floats, shared: Floats, out: Floats) -> Non
                 out[k, f] -= data.usable[c, f] * (normal + _BIN_WORTH * total)
 
 
-@vector_kernel
 def _pull(
-    data: "Periodograms",
+    record: Sequence["Periodograms"],
     own: Floats,
     shared: Floats,
     weights: Floats,
     own_grad: Floats,
     shared_grad: Floats,
 ) -> None:
+    data = record[0]
     states, frames = weights.shape
     columns, bins, power = len(data.means), len(data.grid), data.power
     for c in range(columns):
@@ -109,13 +109,8 @@ class Periodograms(NamedTuple):
     width: float
     parts: Floats  # Scratch.
 
-    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
-        _emit(self, own, shared, out)
-
-    def pull(
-        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
-    ) -> None:
-        _pull(self, own, shared, weights, own_grad, shared_grad)
+    def terms(self) -> list[Term]:
+        return [Term(self, _emit, _pull)]
 
 
 class WhittleDesign(Design):

@@ -1,0 +1,59 @@
+"""Every built-in likelihood under one type, so that the search and the sampler compile once."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shiftline.core.callbacks import call, method, packed
+from shiftline.core.types import Floats, Ints
+
+_EMIT, _PULL, _RECORD = range(3)
+_methods: dict[Any, list[Any]] = {}
+
+
+class Term(NamedTuple):
+    """A part of a log density. Its functions are `density`'s, with `[record]` for the data.
+
+    The first term's `emit` writes its output, and any other adds to that.
+    """
+
+    record: Any
+    emit: Callable[..., None]
+    pull: Callable[..., None]
+
+
+class PackedTerms(NamedTuple):
+    """Data for a compiled `Model`. It holds addresses: never save it, or outlive its terms."""
+
+    rows: Ints
+
+    def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
+        for i in range(len(self.rows)):
+            call(self.rows[i, _EMIT], self.rows[i, _RECORD:], own, shared, out)
+
+    def pull(
+        self, own: Floats, shared: Floats, weights: Floats, own_grad: Floats, shared_grad: Floats
+    ) -> None:
+        for i in range(len(self.rows)):
+            row = self.rows[i]
+            call(row[_PULL], row[_RECORD:], own, shared, weights, own_grad, shared_grad)
+
+
+def pack_terms(terms: list[Term]) -> PackedTerms:
+    rows, vector, matrix = [], np.empty(1), np.empty((1, 1))
+    for record, emit, pull in terms:
+        if (kind := _layout(record)) not in _methods:
+            _methods[kind] = [
+                method(emit, record, vector, vector, matrix),
+                method(pull, record, vector, vector, matrix, vector, vector),
+            ]
+        rows.append(np.concatenate([[each.address for each in _methods[kind]], packed(record)]))
+    return PackedTerms(np.array(rows))
+
+
+def _layout(value: Any) -> Any:
+    """All that compiled code assumes of a record."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.fnc
+    return (type(value), *map(_layout, value)) if isinstance(value, tuple) else type(value)
