@@ -11,8 +11,9 @@ series each row belongs to. `predict` reads its file the way that `train` did.
 
 import argparse
 
-from shiftline.cli.source import add_reading_arguments, check_output
+from shiftline.cli.source import add_reading_arguments
 from shiftline.core.errors import InputError
+from shiftline.core.files import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

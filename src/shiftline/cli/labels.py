@@ -16,10 +16,7 @@ _YES, _NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "
 
 def read_labeled(path: str, args: argparse.Namespace) -> LabeledData:
     """A file's signals and changes. No column with a label's name is taken for a signal."""
-    recording = source.read_one(path, args, label_columns(args))
-    labeled = labeled_from(recording, path, args)
-    labeled.clock = recording.clock
-    return labeled
+    return labeled_from(source.read_one(path, args, label_columns(args)), path, args)
 
 
 def label_columns(args: argparse.Namespace) -> list[str]:
@@ -27,6 +24,12 @@ def label_columns(args: argparse.Namespace) -> list[str]:
 
 
 def labeled_from(recording: Recording, path: str, args: argparse.Namespace) -> LabeledData:
+    labeled = _from_columns(recording, path, args)
+    labeled.clock = recording.clock
+    return labeled
+
+
+def _from_columns(recording: Recording, path: str, args: argparse.Namespace) -> LabeledData:
     given = args.changes or args.states
     table, names = recording.table, list(recording.table.columns)
 

@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING, Any
 
 from shiftline.cli import groups, reporting, showing
 from shiftline.cli.picture import picture_path, save_figure
-from shiftline.cli.source import add_reading_arguments, check_output
+from shiftline.cli.source import add_reading_arguments
+from shiftline.core.files import check_output
 from shiftline.core.wording import printable
 
 if TYPE_CHECKING:
