@@ -33,9 +33,14 @@ def test_one_kernel_calls_the_methods_of_records_of_any_type(monkeypatch):
     run = njit(lambda address, words, out: call(address, words, out))
     scaled, out = Scaled(np.array([1.0, 2.0]), 10.0), np.zeros(1)
     nested = Nested(2, np.arange(6).reshape(3, 2), scaled)
-    for function, record, total in (add_scaled, scaled, 20), (add_nested, nested, 35):
+    # Plain tuples are packed, since a class of this file would spoil the cache for other programs.
+    cases = (
+        (add_scaled, scaled, (*scaled,), 20),
+        (add_nested, nested, (*nested[:2], (*scaled,)), 35),
+    )
+    for function, record, plain, total in cases:
         compiled = method(function, record, out)
-        run(compiled.address, packed(record), out)
+        run(compiled.address, packed(plain), out)
         assert out[0] == total
     assert nested.table[0, 0] == -1
     assert len(run.signatures) == 1
