@@ -48,8 +48,14 @@ def pack_terms(terms: list[Term]) -> PackedTerms:
                 method(emit, record, vector, vector, matrix),
                 method(pull, record, vector, vector, matrix, vector, vector),
             ]
-        rows.append(np.concatenate([[each.address for each in _methods[kind]], packed(record)]))
+        addresses = [each.address for each in _methods[kind]]
+        rows.append(np.concatenate([addresses, packed(_nameless(record))]))
     return PackedTerms(np.array(rows))
+
+
+def _nameless(value: Any) -> Any:
+    """Plain tuples. A class of this package would stay in core's cache after it is renamed."""
+    return tuple(map(_nameless, value)) if isinstance(value, tuple) else value
 
 
 def _layout(value: Any) -> Any:
