@@ -57,7 +57,7 @@ def detectors(peers):
     print_header(
         *("Million samples a second", "`detect`, 1,000", "`detect`, 1 million"),
         *("`detect`, 10 million", "`process`", "`update`", "Peer", "`detect` / peer"),
-        "`process` / peer",
+        "`update` / peer",
     )
     for name, (algorithm, threshold, peer) in CASES.items():
         detector = online.OnlineResetDetector(algorithm, threshold=threshold)
@@ -66,7 +66,7 @@ def detectors(peers):
         rates.append(rate(one_by_one(algorithm.recreate().process), stream))
         rates.append(rate(one_by_one(detector.update), stream))
         cells = [f"{r / 1e6:.3g}" if r else "" for r in rates]
-        ratios = f"{rates[1] / peers[peer]:.3g}x", f"{rates[3] / peers[peer]:.3g}x"
+        ratios = f"{rates[1] / peers[peer]:.3g}x", f"{rates[4] / peers[peer]:.3g}x"
         print_row(name, *cells, f"{peer} {peers[peer] / 1e6:.2g}", *ratios)
 
 

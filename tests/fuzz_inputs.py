@@ -5,9 +5,9 @@ import signal
 import numpy as np
 from numpy.testing import assert_array_equal
 
+from shiftline.data.first_rows import find_format
 from shiftline.data.groups import read_groups
 from shiftline.data.reading import read_recording, read_table
-from shiftline.data.rows import find_format
 from shiftline.data.table import Hints
 from shiftline.scenarios import GenericSeriesGenerator, preset_scenario, scenarios_from_yaml
 

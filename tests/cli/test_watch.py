@@ -53,6 +53,14 @@ def test_an_alarm_says_where_when_and_why(watch):
     assert first["statistic"] > first["threshold"] == 3.5
 
 
+def test_weighted_names_the_weighted_sst(watch):
+    flags = "--learn", 100, "--threshold", 1e-9
+    found = watch(LINES, "--algorithm", "weighted:window_length=10", *flags)
+    assert (
+        found == watch(LINES, "--algorithm", "sst:window_length=10,method=weighted", *flags) != []
+    )
+
+
 def test_defaults_find_a_shift_and_leave_autocorrelation_alone(watch):
     from scipy.signal import lfilter
 

@@ -54,6 +54,8 @@ def build_algorithm(text: str, args: argparse.Namespace) -> Any:
         settings.setdefault("learning_period_size", args.learn)
     if (key := name.lower()) in METHODS:
         learning = settings.pop("learning_period_size", _SCORER_LEARNING)
+        if key == "weighted":
+            key, settings = "sst", {"method": key} | settings
         return online.OnlineScorer(_call(getattr(subspace, key.upper()), settings), learning)
     if key not in ALGORITHMS:
         return _call(_users_class(name), settings)

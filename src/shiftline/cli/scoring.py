@@ -37,7 +37,8 @@ def long_recording(args: argparse.Namespace) -> "Recording | None":
     """The file as memory maps, if it is one long series in Parquet or `.npy`; else None."""
     from shiftline.core.device import gpu_device
     from shiftline.core.files import naming
-    from shiftline.data.mapping import NeedsWhole, map_recording
+    from shiftline.data.mapping import map_recording
+    from shiftline.data.unpacking import NeedsWhole
 
     if getattr(args, "scheduler", None) is None:  # A cluster's cards cannot be seen from here.
         gpu_device(args.device)  # A missing one is refused before the long read.

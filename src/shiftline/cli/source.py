@@ -1,13 +1,11 @@
 """The arguments that say how to read a file, shared by every command."""
 
 import argparse
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from shiftline.cli.terminal import note
-from shiftline.core.errors import InputError
+from shiftline.core.files import naming
 
 if TYPE_CHECKING:
     from shiftline.data.recording import Recording
@@ -72,23 +70,3 @@ def read_one(
 
 def columns_from(args: argparse.Namespace) -> list[str] | None:
     return args.columns.split(",") if args.columns else None
-
-
-@contextmanager
-def naming(path: str) -> Iterator[None]:
-    """Put the file's name before what is wrong with it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{'standard input' if path == '-' else path}: {error}") from None
-
-
-def check_output(output: str, source: str) -> None:
-    """Before long work, refuse a result that has nowhere to go or would replace its input."""
-    path = Path(output)
-    if path.is_dir():
-        raise InputError(f"{output!r} is a folder; name a file to write")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {output}: its folder does not exist; create it first")
-    if path.is_file() and Path(source).is_file() and path.samefile(source):
-        raise InputError(f"{output} is the file being read; write to another name")

@@ -17,11 +17,12 @@ from shiftline.cli.terminal import note
 from shiftline.cli.watch_state import OPTIONS, WatchState
 from shiftline.core.checks import finite
 from shiftline.core.errors import InputError
+from shiftline.core.files import check_output, naming
 from shiftline.core.types import Floats
 from shiftline.data.batches import is_binary
+from shiftline.data.first_rows import find_format, head_length
 from shiftline.data.following import new_text
 from shiftline.data.mapping import open_series
-from shiftline.data.rows import find_format, head_length
 from shiftline.data.table import listing
 from shiftline.online import Alarm, OnlineResetDetector, OnlineScorer
 from shiftline.online.algorithm import CompiledAlgorithm
@@ -36,7 +37,7 @@ class Watcher:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
         if args.state:
-            source.check_output(args.state, args.file)
+            check_output(args.state, args.file)
         if args.state and Path(args.state).exists():
             self.state = WatchState.load(args.state, self._adopt)
         else:
@@ -61,7 +62,7 @@ class Watcher:
         """Such a file is written once and never grows, so it is not followed."""
         args = self.args
         columns = self.state.signals or source.columns_from(args)
-        with source.naming(args.file):
+        with naming(args.file):
             recording = open_series(args.file, args.time, columns, source.hints_from(args))
         note(recording.note)
         self.state.signals = names = list(recording.columns)
@@ -170,9 +171,8 @@ class Watcher:
         if end is None and not ended and len(lines) < _MOST_HEAD_LINES:
             return
         args = self.args
-        columns = args.columns.split(",") if args.columns else None
         self.state.format, start = find_format(
-            lines[:end], args.time, columns, source.hints_from(args)
+            lines[:end], args.time, source.columns_from(args), source.hints_from(args)
         )
         if start > 1:
             note(f"the rows start after line {numbers[start - 1]}")

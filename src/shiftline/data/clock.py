@@ -12,7 +12,7 @@ from shiftline.core.types import Floats
 from shiftline.data.cells import Kind, mentions_time, names_a_clock, usual_kind
 from shiftline.data.dates import parse_dates
 from shiftline.data.instants import stamps_of
-from shiftline.data.stamps import dates_from_numbers, is_packed_date
+from shiftline.data.numeric_dates import dates_from_numbers, is_packed_date
 from shiftline.data.table import Column, floats_of, listing, matching, sample_text
 
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")

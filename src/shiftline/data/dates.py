@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Ints
 from shiftline.data.cells import shapes_of
 from shiftline.data.fixed_width import padded_dates
-from shiftline.data.table import Column, sample, sample_text
-
-ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+from shiftline.data.table import DATE_ORDERS, Column, sample, sample_text
 
 _ISO = re.compile(
     r"\d{4}[-/.]\d\d?(?:[-/.]\d\d?(?:[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?)?)?|\d{8}T[\d:.]+Z?"
@@ -63,7 +62,7 @@ def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.Dateti
         return _in_written_zone(_parse(column, order or "dmy"), written), ""
     column = _respell(column)
     probe = sample(column, 1000)
-    readings = {o: _parse(probe, o) for o in ORDERS}
+    readings = {o: _parse(probe, o) for o in DATE_ORDERS}
     most = max(len(clock.dropna()) for clock in readings.values())
     usable = {o: clock for o, clock in readings.items() if len(clock.dropna()) == most}
     numbered = any(re.match(r"\s*\d\d?[-/. ]+\d\d?[-/. ]+\d", cell) for cell in probe.iloc[:3])
@@ -73,16 +72,17 @@ def parse_dates(name: str, column: Column, order: str | None) -> tuple[pd.Dateti
         unread = probe[readings[order].isna()]
         raise InputError(
             f"{unread.iloc[0]!r} in column {name!r}, row {unread.index[0]}, is no date with the "
-            f"{ORDERS[order]}; pass --date-order {next(iter(usable))}"
+            f"{DATE_ORDERS[order]}; pass --date-order {next(iter(usable))}"
         )
     for other in readings.values():
         if len(unread := probe[np.logical_and(readings[order].isna(), other.notna())]) > 2:
             raise InputError(
                 f"column {name!r} mixes orders of day and month: {unread.iloc[0]!r} in row "
-                f"{unread.index[0]} cannot be {ORDERS[order]}; write one order, or pass --time none"
+                f"{unread.index[0]} cannot be {DATE_ORDERS[order]}; write one order, "
+                "or pass --time none"
             )
     clock = readings[order] if len(probe) == len(column) else _parse(column, order)
-    return _in_written_zone(clock, probe.tolist()), ORDERS[order] if numbered else ""
+    return _in_written_zone(clock, probe.tolist()), DATE_ORDERS[order] if numbered else ""
 
 
 def _respell(column: Column) -> Column:
@@ -138,7 +138,7 @@ def _parse(column: Column, order: str) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(clock if clock.index.equals(column.index) else clock[column.index])
 
 
-def _in_spelling(cells: NDArray[np.object_], spelling: str) -> pd.DatetimeIndex:
+def _in_spelling(cells: NDArray[Any], spelling: str) -> pd.DatetimeIndex:
     """In UTC. pandas is quick only at ISO 8601, so it gets just the cells with an uneven width."""
     dates = padded_dates(cells, spelling)
     if (rest := np.isnat(dates)).all():
@@ -148,7 +148,7 @@ def _in_spelling(cells: NDArray[np.object_], spelling: str) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(dates, tz="UTC")
 
 
-def _by_pandas(cells: NDArray[np.object_], spelling: str) -> pd.DatetimeIndex:
+def _by_pandas(cells: NDArray[Any], spelling: str) -> pd.DatetimeIndex:
     repeats = len(set(first := cells[:200].tolist())) < len(first) / 2
     times = pd.to_datetime(cells, format=spelling, errors="coerce", utc=True, cache=repeats)
     if "%y" in spelling and (late := times.year >= _FIRST_UNLIKELY_YEAR).any():

@@ -13,19 +13,18 @@ from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
 from shiftline.core.types import Floats, Ints
 from shiftline.core.wording import counted
-from shiftline.data.cells import mentions_time, names_a_clock
-from shiftline.data.clock import Clock, is_counter
-from shiftline.data.formats import load_table
-from shiftline.data.reading import (
-    checked,
+from shiftline.data.assembly import (
     choose_clock,
     find_signals,
     recording_of,
     summary,
     values_of,
 )
+from shiftline.data.cells import mentions_time, names_a_clock
+from shiftline.data.clock import Clock, is_counter
+from shiftline.data.formats import load_table
 from shiftline.data.recording import Recording
-from shiftline.data.table import Hints, Table, find_columns, listing, matching, tally
+from shiftline.data.table import Hints, Table, checked, find_columns, listing, matching, tally
 
 MOST_GROUPS = 200_000
 _NAMES_A_SERIES = re.compile(

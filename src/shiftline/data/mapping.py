@@ -13,32 +13,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shiftline.core.chunks import Spool, check_room, chunks, is_mapped, read
+from shiftline.core.chunks import is_mapped, read
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
-from shiftline.core.parallel import progress
-from shiftline.core.types import Floats
 from shiftline.data.annotations import is_annotation
-from shiftline.data.batches import Batches, long_batches
-from shiftline.data.cells import Kind, usual_kind
-from shiftline.data.clock import Clock, is_counter, named_clock, runs_one_way
-from shiftline.data.formats import typed_table
-from shiftline.data.groups import grouping_column, refuse_several
-from shiftline.data.instants import stamps_of
-from shiftline.data.reading import (
-    checked,
+from shiftline.data.assembly import (
     choose_clock,
     find_signals,
-    read_recording,
     summary,
 )
+from shiftline.data.batches import Batches, long_batches
+from shiftline.data.cells import Kind, usual_kind
+from shiftline.data.clock import Clock, is_counter, runs_one_way
+from shiftline.data.formats import typed_table
+from shiftline.data.groups import grouping_column, refuse_several
+from shiftline.data.reading import read_recording
 from shiftline.data.recording import Recording
-from shiftline.data.steps import Steps, Tally, timed_parts
-from shiftline.data.table import Hints, Table, find_columns, listing, sample_text
-
-
-class NeedsWhole(Exception):
-    """Only a reader that holds every row can tell what this file means. The message says why."""
+from shiftline.data.steps import Steps, timed_parts
+from shiftline.data.table import Hints, Table, checked, find_columns, sample_text
+from shiftline.data.unpacking import NeedsWhole, Unpacker, saved_as_text, unreadable
 
 
 def open_recording(
@@ -96,7 +89,7 @@ def map_recording(
     free = [name for name in head.cells.columns if name not in chosen]
     clock = _clock(head, time, free, hints)
     signals = chosen or _signals(batches, head, free, clock)
-    unpacker = _Unpacker(batches, signals, clock, hints)
+    unpacker = Unpacker(batches, signals, clock, hints)
     values, stamps = unpacker.unpack()
     rows, notes = range(1, len(values) + 1), head.notes + unpacker.untimed_notes()
     cells: dict[str, Any] = {}
@@ -134,17 +127,6 @@ def _out_of_order() -> NeedsWhole:
     return NeedsWhole("the rows are not in time order (sort them, or pass --time none)")
 
 
-def _saved_as_text(name: str) -> NeedsWhole:
-    return NeedsWhole(f"column {name!r} is not saved as numbers (convert it)")
-
-
-def _unreadable(clock: Sequence[str]) -> NeedsWhole:
-    return NeedsWhole(
-        f"no single batch shows how to read the times in {listing(clock)} "
-        "(save them as timestamps, or pass --date-order or --time none)"
-    )
-
-
 def _clock(head: Table, time: str | None, free: list[str], hints: Hints) -> Clock | None:
     cells = head.cells
     if time is not None and time.lower() != "none":
@@ -153,13 +135,13 @@ def _clock(head: Table, time: str | None, free: list[str], hints: Hints) -> Cloc
     try:
         clock = choose_clock(cells, time, free, hints)
     except InputError:
-        raise _unreadable([name for name in free if cells[name].dtype.kind != "f"]) from None
+        raise unreadable([name for name in free if cells[name].dtype.kind != "f"]) from None
     if clock is None:
         if late and time is None:
-            raise _unreadable(late)
+            raise unreadable(late)
         return None
     if clock.ticks is None:
-        raise _unreadable(clock.columns)
+        raise unreadable(clock.columns)
     _check_one_series(cells, clock.columns[0], clock.times)
     if not runs_one_way(clock.ticks):
         raise _out_of_order()
@@ -196,7 +178,7 @@ def _signals(batches: Batches, head: Table, free: list[str], clock: Clock | None
     for batch in batches.cells(idle) if idle else ():
         for name in idle:
             if batch[name].dtype.kind == "O" and _spells_numbers(batch[name]):
-                raise _saved_as_text(name)
+                raise saved_as_text(name)
             # The last batch may be too short to look like a count.
             is_short_count = len(batch) < 10 and cells[name].notna().any()
             if name not in witnesses and not is_short_count and _measures(name, batch[name]):
@@ -213,95 +195,3 @@ def _measures(name: str, column: Any) -> bool:
     if column.dtype.kind not in "iuf" or column.isna().all():
         return False
     return not (is_counter(name, column) or is_annotation(name, column))
-
-
-class _Unpacker:
-    """Copies the signals and the clock into temporary files, and counts what is missing."""
-
-    def __init__(
-        self, batches: Batches, signals: list[str], clock: Clock | None, hints: Hints
-    ) -> None:
-        self._batches, self._signals, self._clock, self._hints = batches, signals, clock, hints
-        self.missing, self._untimed = Tally(), Tally()
-        self._filled = np.zeros(len(signals), bool)
-
-    def unpack(self) -> tuple[Floats, Any]:
-        """The `(T, d)` values, and the `(T,)` stamps or None."""
-        batches, timing = self._batches, self._clock.columns if self._clock else ()
-        if (ready := self._as_they_lie()) is not None:
-            return ready, None
-        check_room(8 * batches.length * (len(self._signals) + bool(timing)))
-        values, stamps = Spool((batches.length, len(self._signals))), None
-        parts = batches.cells(list(dict.fromkeys([*self._signals, *timing])))
-        for cells in progress(parts, -(-batches.length // batches.size), "reading"):
-            values.append(numbers := self._values(cells))
-            if self._clock is not None:
-                times = self._stamps(cells, self._clock, numbers)
-                stamps = stamps or Spool((batches.length,), times.dtype)
-                if times.dtype != stamps.dtype:  # Whole numbers with an empty cell are floats.
-                    raise _unreadable(timing)
-                stamps.append(times)
-        if not self._filled.all():
-            name = self._signals[self._filled.argmin()]
-            raise InputError(
-                f"column {name!r} holds nothing; pass --columns that hold real numbers"
-            )
-        return values.mapped(), stamps and stamps.mapped()
-
-    def untimed_notes(self) -> list[str]:
-        untimed = self._untimed
-        return [f"kept {untimed.phrase('row')} with no readable time"] if untimed.count else []
-
-    def _as_they_lie(self) -> Floats | None:
-        """An `.npy` file of finite float64 signals needs no copy."""
-        array, width = self._batches.array, len(self._signals)
-        if array is None or array.dtype != np.float64 or self._clock is not None:
-            return None
-        in_order = self._signals == [str(place + 1) for place in range(self._batches.width)]
-        if not (in_order and all(np.isfinite(part).all() for part in chunks(array))):
-            return None
-        values: Floats = array.reshape(len(array), width)
-        return values
-
-    def _values(self, cells: pd.DataFrame) -> Floats:
-        for name in self._signals:
-            if cells[name].dtype.kind not in "biuf":
-                raise _saved_as_text(name)
-        values = cells[self._signals].to_numpy(np.float64, copy=True)
-        known = np.isfinite(values)
-        if known.all():
-            self._filled[:] = True
-        else:
-            values[~known] = np.nan
-            self.missing.add(cells.index[0] + np.nonzero(~known)[0])
-            self._filled |= known.any(axis=0)
-        return values
-
-    def _stamps(self, cells: pd.DataFrame, clock: Clock, values: Floats) -> NDArray[Any]:
-        """Dates in UTC, or else the clock's own numbers."""
-        column = cells[clock.columns[0]]
-        if clock.times is None or (len(clock.columns) == 1 and column.dtype.kind == "M"):
-            stamps = stamps_of(column)
-        else:
-            stamps = self._parsed(cells, clock)
-        if stamps.dtype.kind not in "iufMm":
-            raise _unreadable(clock.columns)
-        if (untimed := ~np.isfinite(stamps)).any():
-            is_last = untimed[-1] and cells.index[-1] == self._batches.length
-            if is_last or np.isnan(values[untimed]).all(axis=1).any():
-                raise NeedsWhole("it has empty rows or totals (remove the rows without a time)")
-            self._untimed.add(cells.index[0] + np.flatnonzero(untimed))
-        return stamps
-
-    def _parsed(self, cells: pd.DataFrame, clock: Clock) -> NDArray[Any]:
-        try:
-            own = named_clock(cells, clock.columns, self._hints.date_order)
-        except InputError:
-            raise _unreadable(clock.columns) from None
-        assert clock.times is not None
-        if own.times is None or (own.times.dtype, own.reading) != (
-            clock.times.dtype,
-            clock.reading,
-        ):
-            raise _unreadable(clock.columns)
-        return stamps_of(own.times)

@@ -49,7 +49,8 @@ class Recording:
         """The `clock`, or else the time column as the file has it, or None without one."""
         if self.clock is not None or self.time_column is None:
             return self.clock
-        return pd.Index(self.cells[self.time_column])
+        times: pd.Index[Any] = pd.Index(self.cells[self.time_column])
+        return times
 
     @property
     def time_axis(self) -> "pd.Index[Any] | None":

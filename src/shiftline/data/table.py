@@ -8,12 +8,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from shiftline.core.checks import one_of
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats, Ints
 from shiftline.core.wording import counted
 
 Column: TypeAlias = "pd.Series[Any]"
 
+DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 MOST_BYTES = 4 * 2**30
 MOST_COLUMNS = 100_000
 MOST_EXAMINED = 50_000_000  # `detect` holds some 300 bytes for each.
@@ -40,6 +42,15 @@ class Hints:
     def keeps_text(self, name: str) -> bool:
         """Whether the column with this `name` is to stay as written."""
         return any(matching(wanted, [name]) for wanted in self.text)
+
+
+def checked(hints: Hints | None) -> Hints:
+    hints = hints or Hints()
+    if hints.date_order is not None:
+        one_of("date_order", hints.date_order, DATE_ORDERS)
+    if hints.decimal is not None:
+        one_of("decimal", hints.decimal, (".", ","))
+    return hints
 
 
 @dataclass(eq=False)

@@ -1,7 +1,6 @@
 """Detectors that take one sample at a time, or millions at once, with the same alarms."""
 
 from shiftline.data.labeled import LabeledData
-from shiftline.online.algorithm import PerChannel
 from shiftline.online.autoregressive import AutoregressiveCUSUM
 from shiftline.online.bayesian import BayesianCPFType, UnivariateGaussianConjugateBOCPD
 from shiftline.online.calibration import Calibration, calibrate_threshold
@@ -10,6 +9,7 @@ from shiftline.online.cusum import PageTwoSidedCusum, VarianceTwoSidedCUSUM
 from shiftline.online.detector import OnlineResetDetector
 from shiftline.online.ewma import EWMA
 from shiftline.online.focus import FOCuS
+from shiftline.online.per_channel import PerChannel
 from shiftline.online.scorer import OnlineScorer
 from shiftline.online.shewhart import ShewhartControlChart
 from shiftline.online.stream import Alarm

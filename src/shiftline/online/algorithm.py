@@ -13,10 +13,19 @@ from shiftline.core.checks import whole
 from shiftline.core.chunks import chunks, gathered, is_long
 from shiftline.core.containers import per_row
 from shiftline.core.errors import InputError
-from shiftline.core.kernel import kernel
+from shiftline.core.kernel import brief_kernel
 from shiftline.core.types import Floats
-from shiftline.online.baseline import COUNT, LEARNING, MEAN, MOST_COUNT, ORIGIN, SEEN, SQUARES
 from shiftline.online.driver import LARGEST, NO_ALARMS, START, Progress, Rule
+from shiftline.online.memory import (
+    COUNT,
+    LEARNING,
+    MEAN,
+    MOST_COUNT,
+    ORIGIN,
+    SEEN,
+    SQUARES,
+    new_memory,
+)
 from shiftline.online.samples import (
     as_rows,
     as_sample,
@@ -75,8 +84,9 @@ class Kernels:
     @cached_property
     def step(self) -> Any:
         # Calling one signature directly spares Numba's choice of it: half the cost of a call.
-        self._compiled: Any = kernel(self._source)
-        return self._compiled.compile("float64(float64[::1], float64)")
+        compiled: Any = brief_kernel(self._source)
+        self._compiled = compiled  # It owns the machine code.
+        return compiled.compile("float64(float64[::1], float64)")
 
 
 class CompiledAlgorithm(Algorithm):
@@ -181,6 +191,14 @@ class CompiledAlgorithm(Algorithm):
             raise InputError(f"the saved state does not fit its {self.name}; start afresh")
         self.memory, self.latest = np.ascontiguousarray(memory), float(latest)
 
+    def _new_memory(
+        self, size: int, learning: int, adaptive: bool, direction: str, least: int = 1
+    ) -> Floats:
+        """`new_memory`, keeping the settings that every algorithm has."""
+        self.learning_period_size, self.direction = learning, direction
+        self.adaptive_estimation = adaptive
+        return new_memory(size, learning, adaptive, direction, least)
+
     def _counts(self) -> Counts:
         """The slots that steer a kernel, each with its least and greatest whole value."""
         return self._fixed(*range(COUNT)) | {COUNT: (0, MOST_COUNT)}
@@ -213,45 +231,3 @@ class CompiledAlgorithm(Algorithm):
 
     def _scan(self, job: Any) -> Progress:
         return self.kernels.scan(job)
-
-
-class PerChannel(CompiledAlgorithm):
-    """Run a built-in one-channel `algorithm` on every channel, and report the largest statistic.
-
-    An alarm resets all channels. One that is missing waits while the others go on.
-    """
-
-    multivariate = True
-
-    def __init__(self, algorithm: CompiledAlgorithm) -> None:
-        if not isinstance(algorithm, CompiledAlgorithm) or algorithm.multivariate:
-            raise InputError(
-                f"PerChannel takes a built-in algorithm for one channel, not {algorithm!r}; "
-                "any other receives whole rows as it is"
-            )
-        self.algorithm = algorithm.recreate()
-        self.learning_period_size = algorithm.learning_period_size
-        super().__init__(algorithm.fresh)
-
-    @property
-    def kernels(self) -> Kernels:  # type: ignore[override]
-        """Internal: those of the wrapped algorithm."""
-        return self.algorithm.kernels
-
-    @property
-    def state(self) -> SimpleNamespace:
-        """Each channel's own state, under `channels`."""
-        twin, states = self.algorithm.recreate(), []
-        for memory in np.atleast_2d(self.memory):
-            twin.memory = memory
-            states.append(twin.state)
-        learning = all(state.is_in_learning_period for state in states)
-        return SimpleNamespace(is_in_learning_period=learning, channels=states)
-
-    def _counts(self) -> Counts:
-        return self.algorithm._counts()
-
-    def _memory_for(self, channels: int) -> Floats:
-        return (
-            self.algorithm.fresh if channels == 1 else np.tile(self.algorithm.fresh, (channels, 1))
-        )

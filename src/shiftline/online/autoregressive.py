@@ -15,9 +15,9 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import Counts, Kernels
-from shiftline.online.baseline import ADAPTIVE, COUNT, arrive, in_spreads, watching
 from shiftline.online.cusum import AFTER_SUMS, TwoSidedCusum, accumulate
 from shiftline.online.driver import Progress, drive_step
+from shiftline.online.memory import ADAPTIVE, COUNT, arrive, in_spreads, watching
 
 # Three rows are interleaved: the newest, the one leaving the window, and what is left of a row
 # being rotated. Side by side, they would be moved as short vectors, which stalls the processor.
@@ -192,7 +192,9 @@ class AutoregressiveCUSUM(TwoSidedCusum):
                 "lower the order or learn for longer"
             )
         size = _places(order + 1)[-1] + rows
-        memory = self._new_memory(size, learning_period_size, delta, adaptive_estimation, direction)
+        memory = self._sums_memory(
+            size, learning_period_size, delta, adaptive_estimation, direction
+        )
         memory[_ORDER], memory[_WINDOW] = order, rows
         memory[_NEGLIGIBLE] = _WINDOW_ROUNDING if rows else _ROUNDING
         super().__init__(memory)

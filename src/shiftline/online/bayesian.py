@@ -11,7 +11,9 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm, Counts, Kernels
-from shiftline.online.baseline import (
+from shiftline.online.driver import Progress, drive_step
+from shiftline.online.hypotheses import BETA, CENTRE, GAMMA, LENGTH, ROWS, WEIGHT, merge, update
+from shiftline.online.memory import (
     COUNT,
     FALLS,
     LEARNING,
@@ -24,11 +26,8 @@ from shiftline.online.baseline import (
     SURPRISE,
     arrive,
     learn,
-    new_memory,
     watching,
 )
-from shiftline.online.driver import Progress, drive_step
-from shiftline.online.runs import BETA, CENTRE, GAMMA, LENGTH, ROWS, WEIGHT, merge, update
 
 DEFAULT_LEARNING = 30
 DEFAULT_HYPOTHESES = 256
@@ -141,12 +140,11 @@ class UnivariateGaussianConjugateBOCPD(CompiledAlgorithm):
         learning = whole("learning_period_size", learning_period_size, 0)
         if learning < 2 and (prior_mu is None or prior_beta is None):
             learning = DEFAULT_LEARNING
-        self.learning_period_size, self.direction, self.window = learning, direction, window
-        self.prior_mu, self.prior_beta = prior_mu, prior_beta
+        self.prior_mu, self.prior_beta, self.window = prior_mu, prior_beta, window
         self.cpf_type = str(one_of("cpf_type", cpf_type, list(map(str, BayesianCPFType))))
         self.hazard_lambda = finite("hazard_lambda", hazard_lambda, 1)
         room = DEFAULT_HYPOTHESES if window is None else whole("window", window, 4)
-        s = new_memory(_TABLE + ROWS * room + learning, learning, False, direction, least=0)
+        s = self._new_memory(_TABLE + ROWS * room + learning, learning, False, direction, least=0)
         s[_HAZARD], s[_DROP], s[_ROOM] = 1 / hazard_lambda, cpf_type == "drop", room
         s[_MU] = math.nan if prior_mu is None else finite("prior_mu", prior_mu)
         s[_BETA] = math.nan if prior_beta is None else positive("prior_beta", prior_beta)

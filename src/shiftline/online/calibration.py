@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,24 +13,19 @@ from shiftline.core.checks import finite, positive, whole
 from shiftline.core.chunks import is_long
 from shiftline.core.errors import InputError
 from shiftline.core.parallel import parallel_map
-from shiftline.core.seeds import task_generator
 from shiftline.core.types import Floats
 from shiftline.data.signals import signal_of
-from shiftline.online.driver import LARGEST, NEVER, rule_of
-from shiftline.online.ladders import Estimate, Ladders, rungs_of
-from shiftline.online.noise import Noise, fitted, is_model, replayed, stated
-from shiftline.online.running import fresh_copy, name_of, run
+from shiftline.online.driver import LARGEST
+from shiftline.online.ladders import Estimate, Ladders
+from shiftline.online.noise import fitted, is_model, replayed, stated
+from shiftline.online.running import fresh_copy
 from shiftline.online.samples import as_rows, channels_of
+from shiftline.online.study import Study, blind_samples
 
 LONGEST_RUN_LENGTH = 10_000_000
 ENOUGH_QUIET = 20  # run lengths
 MOST_QUIET = 25 * LONGEST_RUN_LENGTH  # numbers, all of which are held in memory
-_PIECE_VALUES = 2**22
-_BUDGET = 400_000_000  # samples, after which no further round starts
-_HEADROOM = 2.5  # standard errors between a threshold and its ceiling
 _REFITS = 20
-# The dispersion of the waits between alarms is about 1 when chance alone raises them.
-_CLOCKWORK, _DEAF = 0.3, 3.0
 
 
 @dataclass(frozen=True)
@@ -54,21 +49,17 @@ class Calibration:
 
 def usual_run_length(algorithm: Any, skip_period: int, least: int = 1000) -> float:
     """A default that leaves the detector watching for most of the time."""
-    return max(least, 10 * _blind_samples(algorithm, skip_period))
+    return max(least, 10 * blind_samples(algorithm, skip_period))
 
 
 def checked_run_length(run_length: float, algorithm: Any, skip_period: int) -> float:
-    blind = _blind_samples(algorithm, skip_period)
+    blind = blind_samples(algorithm, skip_period)
     if not blind + 1 < finite("run_length", run_length) <= LONGEST_RUN_LENGTH:
         raise InputError(
             f"run_length must exceed the {blind + 1} samples that a run takes at least, and be "
             f"at most {LONGEST_RUN_LENGTH:,}, not {run_length:g}; change it or give a threshold"
         )
     return float(run_length)
-
-
-def _blind_samples(algorithm: Any, skip_period: int) -> int:
-    return getattr(algorithm, "learning_period_size", 0) + whole("skip_period", skip_period, 0)
 
 
 def calibrate_threshold(
@@ -105,7 +96,7 @@ def calibrate_threshold(
         precision: The simulation's standard error, as a share of the run length.
         seed: Fixes the simulation.
     """
-    study = _Study(
+    study = Study(
         fresh_copy(algorithm),
         checked_run_length(run_length, algorithm, skip_period),
         whole("skip_period", skip_period, 0),
@@ -149,107 +140,7 @@ def _quiet_rows(noise: Any, run_length: float) -> Floats:
     return as_rows(np.where(abs(rows := as_rows(noise)) < LARGEST, rows, np.nan))
 
 
-@dataclass(frozen=True)
-class _Study:
-    algorithm: Any
-    target: float
-    skip_period: int
-    longest: int | None
-    precision: float
-    seed: int
-    may_relearn: bool
-    relearn_after: int | None = None
-
-    def rungs(self, rows: Floats, threshold: float) -> Floats:
-        rule = rule_of(threshold, self.skip_period, self.longest, self.relearn_after)
-        return rungs_of(*run(fresh_copy(self.algorithm), rows, rule)[:2])
-
-    def ladders(self, rungs: list[Floats]) -> Ladders:
-        return Ladders(rungs, self.skip_period, self.relearn_after is not None)
-
-    def rng(self, *key: int) -> np.random.Generator:
-        # The key keeps these streams apart from what a user draws with the same seed.
-        return task_generator(self.seed, 7919, *key)
-
-    def simulate(self, noise: Noise, threshold: float, samples: float, *key: int) -> list[Floats]:
-        """The rungs of about so many `samples`, in independent pieces."""
-        width = channels_of(as_rows(noise(self.rng(), 16)))
-        length = math.ceil(min(samples / 4, max(_PIECE_VALUES / width, 2 * self.target)))
-
-        def piece(number: int) -> Floats:
-            return self.rungs(as_rows(noise(self.rng(*key, number), length)), threshold)
-
-        return parallel_map(piece, range(math.ceil(samples / length)), "calibrating")
-
-    def settle(self, noise: Noise) -> "tuple[_Study, Estimate]":
-        """Search. If old runs go deaf or cannot stay quiet, search again with those cut off."""
-        found = self.search(noise)
-        if not self.may_relearn or self._is_sound(found):
-            return self, found
-        waits = found.finished if found.alarms else [self.target]
-        early, late = np.quantile(waits, [0.1, 0.9]) - self.skip_period
-        # Runs that all end at about one age have a statistic that drifts up to its limit.
-        cut = early if found.dispersion < _CLOCKWORK else 2 * min(late, self.target)
-        cut = max(math.ceil(cut), 2 * _blind_samples(self.algorithm, 0), 1)
-        study = replace(self, may_relearn=False, relearn_after=cut)
-        again = study.search(noise)
-        return (study, again) if self._is_sound(again) else (self, found)
-
-    def is_near(self, found: Estimate) -> bool:
-        return 0.8 <= found.run_length / self.target <= 1.25
-
-    def _is_sound(self, found: Estimate) -> bool:
-        return self.is_near(found) and found.dispersion <= _DEAF and found.error <= 0.2
-
-    def search(self, noise: Noise) -> Estimate:
-        """A few runs without alarms set a ceiling. Runs up to it then place the threshold."""
-        for attempt, margin in enumerate((1.6, 4, 16)):
-            reach = margin * self.target
-            pilot = replace(self, longest=min(self.longest or NEVER, math.ceil(2 * reach)))
-            rungs = pilot.simulate(noise, math.inf, 64 * reach, attempt, 0)
-            ceiling = self._nearest(rungs, reach, math.inf).threshold
-            found, needs_room = self._search_below(ceiling, noise, attempt)
-            if not needs_room:
-                break
-        return found
-
-    def _search_below(self, ceiling: float, noise: Noise, attempt: int) -> tuple[Estimate, bool]:
-        """Simulate until the estimate is precise. Also says whether the `ceiling` was too low."""
-        rungs: list[Floats] = []
-        least = 0.2 * self.target / self.precision**2
-        samples, spent = 2 * least, 0.0
-        for step in range(1, 8):
-            rungs += self.simulate(noise, ceiling, samples, attempt, step)
-            found = self._nearest(rungs, self.target, ceiling)
-            spent += samples
-            # Where some runs never end, more samples bring no more precision.
-            hopeless = spent > _BUDGET or (step > 2 and found.error > 0.3)
-            if hopeless or (self.may_relearn and step > 1 and found.dispersion > _DEAF):
-                break
-            if found.run_length < 0.97 * self.target and found.threshold >= ceiling:
-                return found, True
-            if found.alarms > 30 and found.error < self.precision:
-                break
-            # What a run does beyond the threshold is wasted, so the ceiling comes down.
-            reach = self.target * math.exp(_HEADROOM * found.error)
-            if (lower := self._nearest(rungs, reach, ceiling).threshold) > found.threshold:
-                ceiling = lower
-            lacking = found.alarms * ((found.error / self.precision) ** 2 - 1) * reach
-            # Longer pieces also let the rare long runs finish.
-            samples = min(max(lacking, least), 2 * spent) if found.alarms > 30 else 2 * spent
-        return found, False
-
-    def _nearest(self, rungs: list[Floats], run_length: float, ceiling: float) -> Estimate:
-        found = self.ladders(rungs).nearest(run_length, ceiling)
-        if found is None:
-            raise InputError(
-                f"the statistic of {name_of(self.algorithm)} never moves on this noise; "
-                "calibrate on data that varies, or give a threshold"
-            )
-        return found
-
-
-def _on_recording(study: _Study, quiet: Floats, model: Any) -> tuple[_Study, Estimate, Any]:
+def _on_recording(study: Study, quiet: Floats, model: Any) -> tuple[Study, Estimate, Any]:
     """The study as it was settled, the threshold, and a function that finds its interval."""
     from scipy.special import gammainc, gammaincc, gammaincinv
 
@@ -270,7 +161,7 @@ def _on_recording(study: _Study, quiet: Floats, model: Any) -> tuple[_Study, Est
 
 
 def _refitted_interval(
-    study: _Study, quiet: Floats, model: Any, found: Estimate
+    study: Study, quiet: Floats, model: Any, found: Estimate
 ) -> tuple[float, float]:
     """How far the run length moves when the model is fitted to other recordings as long."""
     noise = fitted(quiet, model)

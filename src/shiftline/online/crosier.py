@@ -9,7 +9,8 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm, Kernels
-from shiftline.online.baseline import (
+from shiftline.online.driver import Progress, drive_step, usable
+from shiftline.online.memory import (
     ADAPTIVE,
     COUNT,
     FALLS,
@@ -26,7 +27,6 @@ from shiftline.online.baseline import (
     new_memory,
     watching,
 )
-from shiftline.online.driver import Progress, drive_step, usable
 from shiftline.online.whitening import diagonalise, whiten
 
 _DELTA, _INFLATION, _SETTLED, _SUM = range(OWN, OWN + 4)
@@ -162,7 +162,7 @@ class CrosierCusum(CompiledAlgorithm):
         self.learning_period_size, self.direction = learning_period_size, direction
         self.adaptive_estimation = adaptive_estimation
         self.delta, self.cov_reg = finite("delta", delta, 0), finite("cov_reg", cov_reg, 0)
-        self._single = self._new_memory(1)
+        self._single = self._built_for(1)
         super().__init__(self._single)
 
     def _admit(self, channels: int) -> None:
@@ -183,9 +183,9 @@ class CrosierCusum(CompiledAlgorithm):
         return channels**3 if self.adaptive_estimation else channels**2
 
     def _memory_for(self, channels: int) -> Floats:
-        return self._single if channels == 1 else self._new_memory(channels)
+        return self._single if channels == 1 else self._built_for(channels)
 
-    def _new_memory(self, channels: int) -> Floats:
+    def _built_for(self, channels: int) -> Floats:
         size = _SUM + (1 if channels == 1 else (_VECTORS + _MATRICES * channels) * channels)
         memory = new_memory(
             size, self.learning_period_size, self.adaptive_estimation, self.direction

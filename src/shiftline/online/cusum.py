@@ -8,7 +8,8 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm, Kernels
-from shiftline.online.baseline import (
+from shiftline.online.driver import Progress, drive_step
+from shiftline.online.memory import (
     MEAN,
     OWN,
     SEEN,
@@ -17,11 +18,9 @@ from shiftline.online.baseline import (
     directed,
     in_spreads,
     learn,
-    new_memory,
     standardised,
     watching,
 )
-from shiftline.online.driver import Progress, drive_step
 
 _DELTA, _UP, _DOWN, AFTER_SUMS = range(OWN, OWN + 4)
 _INFLATION = _PREVIOUS = AFTER_SUMS
@@ -39,12 +38,10 @@ def accumulate(s: Floats, z: float) -> float:
 class TwoSidedCusum(CompiledAlgorithm):
     """Sums of the excess over `delta`, upward and downward."""
 
-    def _new_memory(
+    def _sums_memory(
         self, size: int, learning: int, delta: float, adaptive: bool, direction: str
     ) -> Floats:
-        self.learning_period_size, self.direction = learning, direction
-        self.adaptive_estimation = adaptive
-        memory = new_memory(size, learning, adaptive, direction)
+        memory = self._new_memory(size, learning, adaptive, direction)
         self.delta = memory[_DELTA] = finite("delta", delta, 0)
         return memory
 
@@ -91,7 +88,7 @@ class PageTwoSidedCusum(TwoSidedCusum):
         direction: str = "both",
     ) -> None:
         self.cov_reg = finite("cov_reg", cov_reg, 0)
-        memory = self._new_memory(
+        memory = self._sums_memory(
             _INFLATION + 1, learning_period_size, delta, adaptive_estimation, direction
         )
         memory[_INFLATION] = 1 + cov_reg
@@ -139,5 +136,5 @@ class VarianceTwoSidedCUSUM(TwoSidedCusum):
     ) -> None:
         size = _PREVIOUS + 1
         super().__init__(
-            self._new_memory(size, learning_period_size, delta, adaptive_estimation, direction)
+            self._sums_memory(size, learning_period_size, delta, adaptive_estimation, direction)
         )

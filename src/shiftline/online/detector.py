@@ -4,6 +4,8 @@ import math
 import threading
 from typing import Any, Self
 
+import numpy as np
+
 from shiftline.core.archives import load_archive, save_archive, unpacking
 from shiftline.core.checks import finite, whole
 from shiftline.core.errors import InputError
@@ -176,7 +178,7 @@ class OnlineResetDetector(Tracer):
             value = step(stream.state, x)
             stream.position = position + 1
             return stream.signal(value) if value > stream.threshold else None
-        alarms = self.feed([x])
+        alarms = self.feed(np.array([x]))
         if self.data_transformer is None:
             stream.allow_steps()
         return alarms[0] if alarms else None

@@ -9,17 +9,16 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm, Kernels
-from shiftline.online.baseline import (
+from shiftline.online.driver import Progress, drive_step
+from shiftline.online.memory import (
     MEAN,
     OWN,
     arrive,
     directed,
     learn,
-    new_memory,
     standardised,
     watching,
 )
-from shiftline.online.driver import Progress, drive_step
 
 _SMOOTHING, _AVERAGE, _VARIANCE, _SIZE = range(OWN, OWN + 4)
 
@@ -62,9 +61,7 @@ class EWMA(CompiledAlgorithm):
         *,
         direction: str = "both",
     ) -> None:
-        self.learning_period_size, self.direction = learning_period_size, direction
-        self.adaptive_estimation = adaptive_estimation
-        memory = new_memory(_SIZE, learning_period_size, adaptive_estimation, direction)
+        memory = self._new_memory(_SIZE, learning_period_size, adaptive_estimation, direction)
         self.smoothing = memory[_SMOOTHING] = positive("smoothing", smoothing)
         if smoothing > 1:
             raise InputError(f"smoothing must be at most 1, not {smoothing!r}")

@@ -10,7 +10,8 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm, Counts, Kernels
-from shiftline.online.baseline import (
+from shiftline.online.driver import Progress, drive_step
+from shiftline.online.memory import (
     COUNT,
     FALLS,
     MEAN,
@@ -20,11 +21,9 @@ from shiftline.online.baseline import (
     SQUARES,
     arrive,
     learn,
-    new_memory,
     standardised,
     watching,
 )
-from shiftline.online.driver import Progress, drive_step
 
 CORNERS = 64
 # Each side of the hull is its number of corners, and then their (time, sum) pairs.
@@ -111,9 +110,7 @@ class FOCuS(CompiledAlgorithm):
         *,
         direction: str = "both",
     ) -> None:
-        self.learning_period_size, self.direction = learning_period_size, direction
-        self.adaptive_estimation = adaptive_estimation
-        memory = new_memory(_SIZE, learning_period_size, adaptive_estimation, direction)
+        memory = self._new_memory(_SIZE, learning_period_size, adaptive_estimation, direction)
         memory[_LOWER] = memory[_UPPER] = 1  # Both sides start at (0, 0).
         super().__init__(memory)
 

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -163,20 +162,3 @@ def largest(parts: Iterable[Floats]) -> float:
     peaks = [np.fmax.reduce(part, initial=math.nan) for part in parts]
     peak = float(np.fmax.reduce(peaks, initial=math.nan))
     return 0.0 if math.isnan(peak) else peak
-
-
-class Recorder:
-    """Stands in for an algorithm, and notes its state and time at each sample."""
-
-    def __init__(self, algorithm: Any) -> None:
-        self.algorithm, self.reset = algorithm, algorithm.reset
-        self.takes_partial_rows = getattr(algorithm, "takes_partial_rows", False)
-        self.states: list[Any] = []
-        self.seconds: list[float] = []
-
-    def process(self, x: Any) -> Any:
-        start = time.perf_counter()
-        value = self.algorithm.process(x)
-        self.seconds.append(time.perf_counter() - start)
-        self.states.append(copy.deepcopy(getattr(self.algorithm, "state", None)))
-        return value

@@ -55,7 +55,7 @@ def as_sample(x: Any) -> Any:
         return float(x)
     if is_a(x, "pandas.api.typing", "NAType"):
         return math.nan
-    row = as_floats(x, "a sample")
+    row = x if type(x) is np.ndarray and x.dtype is _FLOAT else as_floats(x, "a sample")
     if row.ndim > 1 or not row.size:
         raise InputError(
             f"a sample has shape {row.shape}; pass one number, or one for each channel"

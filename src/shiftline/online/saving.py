@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiftline.core.errors import InputError
-from shiftline.online.algorithm import Algorithm, CompiledAlgorithm, PerChannel
+from shiftline.online.algorithm import Algorithm, CompiledAlgorithm
 from shiftline.online.autoregressive import AutoregressiveCUSUM
 from shiftline.online.bayesian import UnivariateGaussianConjugateBOCPD
 from shiftline.online.crosier import CrosierCusum
 from shiftline.online.cusum import PageTwoSidedCusum, VarianceTwoSidedCUSUM
 from shiftline.online.ewma import EWMA
 from shiftline.online.focus import FOCuS
+from shiftline.online.per_channel import PerChannel
 from shiftline.online.running import fresh_copy
 from shiftline.online.shewhart import ShewhartControlChart
 

@@ -10,7 +10,8 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import CompiledAlgorithm, Counts, Kernels
-from shiftline.online.baseline import (
+from shiftline.online.driver import Progress, drive_step
+from shiftline.online.memory import (
     COUNT,
     MEAN,
     ORIGIN,
@@ -21,10 +22,8 @@ from shiftline.online.baseline import (
     directed,
     in_spreads,
     learn,
-    new_memory,
     watching,
 )
-from shiftline.online.driver import Progress, drive_step
 
 _WIDTH, _TOTAL, _LAP_TOTAL, _SLOT, _RING = range(OWN, OWN + 5)
 
@@ -67,9 +66,8 @@ class ShewhartControlChart(CompiledAlgorithm):
     def __init__(
         self, learning_period_size: int, window_size: int, *, direction: str = "both"
     ) -> None:
-        self.learning_period_size, self.direction = learning_period_size, direction
         self.window_size = whole("window_size", window_size)
-        memory = new_memory(_RING + window_size, learning_period_size, True, direction)
+        memory = self._new_memory(_RING + window_size, learning_period_size, True, direction)
         if window_size > learning_period_size:
             raise InputError(
                 f"window_size {window_size} exceeds learning_period_size "

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import time
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -17,7 +18,6 @@ from shiftline.online.algorithm import CompiledAlgorithm
 from shiftline.online.driver import NO_ALARMS, RELEARN, SKIPPED, Rule
 from shiftline.online.running import (
     Marks,
-    Recorder,
     fresh_copy,
     largest,
     name_of,
@@ -93,7 +93,7 @@ class Tracer:
         recorder, long = None, False
         if self.collect_states:
             _check_limit(len(rows), MOST_STATES, "collect_states", "trace")
-            recorder, rows = Recorder(fresh_copy(self._prototype)), as_rows(rows)
+            recorder, rows = _Recorder(fresh_copy(self._prototype)), as_rows(rows)
         if self._shared and rows.ndim == 1 and len(rows) < _SHORT and not (recorder or any(trim)):
             values, marks = self._shared.scan_afresh(rows, rule)
         elif long := not recorder and is_long(rows):
@@ -130,7 +130,24 @@ def _peak(algorithm: Any, rows: Any) -> float:
     return largest(values for values, _, _ in parts)
 
 
-def _by_sample(recorder: Recorder, marks: Marks) -> tuple[Floats, list[Any]]:
+class _Recorder:
+    """Stands in for an algorithm, and notes its state and time at each sample."""
+
+    def __init__(self, algorithm: Any) -> None:
+        self.algorithm, self.reset = algorithm, algorithm.reset
+        self.takes_partial_rows = getattr(algorithm, "takes_partial_rows", False)
+        self.states: list[Any] = []
+        self.seconds: list[float] = []
+
+    def process(self, x: Any) -> Any:
+        start = time.perf_counter()
+        value = self.algorithm.process(x)
+        self.seconds.append(time.perf_counter() - start)
+        self.states.append(copy.deepcopy(getattr(self.algorithm, "state", None)))
+        return value
+
+
+def _by_sample(recorder: _Recorder, marks: Marks) -> tuple[Floats, list[Any]]:
     seen, states = processed(marks), iter(recorder.states)
     seconds = np.full(len(marks), math.nan)
     seconds[seen] = recorder.seconds
