@@ -1,6 +1,12 @@
-"""Ridge regression on class indicators, at a cost linear in the number of series."""
+"""Ridge regression on class indicators, at a cost linear in the number of series.
 
+Every product is a task of `parallel_map`, where BLAS has one thread, and so rounds alike on any
+count of cores.
+"""
+
+from collections.abc import Callable
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
@@ -13,8 +19,20 @@ _EXACT = 1000
 _PENALTIES = np.logspace(-3, 1, 13)
 _SHARPNESSES = np.geomspace(0.1, 100, 61)
 _MOST_STEPS = 100
-_CACHED_ROWS = 128
+_CACHED_ROWS, _TASK_ROWS = 128, 256
 _TASK_PRODUCTS = 1 << 30
+# Any stronger, and float32's rounding could turn a damped direction around.
+_MOST_DAMPING = 1e4
+
+
+class _Solution(NamedTuple):
+    """The best penalty's exact fit, and the eigenvalues and vectors of the Gram matrix."""
+
+    penalty: float
+    duals: Floats
+    sharpness: float
+    spectrum: Floats
+    axes: Floats
 
 
 def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple[Floats, float]:
@@ -23,66 +41,81 @@ def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple
     Leave-one-out error on at most 1,000 series chooses both the penalty and the factor. Rows
     should have a length near 1.
     """
+    targets = np.eye(codes.max() + 1)[codes]
     rows = np.sort(rng.permutation(len(codes))[:_EXACT])
     sample = features[rows] if len(rows) < len(codes) else features
-    pieces = even_parts(sample.shape[1], _TASK_PRODUCTS // len(rows) ** 2)
-    products = parallel_map(lambda piece: sample[:, piece] @ sample[:, piece].T, pieces)
-    gram = sum(products, np.zeros(products[0].shape))
-    # As a task, it has one BLAS thread, and so the same rounding on any count of cores.
-    return parallel_map(partial(_solve, features, codes, rows, sample), [gram])[0]
+    pieces = [
+        sample[:, part] for part in even_parts(sample.shape[1], _TASK_PRODUCTS // len(rows) ** 2)
+    ]
+    gram = sum(parallel_map(lambda x: x @ x.T, pieces), np.zeros((len(rows), len(rows))))
+    [fit] = parallel_map(partial(_solve, targets=targets[rows]), [gram])
+
+    def mixed(shares: Floats) -> Singles:
+        """A weighted sum of the sample's rows for each column of `shares`."""
+        return np.hstack(parallel_map(partial(np.matmul, shares.T.astype(np.float32)), pieces))
+
+    weights = mixed(fit.duals).astype(np.float64)
+    if len(rows) < len(codes):
+        strong = fit.spectrum > max(fit.spectrum[len(rows) // 2], 1e-6 * fit.spectrum[-1])
+        spectrum = fit.spectrum[strong]
+        basis = mixed(fit.axes[:, strong] / np.sqrt(spectrum))
+        damping = 1 - np.maximum(spectrum.min(initial=np.inf) / spectrum, 1 / _MOST_DAMPING)
+        weights = _refine(features, targets.T, fit.penalty, weights, basis, damping)
+    return np.ascontiguousarray(weights.T), fit.sharpness
 
 
-def _solve(
-    features: Singles, codes: Ints, rows: Ints, sample: Singles, gram: Floats
-) -> tuple[Floats, float]:
-    targets = np.eye(codes.max() + 1)[codes]
-    wanted = targets[rows]
+def _solve(gram: Floats, targets: Floats) -> _Solution:
     spectrum, axes = np.linalg.eigh(gram)
-    spectrum, rotated = np.maximum(spectrum, 0), axes.T @ wanted
-    inverses = 1 / np.add.outer(spectrum, _PENALTIES)
-    duals = np.tensordot(axes, inverses[:, :, None] * rotated[:, None], 1)
+    inverses = 1 / np.add.outer(np.maximum(spectrum, 0), _PENALTIES)
+    duals = np.tensordot(axes, inverses[:, :, None] * (axes.T @ targets)[:, None], 1)
     errors = duals / (axes**2 @ inverses)[:, :, None]
     best = int((errors**2).sum(axis=(0, 2)).argmin())
-    weights = (duals[:, best].T.astype(np.float32) @ sample).T.astype(np.float64, order="C")
-    if len(rows) < len(codes):
-        strong = spectrum > max(spectrum[len(rows) // 2], 1e-6 * spectrum[-1])
-        basis = sample.T @ (axes[:, strong] / np.sqrt(spectrum[strong]))
-        share = spectrum[strong] / spectrum[strong].min(initial=np.inf)
-        weights = _refine(features, targets, _PENALTIES[best], weights, basis, 1 / share - 1)
-    return weights, _sharpness(wanted - errors[:, best], wanted)
+    sharpness = _sharpness(targets - errors[:, best], targets)
+    return _Solution(_PENALTIES[best], duals[:, best], sharpness, spectrum, axes)
 
 
 def _refine(
     features: Singles,
     targets: Floats,
     penalty: float,
-    start: Floats,
-    basis: Floats,
+    weights: Floats,
+    basis: Singles,
     damping: Floats,
 ) -> Floats:
-    """Conjugate gradients on all series, preconditioned by the sample's strongest directions."""
+    """Conjugate gradients on all series, with the sample's strongest directions damped.
 
-    def apply(weights: Floats) -> Floats:
-        single, product = weights.astype(np.float32), penalty * weights
-        for first in range(0, len(features), _CACHED_ROWS):
-            block = features[first : first + _CACHED_ROWS]
-            product += ((block @ single).T @ block).T
-        return product
-
-    weights, direction, previous = start, np.zeros_like(start), np.ones(start.shape[1])
-    residual = features.T @ targets.astype(np.float32) - apply(start)
+    `targets` and `weights` have a row for each class.
+    """
+    direction, previous = np.zeros_like(weights), np.ones((len(weights), 1))
+    residual = _through(features, weights, lambda rows, scores: targets[:, rows] - scores)
+    residual -= penalty * weights
     enough = None
     for _ in range(_MOST_STEPS):
-        eased = residual + basis @ (damping[:, None] * (basis.T @ residual))
-        size = (residual * eased).sum(axis=0)
+        eased = residual - _through(basis, residual, lambda rows, along: damping[rows] * along)
+        size = (residual * eased).sum(axis=1, keepdims=True)
         enough = 1e-5 * size.sum() if enough is None else enough
         if size.sum() <= enough:
             break
         direction = eased + size / (previous + 1e-300) * direction
-        moved = apply(direction)
-        step = size / ((direction * moved).sum(axis=0) + 1e-300)
+        moved = _through(features, direction, lambda _, scores: scores) + penalty * direction
+        step = size / ((direction * moved).sum(axis=1, keepdims=True) + 1e-300)
         weights, residual, previous = weights + step * direction, residual - step * moved, size
     return weights
+
+
+def _through(table: Singles, vectors: Floats, change: Callable[[slice, Singles], Any]) -> Floats:
+    """`change(rows, vectors @ table.T) @ table`, in one pass over the table's rows."""
+    singles = vectors.astype(np.float32)
+
+    def add_up(task: slice) -> Singles:
+        total = np.zeros_like(singles)
+        for first in range(task.start, task.stop, _CACHED_ROWS):
+            rows = slice(first, min(first + _CACHED_ROWS, task.stop))
+            total += change(rows, singles @ table[rows].T).astype(np.float32) @ table[rows]
+        return total
+
+    totals = parallel_map(add_up, even_parts(len(table), _TASK_ROWS))
+    return np.asarray(np.sum(totals, axis=0, dtype=np.float64))
 
 
 def _sharpness(scores: Floats, targets: Floats) -> float:
