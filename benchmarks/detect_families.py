@@ -1,7 +1,8 @@
 """Simulated series for the studies of `detect`. Each takes a generator and a length."""
 
 import numpy as np
-from scipy.signal import lfilter
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import butter, lfilter
 
 
 def arma(shocks, *lags, moving=(1.0,)):
@@ -66,6 +67,31 @@ def logistic_map(r, n):
     for _ in range(n - 1):
         x.append(3.9 * x[-1] * (1 - x[-1]))
     return np.array(x)
+
+
+def heartbeat(r, n):
+    beats = np.cumsum(r.normal(30, 1.5, n // 20 + 5)) - 40
+    latest = np.searchsorted(beats, np.arange(n), "right") - 1
+    since = np.arange(n) - beats[[latest, latest + 1]]
+    pulses = np.exp(-(since**2) / 2) + 0.3 * np.exp(-((since - 8) ** 2) / 12)
+    return pulses.sum(axis=0) + 0.05 * r.normal(size=n)
+
+
+def queue_length(r, n):
+    net = np.cumsum(r.poisson(0.7, n + 300) - 1)
+    return (net - np.minimum.accumulate(np.minimum(net, 0)))[300:]
+
+
+def thinned_counts(r, n):
+    x = [5]
+    for arrivals in r.poisson(1.5, n - 1):
+        x.append(r.binomial(x[-1], 0.7) + arrivals)
+    return np.array(x)
+
+
+def shot_noise(r, n):
+    shots = (r.random(n + 99) < 0.1) * r.exponential(size=n + 99)
+    return arma(shots, 0.8)[99:] + 0.05 * r.normal(size=n)
 
 
 QUIET = {
@@ -151,6 +177,39 @@ QUIET = {
     "clean sawtooth": lambda r, n: np.arange(n) / period(r, n) % 1 + 0.01 * r.normal(size=n),
     "clean square wave": lambda r, n: np.sign(sine(r, n, period(r, n))) + 0.02 * r.normal(size=n),
     "logistic map": logistic_map,
+    "AR with Laplace": lambda r, n: arma(r.laplace(size=n + 99), 0.5)[99:],
+    "AR with gamma": lambda r, n: arma(r.gamma(0.7, size=n + 99), 0.9)[99:],
+    "Pareto": lambda r, n: r.pareto(2.5, n),
+    "U-shaped": lambda r, n: r.beta(0.4, 0.4, n),
+    "thinned counts": thinned_counts,
+    "queue length": queue_length,
+    "heartbeat": heartbeat,
+    "differenced noise": lambda r, n: arma(r.normal(size=n + 1), moving=(1, -0.9))[1:],
+    "low-passed noise": lambda r, n: lfilter(*butter(4, 0.15), r.normal(size=n + 200))[200:],
+    "shot noise": shot_noise,
+    "three tones": lambda r, n: (
+        sum(sine(r, n, length) for length in r.uniform(6, 80, 3)) + 0.4 * r.normal(size=n)
+    ),
+    "triangle wave": lambda r, n: (
+        6 * abs((np.arange(n) / r.uniform(12, n / 5) + r.random()) % 1 - 0.5) + r.normal(0, 0.3, n)
+    ),
+    "cubic and AR": lambda r, n: np.polyval(r.normal(0, 4, 4), 2 * unit(n) - 1) + ar(r, n, 0.5),
+    "meter reading": lambda r, n: r.poisson(2, n).cumsum(),
+    "rounded walk": lambda r, n: np.round(0.4 * r.normal(size=n).cumsum()),
+    "ratings": lambda r, n: r.choice(5, n, p=[0.05, 0.05, 0.1, 0.2, 0.6]),
+    "rolling maximum": lambda r, n: sliding_window_view(r.normal(size=n + 9), 10).max(axis=1),
+    "interpolated noise": lambda r, n: np.interp(np.arange(n) / 5, np.arange(n), r.normal(size=n)),
+    "duty cycle": lambda r, n: (
+        3 * ((np.arange(n) + r.integers(99)) % (n // 8) < n // 40) + 0.3 * r.normal(size=n)
+    ),
+    "slow season with t(4)": lambda r, n: 3 * cycles(r, n, 1, 4) + r.standard_t(4, n),
+    "two slow seasons": lambda r, n: (
+        3 * sine(r, n, n / 2.3) + 2 * sine(r, n, n / 4.1) + 0.5 * r.normal(size=n)
+    ),
+    "bump": lambda r, n: (
+        8 * np.exp(-((unit(n) - r.uniform(0.3, 0.7)) ** 2) / 0.03) + r.normal(size=n)
+    ),
+    "seasonal spread": lambda r, n: (1 + 0.5 * sine(r, n, 24)) * r.normal(size=n),
 }
 
 # Enough for the slow study of very long series.

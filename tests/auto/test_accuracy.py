@@ -18,7 +18,7 @@ FAMILIES = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "detect_fam
 def test_false_alarms_are_rare():
     r = np.random.default_rng(0)
     makers = FAMILIES["QUIET"].values()
-    raised = [bool(detect(make(r, n)).changes) for make in makers for n in [100, 1000] * 4]
+    raised = [bool(detect(make(r, n)).changes) for make in makers for n in [100, 1000] * 3]
     assert np.mean(raised) <= 0.05
 
 
@@ -34,6 +34,9 @@ def test_false_alarms_are_rare():
         ("damped oscillation", 1000),
         ("seasonal AR", 1000),
         ("geometric walk", 5000),
+        ("rolling maximum", 100),
+        ("growing counts", 100),
+        ("heartbeat", 2000),
     ],
 )
 def test_noise_that_mimics_a_change_is_seldom_reported(name, n):

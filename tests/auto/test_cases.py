@@ -287,3 +287,31 @@ def test_a_growing_season_is_one_season_though_an_overtone_leads(seed):
     found = detect(growth * np.resize(pattern, length) * r.normal(1, 0.03, length))
     assert found.seasons["0"][0] == approx(12, rel=1e-3)
     assert found.change_points == ()
+
+
+@pytest.mark.parametrize(("first", "second", "noise"), [(50, 60, 0.3), (40, 20, 1), (100, 70, 0.3)])
+def test_one_tone_gives_way_to_another(n, first, second, noise):
+    results, t = [], np.arange(1000)
+    for at in range(350, 650, 10):
+        tones = np.sin(2 * np.pi * t / np.where(t >= at, second, first))
+        results += [(c, at) for c in detect(tones + n(0, noise, 1000)).changes]
+    hits = [c for c, at in results if abs(c.index - at) <= 25]
+    assert 27 <= len(hits) <= len(results) <= 31
+    assert np.median([(c.before, c.after) for c in hits], axis=0) == approx([first, second], 0.03)
+
+
+def test_a_waveform_whose_phase_wanders_against_the_sampling_is_no_change(n):
+    turns = np.cumsum(n(1, 0.02, 60_000) / 25)
+    x = np.where(np.arange(60_000) < 30_000, turns % 1, np.sin(4 * np.pi * turns) * (turns % 1))
+    assert detect(x + n(0, 0.05, 60_000)).change_points == approx([30_000], abs=50)
+
+
+def test_readings_filled_forward_at_any_pace_hide_no_step_and_make_none():
+    r, steps = np.random.default_rng(0), np.repeat([0, 2.5], 300)
+
+    def filled(x):
+        return pd.Series(x).where(r.random(len(x)) < 0.25).ffill()
+
+    assert sum(bool(detect(filled(r.normal(size=100))).changes) for _ in range(40)) <= 2
+    found = [detect(filled(steps + r.normal(size=600))).change_points for _ in range(20)]
+    assert sum(points == approx([300], abs=20) for points in found) >= 18

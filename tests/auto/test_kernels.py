@@ -10,10 +10,10 @@ from scipy.linalg import solve_discrete_lyapunov, toeplitz
 from shiftline.auto.contest import BEND, LIGHT_TAIL, STEP, contest, whiten
 from shiftline.auto.placing import profile
 from shiftline.auto.proposals import best_step, best_tilted
+from shiftline.auto.pulse import pulse
 from shiftline.auto.sketch import _partition
 from shiftline.auto.smoothing import baseline, median_of_five
-from shiftline.auto.texture import pulse
-from shiftline.offline.shape_links import running_mean
+from shiftline.core.vectors import running_mean
 
 
 @pytest.fixture

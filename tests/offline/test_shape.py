@@ -20,7 +20,9 @@ def waves(*kinds, length=600):
 @pytest.mark.parametrize(("width", "pitch"), [(8, 1), (64, 4)])
 def test_outlines_and_neighbours_match_their_definition(width, pitch):
     x = np.random.default_rng(0).normal(size=700)
-    windows = np.lib.stride_tricks.sliding_window_view(x, width)[::pitch]
+    starts = np.arange(0, 700 - width - pitch, pitch, dtype=float)
+    starts += pitch * np.random.default_rng(1).random(len(starts))
+    windows = np.interp(starts[:, None] + np.arange(width), np.arange(700), x)
     means = windows.reshape(len(windows), min(width, max(width // 2, 16)), -1).mean(axis=2)
     slopes = means - means.mean(axis=1, keepdims=True) - detrend(means)
 
@@ -32,7 +34,7 @@ def test_outlines_and_neighbours_match_their_definition(width, pitch):
     lengths = np.linalg.norm(naive, axis=1, keepdims=True)
     naive += 0.18 * nearby(lengths, 256) / naive.shape[1] ** 0.5
     naive /= np.linalg.norm(naive, axis=1, keepdims=True)
-    pool, overlap = outlines(np.r_[0, x.cumsum()], pitch, width, 0.18), width // pitch
+    pool, overlap = outlines(np.r_[0, x.cumsum()], starts, pitch, width, 0.18), width // pitch
     assert_allclose(pool.T, naive, atol=1e-6)
     for q, matches in enumerate(nearest(pool, 3, overlap)):
         distances, places = 1 - naive @ naive[3 * q], np.arange(len(naive))

@@ -11,6 +11,7 @@ from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.column import Clue, Column, StuckRun
 from shiftline.auto.inputs import FEWEST_SAMPLES
 from shiftline.auto.level import Levels, find_levels, shortest_segment
+from shiftline.auto.noise import noise_and_trend, standardise
 from shiftline.auto.outcomes import (
     Outcome,
     despite_spread,
@@ -21,21 +22,22 @@ from shiftline.auto.outcomes import (
 )
 from shiftline.auto.passing import longest_passing
 from shiftline.auto.placing import Break
+from shiftline.auto.pulse import pulse, pulse_breaks
 from shiftline.auto.repeats import fresh_readings, rounding, saturated, stuck_runs
-from shiftline.auto.smoothing import baseline, clipped, median_of_five, moments, quantiles
-from shiftline.auto.texture import follows_level, pulse, textures
+from shiftline.auto.smoothing import baseline, moments
+from shiftline.auto.texture import follows_level, textures
+from shiftline.auto.tones import handover
 from shiftline.auto.verdict import Verdict
 from shiftline.auto.wobble import steadied, without_edges
 from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats
-from shiftline.core.vectors import dot
 from shiftline.offline.shape_search import ShapeSearch, dither
 
 # How alpha is shared out. A test with several signals divides its part among them.
 SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
-_SHORT, _LONGER = 300, 700  # Wariness of a slow walk begins at this length, and grows over this.
+_WARY = 600  # Wariness of a slow walk grows with the length, up to about this one.
+_TONES = 0.2  # Of the share that rhythm lends to a strong cycle.
 _THREADED = 20_000
-_STEADIEST_PULSE = 0.02  # No cycle is taken to repeat its size and phase more exactly.
 
 
 def examine(number: int, x: Floats, steps: Floats, alpha: float, columns: int) -> Column:
@@ -57,11 +59,11 @@ class _Examination:
             column.centre = column.y.item(0) if len(column.y) else column.centre
             column.scale = abs(column.centre) or 1.0
             return
-        y, t = _standardise(column), column.t
+        y, t = standardise(column), column.t
         n, (quantum, floor) = len(y), rounding(y)
         column.grain = quantum if 2 * floor * n >= 8 * quantum**2 else 0.0
         # A short series has no power to spare, and nor has one of many columns that share alpha.
-        wariness = min(max(n - _SHORT, 0) / _LONGER, 1.0) * self.columns ** (-1 / 3)
+        wariness = min(0.1 + n / _WARY, 1.0) * self.columns ** (-1 / 3)
         levels = column.levels = find_levels(y, t, self._level(SHARES["level"]), floor, wariness)
         outcome = sorted_out("level", SHARES["level"], levels.search, levels.breaks)
         edges = np.array([0, *(item.index for item in outcome.lasting), n])
@@ -69,44 +71,50 @@ class _Examination:
         smooth = (
             baseline(levels.search.y, t, levels.edges, 8, 60) if outcome.passing else column.smooth
         )
-        noise = y - levels.seasons.curve - smooth
-        if n < 30 or dot(noise, noise) < 1e-8 * n or _noiseless(noise, quantum):
+        if (left := noise_and_trend(y, t, levels, smooth, quantum)) is None:
             self._record(outcome)
-            return
-        if not levels.seasons.cycle and _is_walk(noise, y - levels.seasons.curve):
-            noise, smooth = noise + smooth, np.zeros(n)
-        noise = _less_steep_start(noise, t, levels)
+        else:
+            self._patterns(y, *left, quantum, levels, outcome)
+
+    def _patterns(
+        self,
+        y: Floats,
+        noise: Floats,
+        smooth: Floats,
+        quantum: float,
+        levels: Levels,
+        level: Outcome,
+    ) -> None:
+        """Search the spread, the rhythm and the shape, and check them and the `level` together."""
+        column, seasons, n = self.column, levels.seasons, len(y)
         resting = saturated(y, quantum)
         if quantum:  # Else the size of a rounding error would show where the baseline lies.
             blur = 0.4 * quantum * dither(n)
             y, noise = y + blur, noise + blur
-        noise = without_edges(noise, levels.seasons)
-        steady, one_tone, evolves = steadied(noise, t, levels.seasons)
-        signals, beat = (
-            textures(steady, t, levels.seasons.frequencies, resting),
-            levels.seasons.beat,
-        )
-        searches: list[Callable[[], Outcome]] = [partial(self._shapes, y, smooth, levels, evolves)]
+        noise = without_edges(noise, seasons)
+        steady, one_tone, evolves = steadied(noise, column.t, seasons)
+        signals = textures(steady, column.t, seasons.frequencies, resting)
         # The pace of a strong cycle shows its rhythm best, and so takes half of that share.
-        lent = SHARES["rhythm"] / 2 if beat else 0.0
+        lent = SHARES["rhythm"] / 2 if seasons.beat else 0.0
+        searches: list[Callable[[], Outcome]] = []
         for test, signal in signals:
             share = (SHARES[test] - lent * (test == "rhythm")) / sum(k == test for k, _ in signals)
             searches.append(partial(self._texture, test, share, signal, levels))
-        searches += self._pulses(y - smooth, beat, lent) if beat else []
-        if n < _THREADED:
-            shapes, *others = (search() for search in searches)
-        else:
-            shapes, *others = parallel_map(lambda search: search(), searches)
+        if seasons.beat:
+            searches += self._pulses(y - smooth, seasons.beat, (1 - _TONES) * lent)
+            searches.append(partial(self._tones, y, levels, _TONES * lent))
+        others = parallel_map(lambda search: search(), searches, threaded=n >= _THREADED)
+        shapes = self._shapes(y, smooth, levels, evolves)  # It has threads of its own.
         spread = next(other for other in others if other.test == "spread")
-        alpha = self._level(outcome.share)
-        outcome = despite_spread(outcome, levels, spread.lasting, steady, alpha)
+        alpha = self._level(level.share)
+        level = despite_spread(level, levels, spread.lasting, steady, alpha)
         if evolves:  # The level and size of such a cycle wander more than a few lags can follow.
-            outcome = halved(outcome, alpha)
+            level = halved(level, alpha)
             others = [halved(o, self._level(o.share)) if o.test == "pulse" else o for o in others]
-        self._record(without_seams(outcome, shapes, levels.seasons.cycle, n))
+        self._record(without_seams(level, shapes, seasons.cycle, n))
         alone = shapes.lasting and not column.clues and not any(other.lasting for other in others)
         # A lone sinusoid's outline changes with its size and pace, which have their own tests.
-        if alone and (one_tone or (levels.seasons.frequencies and only_slips(noise))):
+        if alone and (one_tone or (seasons.frequencies and only_slips(noise))):
             shapes = shapes._replace(lasting=[])
         self._record_patterns(shapes, others)
 
@@ -136,11 +144,13 @@ class _Examination:
 
     def _texture(self, test: str, share: float, signal: Floats, levels: Levels) -> Outcome:
         n, (least, degree) = len(signal), (15, 2) if test == "spread" else (25, 0)
+        if levels.seasons.cycle or levels.seasons.beat:
+            degree = 4  # What a season leaves of a cycle swells and fades as their phases part.
         even = np.arange(n, dtype=np.float64)
         search = BreakSearch(signal, even, shortest_segment(n, levels.seasons.cycle, least), degree)
         found = search.find(self._level(share))
         cuts = [item.index for item in found]
-        if cuts and test == "spread" and follows_level(signal, levels.search.y, cuts):
+        if cuts and follows_level(signal, levels.search.y, cuts):
             return Outcome(test, share, 0.0, [], [])
         # Within a cycle, these signals rise and fall with its phase, which can shift a step.
         slack = round(0.6 * max(levels.seasons.cycle, 1 / (levels.seasons.beat or math.inf)))
@@ -149,34 +159,29 @@ class _Examination:
     def _pulses(self, y: Floats, beat: float, lent: float) -> list[Callable[[], Outcome]]:
         """Searches in the size and the pace of the strongest cycle."""
         starts, sizes, paces = pulse(y, self.column.t, beat)
-        even, half = np.arange(len(starts), dtype=np.float64), SHARES["pulse"] / 2
-
-        def search_in(
-            signal: Floats, unit: float, share: float, degree: int, delay: int
-        ) -> Outcome:
-            floor = (_STEADIEST_PULSE * unit) ** 2
-            search = BreakSearch(signal - moments(signal)[0], even, 4, degree, floor=floor)
-            found = []
-            for index, low, high, (first, last), verdict in search.find(self._level(share)):
-                span = max(high - low, 4, len(signal) // 50)
-                before, after = signal[max(index - span, 0) : index], signal[index : index + span]
-                if abs(moments(after)[0] - moments(before)[0]) < _STEADIEST_PULSE * unit:
-                    continue
-                index, low, high, first, last = starts[
-                    [index, low - 1, high + 1, first - 2, last + 2]
-                ]
-                low = max(low - 2 * delay, 1)
-                found.append(Break(index - delay, low, high, (min(first, low), last), verdict))
-            return Outcome("pulse", share, search.log_p, found, [])
-
         if len(starts) < FEWEST_SAMPLES:
             return []
-        # A pace runs from the middle of the cycle before, so it shows a change half a cycle late.
-        delay = int(quantiles(np.diff(starts) / 2, 0.5)[0])
+
+        def search_in(signal: Floats, paced: bool, share: float) -> Outcome:
+            log_p, found = pulse_breaks(starts, signal, paced, self._level(share))
+            return Outcome("pulse", share, log_p, found, [])
+
+        half = SHARES["pulse"] / 2
         return [
-            partial(search_in, sizes, moments(sizes)[0], half, 3, 0),
-            partial(search_in, paces, 1.0, half + lent, 0, delay),
+            partial(search_in, sizes, False, half),
+            partial(search_in, paces, True, half + lent),
         ]
+
+    def _tones(self, y: Floats, levels: Levels, share: float) -> Outcome:
+        seasons = levels.seasons
+        # Two close tones can pass for one season, so the strongest stays in.
+        if all(abs(f / seasons.beat - 1) > 0.1 for f in seasons.frequencies):
+            y = y - seasons.curve
+        found = handover(y, self.column.t, levels.edges, seasons.beat)
+        if found is None:
+            return Outcome("pulse", share, 0.0, [], [])
+        significant = found.log_p <= math.log(self._level(share))
+        return Outcome("pulse", share, found.log_p, [found] * significant, [])
 
     def _shapes(self, y: Floats, smooth: Floats, levels: Levels, evolves: bool) -> Outcome:
         n, rest, share = len(y), moments(y - smooth)[1], SHARES["shape"]
@@ -217,42 +222,3 @@ def _widened(item: Break, slack: int, n: int) -> Break:
     low, high = max(item.low - slack, 1), min(item.high + slack, n - 1)
     reach = min(item.reach[0], low), max(item.reach[1], high)
     return item._replace(low=low, high=high, reach=reach)
-
-
-def _less_steep_start(noise: Floats, t: Floats, levels: Levels) -> Floats:
-    """A polynomial cannot follow the start of a logarithm, and its misfit would pass for memory."""
-    moves = noise[1:] - noise[:-1]
-    if dot(moves, moves) < dot(noise, noise) or moments(noise[:16])[0] ** 2 < moments(noise)[1]:
-        return noise  # Persistent noise strays as far by itself.
-    misfit = np.log1p(t)
-    misfit -= baseline(misfit, t, levels.edges, 8, 60)
-    return noise - dot(noise, misfit) / (dot(misfit, misfit) + 1e-300) * misfit
-
-
-def _is_walk(noise: Floats, y: Floats) -> bool:
-    """Whether `y` only wanders. A baseline then adds slopes, which swamp its calmest parts."""
-    if dot(noise[1:], noise[:-1]) < 0.99 * dot(noise, noise):
-        return False
-    with_baseline, without = (quantiles(np.abs(v[1:] - v[:-1]), 0.25)[0] for v in (noise, y))
-    return without < with_baseline
-
-
-def _noiseless(noise: Floats, quantum: float) -> bool:
-    """Whether all that the baseline leaves is its own smooth misfit."""
-    bends = noise[2:] - 2 * noise[1:-1] + noise[:-2]
-    return not quantum and quantiles(np.abs(bends), 0.9)[0] < 1e-5
-
-
-def _standardise(column: Column) -> Floats:
-    """Centre and scale the column, and return it with its wildest spikes cut down."""
-    (column.centre,) = quantiles(column.y, 0.5)
-    y = column.y / 2 - column.centre / 2  # Halves cannot overflow.
-    size = max(y.max(), -y.min()).item()
-    y /= size
-    middle = median_of_five(y)
-    (usual,) = quantiles(np.abs(y - middle), 1 - max(0.01, min(4 / len(y), 0.2)))
-    # A smooth series is its own median but for its turning points, which are no spikes.
-    tamed = clipped(y, middle, 2 * max(usual, quantiles(np.abs(y[1:] - y[:-1]), 0.5)[0]))
-    spread = math.sqrt(moments(tamed)[1]) or 1.0
-    column.y, column.t, column.scale = y / spread, column.t - column.t[0], 2 * (size * spread)
-    return tamed / spread

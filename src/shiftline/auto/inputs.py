@@ -145,10 +145,7 @@ def _parts(data: Any, time: Any) -> tuple[Floats, tuple[str, ...], Any, tuple[st
 def _own_clock(data: Recording | TimeSeries) -> Any:
     if isinstance(data, TimeSeries):
         return None if isinstance(data.clock, pd.RangeIndex) else data.clock
-    if data.clock is not None or data.time_column is None:
-        return data.clock
-    column = data.table[data.time_column]
-    return pd.Index(column) if column.dtype.kind in "iufm" else None
+    return data.time_axis
 
 
 def _found_clock(frame: pd.DataFrame) -> tuple[Any, pd.DataFrame]:

@@ -16,6 +16,7 @@ from shiftline.core.vectors import dot
 
 _CLIP = 3.5
 _SEASON_ERROR = 0.005
+_SLIP = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,15 @@ def shortest_segment(n: int, cycle: int, least: int) -> int:
     return max(min(least, max(n // 8, 3)), min(3 * cycle // 2, n // 8))
 
 
+def _season_error(seasons: Seasons) -> float:
+    """The variance of the error in a season's fit, which repeats and so hardly averages out."""
+    curve, error = seasons.curve, 0.0
+    # Unless a period is a whole number of steps, a sharp edge slips from one sample to the next.
+    if slipping := [f for f in seasons.frequencies[:1] if abs(1 / f - round(1 / f)) > 1e-9]:
+        error = _SLIP * slipping[0] * np.abs(curve[1:] - curve[:-1]).max()
+    return max(_SEASON_ERROR**2 * dot(curve, curve) / len(curve), error**2)
+
+
 def _search(
     y: Floats,
     t: Floats,
@@ -89,8 +99,7 @@ def _search(
     hints: list[int],
 ) -> Levels:
     rest = y - seasons.curve
-    # The error in a season's fit repeats, and so hardly averages out.
-    floor += _SEASON_ERROR**2 * dot(seasons.curve, seasons.curve) / max(BLOCKS, len(y) / BLOCKS)
+    floor += _season_error(seasons) * len(y) / max(BLOCKS, len(y) / BLOCKS)
     rest = clipped(rest, median_of_five(rest), _CLIP * robust_scale(rest[1:] - rest[:-1]) / 2**0.5)
     search = BreakSearch(
         rest,

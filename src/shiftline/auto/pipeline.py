@@ -18,8 +18,7 @@ from shiftline.auto.merging import gathered
 from shiftline.auto.records import Change, Event, Segment
 from shiftline.auto.regimes import regime_labels
 from shiftline.auto.result import Findings
-from shiftline.core.checks import positive
-from shiftline.core.errors import InputError
+from shiftline.core.checks import checked_alpha
 from shiftline.core.parallel import parallel_map
 
 _USUAL_ALPHA = 0.05
@@ -39,8 +38,7 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
             index or column of dates, a rising column named like "time" or "year", or a rising
             index of numbers. The clock may be uneven.
     """
-    if positive("alpha", alpha) > 1:
-        raise InputError(f"alpha is a chance, so at most 1, not {alpha!r}; 0.05 is usual")
+    alpha = checked_alpha(alpha)
     signals = as_signals(data, time)
     n, d = signals.values.shape
     level = _USUAL_ALPHA if alpha == 1 else alpha
@@ -72,7 +70,7 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
         statistic=abs(log_p) / math.log(10),
         p_values=tuple(change.p_value for change in ranked_changes),
         p_value=math.exp(log_p),
-        alpha=float(alpha),
+        alpha=alpha,
         changes=ranked_changes,
         drift=drift,
         events=events,

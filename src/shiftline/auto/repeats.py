@@ -12,6 +12,7 @@ from shiftline.core.types import Bools, Floats
 _SHORTEST = 6
 _RESTING = 40
 _NEARBY = 50
+_BRIEF = 10
 _HABIT = 5  # A value that sticks this often, such as a night's zero, is the signal's own.
 
 
@@ -65,13 +66,19 @@ def saturated(y: Floats, quantum: float) -> Bools | None:
 def fresh_readings(x: Floats) -> Bools | None:
     """If a slow sensor's readings are each written several times, which samples are new."""
     moved = x[1:] != x[:-1]
-    if not 20 <= np.count_nonzero(moved) <= 0.55 * len(x):
+    if not 12 <= np.count_nonzero(moved) <= 0.55 * len(x):
         return None
     starts = np.concatenate(([0], np.flatnonzero(moved) + 1))
     lengths = np.diff(starts, append=len(x))
     (hold,) = quantiles(lengths, 0.5)
-    if hold < 2 or np.count_nonzero(np.abs(lengths - hold) <= hold / 4) < 0.8 * len(lengths):
+    if hold < 2:
         return None
+    even = np.count_nonzero(np.abs(lengths - hold) <= hold / 4) >= 0.8 * len(starts)
+    if len(starts) <= 20 or not even:
+        # Holds of any length are filled-in readings if they are brief, and no value comes back.
+        if hold > _BRIEF or len(np.unique(x[starts])) < 0.9 * len(starts):
+            return None
+        hold *= 8
     age, length = np.arange(len(x)) - starts.repeat(lengths), lengths.repeat(lengths)
     return (age % hold == 0) & ((age == 0) | (length - age > hold / 2))  # type: ignore[no-any-return]
 

@@ -150,13 +150,13 @@ def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
     return frequency, curve
 
 
-def _spectrum(y: Floats, t: Floats) -> tuple[Floats, int]:
+def spectrum(y: Floats, t: Floats) -> tuple[Floats, int]:
     """The periodogram on a grid twice as fine as the series resolves, and the grid's length."""
     if t[-1] != len(t) - 1:
         y = np.asarray(np.bincount((t + 0.5).astype(np.int64), y), np.float64)
     size = 2 * next_fast_len(len(y), real=True)
-    spectrum = rfft(y, size)
-    return spectrum.real**2 + spectrum.imag**2, size
+    terms = rfft(y, size)
+    return terms.real**2 + terms.imag**2, size
 
 
 def _loose_cycle(power: Floats, per_cycle: float, span: float) -> int:
@@ -194,7 +194,7 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
     curves: list[Floats] = []
     if span > 20 * len(y):  # Mostly gaps: no spectrum to speak of.
         return Seasons((), total, 0, 0.0)
-    power, size = _spectrum(y, t)
+    power, size = spectrum(y, t)
     per_cycle = size / span
     passed: list[float] = []
     cycle, beat = _loose_cycle(power, per_cycle, span), _beat(power, per_cycle) / size
@@ -217,14 +217,7 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
         ):
             passed.append(frequency)
             continue
-        # An overtone may be the strongest line of a cycle that is a whole number of steps.
-        order = round(frequency * cycle)
-        if order > 1 and abs(frequency - order / cycle) * span < 0.3:
-            full = season_at(rest, t, 1 / cycle)
-            if dot(full, rest) > dot(curve, rest):
-                frequency, curve = 1 / cycle, full
-        if steps := _whole_cycle(rest, t, frequency):
-            frequency, curve = 1 / steps, season_at(rest, t, 1 / steps)
+        frequency, curve = _fundamental(rest, t, frequency, curve, cycle)
         found.append(frequency)
         curves.append(curve)
         total += curve
@@ -232,24 +225,33 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
             for i, curve in enumerate(curves):
                 found[i], curves[i] = _tuned(y - total + curve, t, found[i])
                 total += curves[i] - curve
-        power = _spectrum(y - total, t)[0]
+        power = spectrum(y - total, t)[0]
     return Seasons(tuple(found), total, cycle, beat)
 
 
-def _whole_cycle(y: Floats, t: Floats, frequency: float) -> int:
-    """The whole number of steps of which `frequency` is an overtone, or 0.
+def _fundamental(
+    y: Floats, t: Floats, frequency: float, curve: Floats, cycle: int
+) -> tuple[float, Floats]:
+    """The season of a whole number of steps whose overtone is the line at `frequency`, if any.
 
-    A season that grows is folded better at a slightly wrong frequency, whose slipping phases follow
-    the growth. A plain sinusoid cannot do that, and so it decides.
+    The loose `cycle` is taken if it folds better than `curve`. It or the simplest fraction nearby
+    is also taken if a plain sinusoid suits it as well, since a season that grows is folded
+    best at a slightly wrong frequency, whose slipping phases follow the growth.
     """
+
+    def tone(f: float) -> float:
+        return sum(dot(row, y) ** 2 for row in wave(t, f))
+
     span = t[-1] + 1
     simplest = Fraction(frequency).limit_denominator(math.isqrt(int(span) // 4) + 1)
-    if simplest.numerator < 2 or abs(frequency - simplest) * span > 0.3:
-        return 0
-    exact, fitted = (
-        sum(dot(row, y) ** 2 for row in wave(t, f)) for f in (float(simplest), frequency)
-    )
-    return simplest.denominator if exact > 0.999 * fitted else 0
+    for steps in cycle, simplest.denominator:
+        order = round(frequency * steps)
+        if order > 1 and abs(frequency - order / steps) * span < 0.3:
+            full = season_at(y, t, 1 / steps)
+            folds = steps == cycle and dot(full, y) > dot(curve, y)
+            if folds or tone(order / steps) > 0.999 * tone(frequency):
+                return 1 / steps, full
+    return frequency, curve
 
 
 def _throughout(y: Floats, waves: Floats) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from shiftline.auto.records import Change, Effect, Event, Gap
-from shiftline.core.wording import chance, counted
+from shiftline.core.wording import apart, chance, printable
 
 if TYPE_CHECKING:
     from shiftline.auto.result import Findings
@@ -42,9 +42,7 @@ def text(findings: "Findings", rows: Any = None) -> str:
     lines += _section("Seasons allowed for, in samples", seasons, writer.season)
     if findings.left_out:
         lines += ["", f"Left out, as not numbers: {', '.join(findings.left_out)}"]
-    return "\n".join(
-        "".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines
-    )
+    return "\n".join(map(printable, lines))
 
 
 def _gap_lines(gaps: Sequence[Gap], writer: "Writer") -> list[str]:
@@ -152,15 +150,6 @@ def effect_text(effect: Effect) -> str:
     verb = "rose" if effect.after > effect.before else "fell"
     moved = f"{effect.measure} {verb} from {before} to {after}"
     return moved if effect.kind in ("level", "slope") else f"{effect.kind} changed, {moved}"
-
-
-def apart(first: float, second: float) -> tuple[str, str]:
-    """Two numbers with enough digits to show their difference."""
-    size, gap = max(abs(first), abs(second)), abs(first - second)
-    digits = 3 + (min(int(math.log10(size / gap)), 12) if 0 < gap < size < math.inf else 0)
-    if 1 <= size < 1e7:
-        digits = max(digits, len(str(int(size))))
-    return f"{first:.{digits}g}", f"{second:.{digits}g}"
 
 
 def _count(number: int, noun: str) -> str:

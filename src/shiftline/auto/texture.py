@@ -1,22 +1,19 @@
 """Signals whose level is the spread or the rhythm of another, so that one search finds all."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from shiftline.auto.seasons import season_at, wave
-from shiftline.auto.smoothing import line, moments, quantiles
+from shiftline.auto.seasons import season_at
+from shiftline.auto.smoothing import line, moments
 from shiftline.core.autoregression import burg
 from shiftline.core.kernel import vector_kernel
-from shiftline.core.types import Bools, Floats, Ints
-from shiftline.core.vectors import dot
-from shiftline.offline.shape_links import running_mean
+from shiftline.core.types import Bools, Floats
+from shiftline.core.vectors import dot, running_mean
 
 _LOCAL = 24
 _SMOOTH = 0.97
 _STEP_PRICE = 4.0
-_NEARBY = 20  # Cycles on each side.
 
 
 @vector_kernel
@@ -106,33 +103,3 @@ def follows_level(sizes: Floats, y: Floats, cuts: list[int]) -> bool:
     return line(sizes, running_mean(y, _LOCAL // 4))[2] < by_steps * math.exp(
         _STEP_PRICE * (len(cuts) - 1) / n
     )
-
-
-def pulse(y: Floats, t: Floats, frequency: float) -> tuple[Ints, Floats, Floats]:
-    """Cycle by cycle: the first sample, the amplitude at `frequency`, and the gain in phase."""
-    turns = (t * frequency / math.ceil(8 * frequency)).astype(np.int64)
-    starts = np.flatnonzero(np.diff(turns, prepend=-1))
-    counts = np.diff(starts, append=len(y))
-    y = y - np.repeat(np.add.reduceat(y, starts) / counts, counts)
-    real, imaginary = np.add.reduceat(wave(t, frequency) * y, starts, axis=1) / counts
-    whole = counts >= 0.8 * quantiles(counts, 0.5)[0]
-    phasors = (real + 1j * imaginary)[whole]
-    return starts[whole][1:], np.abs(phasors[1:]), _paces(phasors)
-
-
-def _paces(phasors: Any) -> Floats:
-    """The gain in phase from each cycle to the next.
-
-    Among hundreds of cycles, noise carries a faint one once around the circle, and that whole turn
-    would pass for a burst of speed. So if nearby cycles always agree, each phase is measured from
-    their mean.
-    """
-    real, imaginary, sizes = (
-        running_mean(np.ascontiguousarray(part), _NEARBY)
-        for part in (phasors.real, phasors.imag, np.abs(phasors))
-    )
-    mean = real + 1j * imaginary
-    paces: Floats = np.angle(phasors[1:] * phasors[:-1].conj())
-    if len(phasors) >= 10 * _NEARBY and (np.abs(mean) > 0.3 * sizes).all():
-        paces = np.angle(mean[1:] * mean[:-1].conj()) + np.diff(np.angle(phasors * mean.conj()))
-    return paces

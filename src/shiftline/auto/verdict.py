@@ -13,6 +13,7 @@ from shiftline.core.vectors import dot
 
 BLOCKS = 128
 _RAMP_PRICE = 2.0
+_CURVE_PRICE = 2.0  # A level that also moves smoothly is likelier to wander as well.
 _CAUTION = 0.45
 _FAVOUR = 6.5
 _FEWEST_TO_HIDE = 60  # A slow walk needs this many blocks to move as far as a step.
@@ -59,12 +60,13 @@ def _roughness(y: Floats, t: Floats, left: int, white: float) -> float:
 @vector_kernel
 def _loudness(jitter: Floats, first: int, cut: int, last: int) -> float:
     """How many times the stretch's variance both sides of `cut` have, beyond chance; at least 1."""
-    half = min(cut - first, last - cut, (last - first) // 6)
-    if half < 8:
+    left, right = min(cut - first, (last - first) // 6), min(last - cut, (last - first) // 6)
+    if max(left, right) < 8 or min(left, right) < 3:
         return 1.0
-    before, after = jitter[cut - 1] - jitter[cut - half], jitter[cut + half - 1] - jitter[cut]
+    before = (jitter[cut - 1] - jitter[cut - left]) / (left - 1)
+    after = (jitter[cut + right - 1] - jitter[cut]) / (right - 1)
     usual = (jitter[last - 1] - jitter[cut] + jitter[cut - 1] - jitter[first]) / (last - first - 2)
-    return max(min(before, after) / (half - 1) / (usual + 1e-18) - 0.5 / math.sqrt(half), 1.0)
+    return max(min(before, after) / (usual + 1e-18) - 0.5 / math.sqrt(min(left, right)), 1.0)
 
 
 @vector_kernel
@@ -107,7 +109,7 @@ def judge(
         least = max(floor / size, 1e-6 * dot(y, y) / m, 1e-18)
         doubt, loudness, widest = 0.0, 1.0, most == BLOCKS
         wary = wariness if widest and m >= _FEWEST_TO_HIDE else 0.0
-        if widest and degree:
+        if widest:
             white = (sums[2, last - 1] - sums[2, first]) / (2 * (last - 1 - first) * size)
             doubt = min(_roughness(y, t, left, white + least) * (1 + 1.7 * wary), 1.0)
             loudness = _loudness(sums[2], first, cut, last) if bends else 1.0
@@ -122,6 +124,7 @@ def judge(
             caution = 1 + _CAUTION * max(doubt, wary * (memory_of(lags) > 0.3))
             caution *= 1.5 if form != STEP and found > 2 else 1.0  # A curve bends of itself.
             gain = gain / caution / loudness - _RAMP_PRICE * (blur > 0)
+            gain -= _CURVE_PRICE * min(found, 2) * bends
             # The chance of such a gain at one place, times the number of distinct places.
             log_p = -gain / 2 + math.log(places * math.sqrt(max(gain, 1.0)))
             memory = memory if blur else memory_of(lags)

@@ -1,5 +1,7 @@
 """Short vectors. Array expressions would allocate, and take far longer to compile."""
 
+import numpy as np
+
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
 
@@ -32,3 +34,16 @@ def product(matrix: Floats, vector: Floats, out: Floats) -> None:
         for j in range(len(vector)):
             total += matrix[i, j] * vector[j]
         out[i] = total
+
+
+@vector_kernel
+def running_mean(y: Floats, half: int) -> Floats:
+    """The mean of the samples within `half` of each one."""
+    n = len(y)
+    sums, out = np.zeros(n + 1), np.empty(n)
+    for i in range(n):
+        sums[i + 1] = sums[i] + y[i]
+    for i in range(n):
+        low, high = max(i - half, 0), min(i + half + 1, n)
+        out[i] = (sums[high] - sums[low]) / (high - low)
+    return out

@@ -6,6 +6,7 @@ import numpy as np
 
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints, Singles
+from shiftline.core.vectors import running_mean
 
 NEIGHBOURS = 3
 _POINTS = 32
@@ -13,33 +14,31 @@ _TILT = 0.4  # What a window keeps of its slope, beyond the trend around it.
 
 
 @vector_kernel
-def running_mean(y: Floats, half: int) -> Floats:
-    """The mean of the samples within `half` of each one."""
-    n = len(y)
-    sums, out = np.zeros(n + 1), np.empty(n)
-    for i in range(n):
-        sums[i + 1] = sums[i] + y[i]
-    for i in range(n):
-        low, high = max(i - half, 0), min(i + half + 1, n)
-        out[i] = (sums[high] - sums[low]) / (high - low)
-    return out
+def _between(sums: Floats, at: int, share: float) -> float:
+    return float(sums[at] + share * (sums[at + np.uint32(1)] - sums[at]))
 
 
 @vector_kernel
-def outlines(sums: Floats, pitch: int, width: int, pedestal: float) -> Singles:
-    """Every `pitch`-th window as a column: 32 averages or fewer, levelled, of length one.
+def outlines(sums: Floats, starts: Floats, pitch: int, width: int, pedestal: float) -> Singles:
+    """The window at each of `starts` as a column: 32 averages or fewer, levelled, of length one.
 
-    Each first gets a constant, whose length is `pedestal` times that of the windows nearby. Nearly
-    flat windows then match each other, and not their magnified noise.
+    The starts are `pitch` apart on average, and may lie between samples. Each window first gets a
+    constant, whose length is `pedestal` times that of the windows nearby. Nearly flat windows then
+    match each other, and not their magnified noise.
     """
-    count, points = (len(sums) - 1 - width) // pitch + 1, min(width, max(width // 2, 16), _POINTS)
+    count, points = len(starts), min(width, max(width // 2, 16), _POINTS)
     span, middle = width // points, (points - 1) / 2
     rows, out = np.empty((points, count)), np.empty((points, count), np.float32)
     mean, slope, energy = np.zeros(count), np.zeros(count), np.zeros(count)
+    whole, reached = np.empty(count, np.uint32), np.empty(count)
+    for i in range(count):
+        whole[i] = starts[i]
+        reached[i] = _between(sums, whole[i], starts[i] - whole[i])
     for j in range(points):
-        row, starts, stops = rows[j], sums[j * span :], sums[(j + 1) * span :]
+        row, ahead = rows[j], sums[(j + 1) * span :]
         for i in range(count):
-            row[i] = stops[i * pitch] - starts[i * pitch]
+            total = _between(ahead, whole[i], starts[i] - whole[i])
+            row[i], reached[i] = total - reached[i], total
         for i in range(count):
             mean[i] += row[i] / points
             slope[i] += row[i] * ((j - middle) * 12 / (points * (points * points - 1)))

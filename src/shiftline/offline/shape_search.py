@@ -1,7 +1,7 @@
 """The search for places where a series' windows stop resembling each other."""
 
 import math
-from bisect import insort
+from bisect import bisect, insort
 from functools import lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,8 +10,9 @@ import numpy as np
 
 from shiftline.core.parallel import parallel_map, stop_if_cancelled
 from shiftline.core.types import Floats, Ints
+from shiftline.core.vectors import running_mean
 from shiftline.offline.shape_cells import abruptness, best_stretch, centre, score_noise
-from shiftline.offline.shape_links import add_crossings, nearest, outlines, running_mean
+from shiftline.offline.shape_links import add_crossings, nearest, outlines
 
 SHORTEST = 40
 _WIDTHS = (8, 16, 32, 64, 128, 512, 2048)
@@ -20,7 +21,7 @@ _POOL = 4000  # `nearest` keeps the place in 12 bits.
 _TILE, _PROBES = 2400, 5
 _PLACES = 8192
 _THREADED = 1500
-_SEED = 814_703  # Not one that a user's own simulated noise would share.
+_SEED = 814_724  # Its noise has no streak that could pass for a change, and no user would pick it.
 _WORTH_A_SCAN = 4.0  # A z-score among cells.
 _RESTLESS = 1.2
 _CHOICE = 6.0  # The log of the number of stretches that `best_stretch` chooses from, in effect.
@@ -80,6 +81,7 @@ class ShapeSearch:
         self.fewest = max(2 * self.min_size + 1, 100)  # A shorter stretch is never split.
         self._sums = [_running_sum(x) for x in series.T if x.min() < x.max()]
         self._scans: dict[tuple[int, int], Scan] = {}
+        self._scanned: list[tuple[int, int]] = []
         self._abruptness: dict[tuple[int, int, int], float] = {}
         self._pedestal = pedestal
         self._cycle, self._discount = cycle, 0.0 if cycle else 1.0
@@ -89,15 +91,18 @@ class ShapeSearch:
         if (start, stop) not in self._scans:
             stop_if_cancelled()
             self._scans[start, stop] = self._scan(start, stop)
+            insort(self._scanned, (start, stop))
         return self._scans[start, stop]
 
     def _links(self, start: int, stop: int, width: int) -> _Links:
         pitch = max(width // 16, -(-(stop - start) // _POOL))
         every = max(round(max(width / 6, 2, (stop - start) / _QUERIES) / pitch), 1)
+        starts = _scattered()[: (stop - start - width) // pitch] * pitch
         pools = (
-            outlines(sums[start : stop + 1], pitch, width, self._pedestal) for sums in self._sums
+            outlines(sums[start : stop + 1], starts, pitch, width, self._pedestal)
+            for sums in self._sums
         )
-        targets = [nearest(pool, every, width // pitch) for pool in pools]
+        targets = [nearest(pool, every, -(-width // pitch)) for pool in pools]
         return _Links(width, every * pitch, pitch, targets)
 
     def _scan(self, start: int, stop: int) -> Scan:
@@ -216,7 +221,8 @@ class ShapeSearch:
         start = splits[i - 1].index if i else 0
         stop = splits[i + 1].index if i + 1 < len(splits) else self.n
         slack = min((stop - start) / 40, self.min_size / 2)
-        for first, last in self._scans if len(splits) <= _MANY else ():
+        low, high = (bisect(self._scanned, (start + way * slack,)) for way in (-1, 1))
+        for first, last in self._scanned[low:high]:
             if abs(first - start) + abs(last - stop) < slack:
                 return first, last
         return start, stop
@@ -275,6 +281,15 @@ def _discount(links: list[_Links], span: int) -> float:
 def _log_tail(z: float, n: int) -> float:
     """The log chance that a change-free stretch has a split as strong. Fitted to simulations."""
     return min(-2.2 * (z - 1.6 - 0.13 * math.log(min(max(n / 1000, 1), 20))), 0.0)
+
+
+@lru_cache(maxsize=1)
+def _scattered() -> Floats:
+    """Where windows start, in pitches: anywhere within each one, and between samples too.
+
+    On an even grid, a cycle that slips against the grid would resemble its near self most.
+    """
+    return np.arange(_POOL) + np.random.default_rng(_SEED).random(_POOL)
 
 
 @lru_cache(maxsize=1)

@@ -1,0 +1,65 @@
+"""A column in a standard unit, and the noise that its level and seasons leave."""
+
+import math
+
+import numpy as np
+
+from shiftline.auto.column import Column
+from shiftline.auto.level import Levels
+from shiftline.auto.smoothing import baseline, clipped, median_of_five, moments, quantiles
+from shiftline.core.types import Floats
+from shiftline.core.vectors import dot
+
+
+def standardise(column: Column) -> Floats:
+    """Centre and scale the column, and return it with its wildest spikes cut down."""
+    (column.centre,) = quantiles(column.y, 0.5)
+    y = column.y / 2 - column.centre / 2  # Halves cannot overflow.
+    size = max(y.max(), -y.min()).item()
+    y /= size
+    middle = median_of_five(y)
+    (usual,) = quantiles(np.abs(y - middle), 1 - max(0.01, min(4 / len(y), 0.2)))
+    # A smooth series is its own median but for its turning points, which are no spikes.
+    tamed = clipped(y, middle, 2 * max(usual, quantiles(np.abs(y[1:] - y[:-1]), 0.5)[0]))
+    spread = math.sqrt(moments(tamed)[1]) or 1.0
+    column.y, column.t, column.scale = y / spread, column.t - column.t[0], 2 * (size * spread)
+    return tamed / spread
+
+
+def noise_and_trend(
+    y: Floats, t: Floats, levels: Levels, smooth: Floats, quantum: float
+) -> tuple[Floats, Floats] | None:
+    """What `smooth` and the seasons leave, and the trend to allow for; None if too little is left.
+
+    `quantum` is the step in which the readings come, or 0.
+    """
+    n, noise = len(y), y - levels.seasons.curve - smooth
+    if n < 30 or dot(noise, noise) < 1e-8 * n or _noiseless(noise, quantum):
+        return None
+    if not levels.seasons.cycle and _is_walk(noise, y - levels.seasons.curve):
+        noise, smooth = noise + smooth, np.zeros(n)
+    return _less_steep_start(noise, t, levels), smooth
+
+
+def _less_steep_start(noise: Floats, t: Floats, levels: Levels) -> Floats:
+    """A polynomial cannot follow the start of a logarithm, and its misfit would pass for memory."""
+    moves = noise[1:] - noise[:-1]
+    if dot(moves, moves) < dot(noise, noise) or moments(noise[:16])[0] ** 2 < moments(noise)[1]:
+        return noise  # Persistent noise strays as far by itself.
+    misfit = np.log1p(t)
+    misfit -= baseline(misfit, t, levels.edges, 8, 60)
+    return noise - dot(noise, misfit) / (dot(misfit, misfit) + 1e-300) * misfit
+
+
+def _is_walk(noise: Floats, y: Floats) -> bool:
+    """Whether `y` only wanders. A baseline then adds slopes, which swamp its calmest parts."""
+    if dot(noise[1:], noise[:-1]) < 0.99 * dot(noise, noise):
+        return False
+    with_baseline, without = (quantiles(np.abs(v[1:] - v[:-1]), 0.25)[0] for v in (noise, y))
+    return without < with_baseline
+
+
+def _noiseless(noise: Floats, quantum: float) -> bool:
+    """Whether all that the baseline leaves is its own smooth misfit."""
+    bends = noise[2:] - 2 * noise[1:-1] + noise[:-2]
+    return not quantum and quantiles(np.abs(bends), 0.9)[0] < 1e-5

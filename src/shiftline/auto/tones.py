@@ -1,0 +1,118 @@
+"""One steady tone that gives way to another.
+
+A few slow or faint cycles say too little one by one. Fitted whole, each side's tone is plain.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from shiftline.auto.placing import Break, marks
+from shiftline.auto.seasons import spectrum, wave
+from shiftline.auto.smoothing import baseline, quantiles
+from shiftline.auto.verdict import Verdict
+from shiftline.core.types import Floats, Ints
+from shiftline.core.vectors import dot
+
+_MOST_CYCLES = 250  # Of more, the cycles' paces tell enough.
+_FEWEST_CYCLES = 2.0  # On each side.
+_POINTS = 16  # Samples are averaged down to about so many a cycle.
+_APART = 0.8  # The tones must part by so many cycles within the shorter side.
+_ABSENT = 0.2  # The most of a tone's power that may show on the other side.
+_BENDS, _BEYOND_NOISE = 0.01, 9.0  # A tone is steady if a bend explains less than these two.
+
+
+class _Tone(NamedTuple):
+    """Fitted to one `side` of the series; its `curve` goes on over the other."""
+
+    side: slice
+    frequency: float
+    curve: Floats
+
+
+def handover(y: Floats, t: Floats, edges: Ints, beat: float) -> Break | None:
+    """Where the strongest cycle, of about the frequency `beat`, changes its period, if it does.
+
+    The level of `y` may break at `edges`.
+    """
+    if t[-1] * beat > _MOST_CYCLES:
+        return None
+    size = max(int(len(y) / (t[-1] * beat * _POINTS)), 1)
+    m = len(y) // size
+    y = y - baseline(y, t, edges, 2, 60)
+    y, t = (v[: m * size].reshape(m, size).mean(axis=1) for v in (y, t / size))
+    t, least = t - t[0], max(m // 8, 8)
+    if m < 4 * least:
+        return None
+    cut = _rough_cut(y, t, least)
+    for _ in range(3):
+        first, second = (_fitted(y, t, side) for side in (slice(0, cut), slice(cut, m)))
+        gains = np.cumsum((y - second.curve) ** 2 - (y - first.curve) ** 2)[least - 1 : m - least]
+        was, cut = cut, least + int(gains.argmax())
+        if cut == was:
+            break
+    shorter = min(t[cut], t[-1] - t[cut])
+    if abs(first.frequency - second.frequency) * shorter < _APART:
+        return None
+    rest = y - np.concatenate((first.curve[:cut], second.curve[cut:]))
+    log_p = max(_log_p(y, t, rest, one, other) for one, other in [(first, second), (second, first)])
+    # Halved, since the tones were fitted to this cut and could bend to another.
+    scores = gains / (4 * dot(rest, rest) / m + 1e-12)
+    earliest, low, middle, high, latest = (size * (least + at) for at in marks(scores))
+    reach = earliest - size, latest + size
+    return Break(middle, low - size, high + size, reach, Verdict(log_p))
+
+
+def _strongest(y: Floats, t: Floats) -> float:
+    """The frequency of the highest peak, placed between the spectrum's points by a parabola."""
+    power, size = spectrum(y, t - t[0])
+    first = min(math.ceil(_FEWEST_CYCLES * size / (t[-1] - t[0] + 1)), len(power) - 2)
+    peak = first + int(power[first:-1].argmax())
+    below, top, above = np.sqrt(power[peak - 1 : peak + 2])
+    shift = (below - above) / (2 * (below - 2 * top + above) - 1e-300)
+    return float(peak + np.clip(shift, -0.5, 0.5)) / size
+
+
+def _rough_cut(y: Floats, t: Floats, least: int) -> int:
+    """Where the strongest tone of all either ends or begins."""
+    sums, m = (wave(t, _strongest(y, t)) * y).cumsum(axis=1), len(y)
+    cuts = np.arange(least, m - least + 1)
+    before, after = sums[:, cuts - 1], sums[:, -1:] - sums[:, cuts - 1]
+    held = np.maximum((before**2).sum(axis=0) / cuts, (after**2).sum(axis=0) / (m - cuts))
+    return int(cuts[held.argmax()])
+
+
+def _weights(rows: Floats, y: Floats) -> Floats:
+    gram = np.einsum("in,jn->ij", rows, rows) + 1e-9 * np.eye(len(rows))
+    return np.linalg.solve(gram, (rows * y).sum(axis=1))
+
+
+def _explained(rows: Floats, y: Floats) -> float:
+    return float((_weights(rows, y) * (rows * y).sum(axis=1)).sum())
+
+
+def _fitted(y: Floats, t: Floats, side: slice) -> _Tone:
+    frequency = _strongest(y[side], t[side])
+    rows = wave(t, frequency)
+    return _Tone(side, frequency, (_weights(rows[:, side], y[side])[:, None] * rows).sum(axis=0))
+
+
+def _log_p(y: Floats, t: Floats, rest: Floats, tone: _Tone, other: _Tone) -> float:
+    """The log chance that noise like `rest` holds such a tone; 0 unless steady and one-sided."""
+    side, rows = tone.side, wave(t, tone.frequency)
+    curve = tone.curve[side]
+    energy = dot(curve, curve)
+    power, size = spectrum(rest, t)
+    at, per_cycle = round(tone.frequency * size), size / t[-1]
+    near = power[max(at - int(8 * per_cycle), 1) : at + int(8 * per_cycle)] / len(y)
+    (noise,) = quantiles(power[at // 2 : 2 * at + 1] / (len(y) * math.log(2)), 0.5)
+    elsewhere = _explained(rows[:, other.side], rest[other.side]) / len(rest[other.side])
+    u = np.linspace(-1, 1, len(curve))
+    bend = _explained(rows[:, side] * (u * u - 1 / 3), rest[side])
+    if elsewhere > _ABSENT * energy / len(curve) or bend > _BENDS * energy + _BEYOND_NOISE * noise:
+        return 0.0
+    # An F-test against the spectrum nearby, times the number of tones and cuts to choose from.
+    freedom = float(len(near) / per_cycle - 4)
+    towers = energy / 2 / (near.sum() / per_cycle + 1e-300)
+    return min(math.log(20 * _MOST_CYCLES) - freedom * math.log1p(towers), 0.0)
