@@ -44,10 +44,10 @@ def pack_terms(terms: list[Term]) -> PackedTerms:
     rows, vector, matrix = [], np.empty(1), np.empty((1, 1))
     for record, emit, pull in terms:
         if (kind := _layout(record)) not in _methods:
-            _methods[kind] = [
-                method(emit, record, vector, vector, matrix),
-                method(pull, record, vector, vector, matrix, vector, vector),
-            ]
+            emitter = method(emit, record, vector, vector, matrix)
+            puller = method(pull, record, vector, vector, matrix, vector, vector)
+            # If another thread was first, its addresses are in use.
+            _methods.setdefault(kind, [emitter, puller])
         addresses = [each.address for each in _methods[kind]]
         rows.append(np.concatenate([addresses, packed(_nameless(record))]))
     return PackedTerms(np.array(rows))
