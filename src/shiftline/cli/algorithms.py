@@ -43,7 +43,7 @@ def add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
 
 def build_algorithm(text: str, args: argparse.Namespace) -> Any:
     """The algorithm that `text` names, ready for any number of channels if it is ours."""
-    from shiftline import online, subspace
+    from shiftline import online
     from shiftline.online.saving import ALGORITHMS
 
     name, _, listed = text.partition(":")
@@ -53,6 +53,8 @@ def build_algorithm(text: str, args: argparse.Namespace) -> Any:
     if args.learn is not None:
         settings.setdefault("learning_period_size", args.learn)
     if (key := name.lower()) in METHODS:
+        from shiftline import subspace
+
         learning = settings.pop("learning_period_size", _SCORER_LEARNING)
         if key == "weighted":
             key, settings = "sst", {"method": key} | settings

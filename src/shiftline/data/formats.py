@@ -70,10 +70,12 @@ def _content(path: FilePath) -> bytes:
     if path == "-":
         content = _limited(sys.stdin.buffer)
     else:
-        with Path(path).open("rb") as file:
+        with Path(path).open("rb", buffering=0) as file:
             check_size(size := os.fstat(file.fileno()).st_size)
-            if file.seekable() and file.peek().startswith(NPY):
-                _check_array_size(file, size)
+            if file.seekable():
+                if file.read(len(NPY)) == NPY:
+                    file.seek(0)
+                    _check_array_size(file, size)
                 file.seek(0)
             content = file.read()
     if not content.startswith(b"\x1f\x8b"):
