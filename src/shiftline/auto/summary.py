@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from shiftline.auto.records import Change, Effect, Event, Gap
-from shiftline.core.wording import apart, chance, printable
+from shiftline.core.wording import apart, chance, counted, printable
 
 if TYPE_CHECKING:
     from shiftline.auto.result import Findings
