@@ -1,4 +1,4 @@
-"""Time changepoynt on the cells given as JSON. Runs in the peer's environment."""
+"""Time changepoynt on the cells given as JSON, by the named clock. Runs in its environment."""
 
 import json
 import sys
@@ -8,13 +8,14 @@ from changepoynt.algorithms import esst, messt, msst, sst
 from subspace_signals import SIGNALS
 
 CLASSES = {"SST": sst.SST, "ESST": esst.ESST, "MSST": msst.MSST, "MESST": messt.MESST}
+CLOCK = getattr(time, sys.argv[2])
 
 
 def seconds_per_position(detector, signal, positions):
     x = signal[: detector.covered_regions()[0] + positions * detector.scoring_step]
-    start = time.perf_counter()
+    start = CLOCK()
     detector.transform(x)
-    return (time.perf_counter() - start) / positions
+    return (CLOCK() - start) / positions
 
 
 def best_setting(name, method, channels, window, step, signal):

@@ -31,7 +31,7 @@ class Backend:
         device: Where arrays are made.
         threaded: Whether tasks should run on all cores.
         budget: How many numbers the arrays of one batch may hold.
-        key_spacing: Fifteenths of a window from one key position to the next, for plain SST.
+        key_spacing: Fifteenths of a window from one key position to the next, for SST and ESST.
         widest: Past this many rows, widening a basis costs more than halving its block.
         to_host: An array as NumPy's.
         windows: `(a, length)`: a view of every run of that length along the last axis.

@@ -21,7 +21,8 @@ from shiftline.subspace.lanczos import leading_directions
 from shiftline.subspace.plan import Plan, Side
 from shiftline.subspace.projection import Projection, Ritz
 
-# Halving a block costs about as much as decomposing this many positions alone.
+# Halving a block costs about as much as decomposing this many positions alone, and widening it
+# as much as a third of its positions.
 _WORTH_HALVING = 5
 
 
@@ -93,7 +94,8 @@ class Stretch:
         if len(again) and not widen and self._can_widen(size):
             self._descend(starts[again], wanted[again], keys, ends[:, again], widen=True)
             return
-        half = size // 2
+        # The halves of an odd block overlap by one position, for which the second answers.
+        half, rest = size // 2, size - size // 2
         for part in self._batches(len(again), 1):
             chosen = again[part]
             count, middles = len(chosen), starts[chosen] + half
@@ -105,14 +107,18 @@ class Stretch:
             left_end, right_end, middle = np.arange(3 * count).reshape(3, count)
             self._descend(
                 np.concat([starts[chosen], middles]),
-                np.concat([wanted[chosen, :half], wanted[chosen, half:]]),
+                np.concat(
+                    [wanted[chosen, :rest] & (np.arange(rest) < half), wanted[chosen, half:]]
+                ),
                 new_keys,
                 np.block([[left_end, middle], [middle, right_end]]),
-                widen=self._can_widen(half),
+                widen=self._can_widen(rest),
             )
 
     def _can_widen(self, size: int) -> bool:
-        return self._moving_rows(size) <= self._backend.widest
+        """A block of over a fourteenth of the window is halved first, which costs less."""
+        is_short = 14 * (size - 1) * self._plan.step <= self._plan.sides[0].layout.rows
+        return is_short and self._moving_rows(size) <= self._backend.widest
 
     def _moving_rows(self, size: int) -> int:
         return 2 * (size - 1) * self._plan.step * len(self._x)
@@ -126,7 +132,7 @@ class Stretch:
         for side, ritz, influence in zip(plan.sides, solved, influences, strict=True):
             middle = self._matrices(side, starts + size // 2)
             doubt |= swamped(ritz) | doubtful(plan, ritz, influence, middle, widen)
-        few = 1 if self._can_widen(size) and not widen else _WORTH_HALVING
+        few = size // 3 if self._can_widen(size) and not widen else _WORTH_HALVING
         again = (doubt & wanted).sum(1) > few
         self._record(starts, wanted & ~doubt & ~again[:, None], scores)
         return np.flatnonzero(again)

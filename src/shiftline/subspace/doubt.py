@@ -9,6 +9,8 @@ from shiftline.subspace.hankel import Hankel
 from shiftline.subspace.plan import Plan
 from shiftline.subspace.projection import NONZERO, Ritz
 
+_FLAT_FROM = 5  # Fewer singular values can be nearly equal without any noise: tones come in pairs.
+
 
 def doubtful(plan: Plan, ritz: Ritz, influence: Influence, middle: Hankel, widened: bool) -> Bools:
     """`(K, positions)`, judged by residuals at the `middle` of each block.
@@ -22,12 +24,15 @@ def doubtful(plan: Plan, ritz: Ritz, influence: Influence, middle: Hankel, widen
     doubt = squared > plan.residual_limit**2
     rank = weights.shape[2]
     if values.shape[2] > rank:
+        # An error that is spread evenly moves both vectors of a pair alike, without mixing them.
+        # It is so in a widened basis, and in noise, which shows in nearly equal singular values.
+        evenness: Array = 12 if widened else 1
         if plan.kind != "esst":
             weights = backend.xp.sign(values[..., :rank])
             squared = _squared_residual(ritz, weights, middle)
-        # An error that is spread evenly moves both vectors of a pair alike, without mixing them.
-        evenness = (12 if widened else 1) * middle.stretches.shape[2] ** 0.5
-        mixing = squared[..., None] * weights / evenness
+        elif rank >= _FLAT_FROM:
+            evenness = evenness + 40 * (values[..., -1] / (values[..., 1] + NONZERO)) ** 6
+        mixing = (squared / evenness)[..., None] * weights / middle.stretches.shape[2] ** 0.5
         allowed = plan.mixing_limit * (1 - values[..., 1:] / (values[..., :-1] + NONZERO))
         # At the last gap, one direction gives way to another and the score jumps.
         stake = influence.stake * (influence.stake > 0.001)

@@ -47,7 +47,7 @@ class Plan:
         kind: The formula: esst, sst, weighted, symmetric or naive.
         sides: The past and the future, or for esst the two side by side.
         step: Samples from one position to the next.
-        block: Positions that share a basis at first; a power of two.
+        block: Positions that share a basis at first.
         direct: The matrices are so narrow that they need no basis.
         fft: Hankel products go through the FFT.
         residual_limit: A position is redone if its vectors' weighted residual may exceed this,
@@ -94,8 +94,11 @@ def make_plan(
     error, `fft=None` picks the faster route, and `key_spacing` is the backend's."""
     slack = max(2 ** ((USUAL_OVERSAMPLING - oversampling) / 10), 1e-6)
     esst = kind == "esst"
-    # The other scores feel more of the gaps between singular values, so longer blocks would fail.
-    spacing = key_spacing if kind == "sst" else 1
+    share = min(window / 15 / step, 128)
+    # All but plain SST feel more of the gaps between singular values, so long blocks would fail.
+    # ESST's short ones still gain from a few more positions to bear their fixed costs.
+    spacing = {"sst": key_spacing, "esst": min(key_spacing, 1 + 5 / share)}.get(kind, 1)
+    share *= spacing
 
     def side(width: int, runs: tuple[int, ...], rank: int) -> Side:
         layout = Layout(window, width, runs, level)
@@ -116,12 +119,11 @@ def make_plan(
         sides = (side(2 * n_windows, (0,), rank),)
     else:
         sides = (side(n_windows, (0, lag), rank),)
-    direct = not exact and not fft and sides[0].layout.columns <= (56 if esst else 40)
+    narrow = 56 if esst and share < 5 else 40
+    direct = not exact and not fft and sides[0].layout.columns <= narrow
+    block = 1 if exact or share < 3 else int(share)
     if direct:
         block = 32 if 8 * step <= window else 1
-    else:
-        share = min(window / 15 / step, 128) * spacing
-        block = 1 if exact or share < 3 else 2 ** round(math.log2(share))
     return Plan(
         kind,
         sides,

@@ -40,13 +40,13 @@ def score_table(
     unit = finest_unit(clock) if as_text and clock is not None else None
     for rows in progress(parts, len(parts), "writing"):
         table: dict[str, Any] = {"index": np.arange(rows.start, rows.stop)}
-        table["row"] = recording.table.index[rows]
+        table["row"] = recording.cells.index[rows]
         if clock is not None:
             times = clock[rows].copy(deep=True)
             release(stamps_of(clock))
             table["time"] = times if unit is None else written(times, unit)
         elif recording.time_column is not None:
-            column = recording.table[recording.time_column]
+            column = recording.cells[recording.time_column]
             table["time"] = column.iloc[rows].array.copy()
             if column.dtype.kind in "iufm":
                 release(stamps_of(column))

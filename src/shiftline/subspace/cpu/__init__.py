@@ -28,7 +28,7 @@ CPU = Backend(
     np,
     "cpu",
     threaded=True,
-    budget=1 << 20,
+    budget=1 << 21,
     key_spacing=2,
     widest=28,
     to_host=np.asarray,

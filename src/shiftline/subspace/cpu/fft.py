@@ -28,7 +28,7 @@ def size_for(samples: int, shortest: int) -> int:
     """The transform's size, given the `shortest` vector that goes in or comes out."""
     size = max(8, 1 << (samples - 1).bit_length())
     excess = samples - size // 2
-    return size // 2 if size > 8 and excess < shortest and excess**2 <= 5 * size else size
+    return size // 2 if size > 8 and excess < shortest and excess**2 <= 8 * size else size
 
 
 @lru_cache(maxsize=8)
