@@ -23,7 +23,7 @@ from shiftline.auto.outcomes import (
 from shiftline.auto.passing import longest_passing
 from shiftline.auto.placing import Break
 from shiftline.auto.pulse import pulse, pulse_breaks
-from shiftline.auto.repeats import fresh_readings, rounding, saturated, stuck_runs
+from shiftline.auto.repeats import at_a_limit, fresh_readings, rounding, saturated, stuck_runs
 from shiftline.auto.smoothing import baseline, moments
 from shiftline.auto.texture import follows_level, textures
 from shiftline.auto.tones import handover
@@ -37,6 +37,7 @@ from shiftline.offline.shape_search import ShapeSearch, dither
 SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
 _WARY = 600  # Wariness of a slow walk grows with the length, up to about this one.
 _TONES = 0.2  # Of the share that rhythm lends to a strong cycle.
+_BOUNDED = 0.25
 _THREADED = 20_000
 
 
@@ -87,13 +88,13 @@ class _Examination:
     ) -> None:
         """Search the spread, the rhythm and the shape, and check them and the `level` together."""
         column, seasons, n = self.column, levels.seasons, len(y)
-        resting = saturated(y, quantum)
+        resting, bounded = saturated(y, quantum), np.mean(at_a_limit(y)) > _BOUNDED
         if quantum:  # Else the size of a rounding error would show where the baseline lies.
             blur = 0.4 * quantum * dither(n)
             y, noise = y + blur, noise + blur
         noise = without_edges(noise, seasons)
         steady, one_tone, evolves = steadied(noise, column.t, seasons)
-        signals = textures(steady, column.t, seasons.frequencies, resting)
+        signals = textures(steady, column.t, seasons.frequencies, resting, bool(bounded))
         # The pace of a strong cycle shows its rhythm best, and so takes half of that share.
         lent = SHARES["rhythm"] / 2 if seasons.beat else 0.0
         searches: list[Callable[[], Outcome]] = []
@@ -188,6 +189,10 @@ class _Examination:
         trend = sum(moments(smooth[a:b])[1] * (b - a) for a, b in pairwise(levels.edges)) / n
         # What a strong trend leaves is partly its misfit, whose shape varies along the series.
         trust = 0.2 if trend > 50 * rest else 0.4 if trend > 0.5 * rest else 1.0
+        if not (levels.seasons.cycle or levels.seasons.beat):
+            trust = min(
+                trust, 0.6
+            )  # Bursts and lulls come in runs, and each kind links to its own.
         y = y - smooth if moments(smooth)[1] > 0.1 * rest else y
         cycle = levels.seasons.cycle
         search = ShapeSearch(y[:, None], shortest_segment(n, 3 * cycle, 40), cycle * evolves)

@@ -43,7 +43,7 @@ def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
     # Only a smooth signal drifts. White noise can fall to its lowest value from anywhere.
     unit = (x / 2 - x[0] / 2) / (np.ptp(x / 2) or 1.0)
     eased &= np.diff(unit).var() < unit.var()
-    resting = eased & _at_a_limit(x)[starts]
+    resting = eased & at_a_limit(x)[starts]
     shortest = np.where(resting, np.maximum(_RESTING, 8 * habit), np.maximum(_SHORTEST, 4 * habit))
     odd = (lengths >= shortest) & (rate < 0.6) & (nearby > 4) & (log_p < 0)
     return list(
@@ -51,7 +51,7 @@ def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
     )
 
 
-def _at_a_limit(x: Floats) -> Bools:
+def at_a_limit(x: Floats) -> Bools:
     return (x == x.min()) | (x == x.max())  # type: ignore[no-any-return]
 
 
@@ -59,7 +59,7 @@ def saturated(y: Floats, quantum: float) -> Bools | None:
     """Where `y`, of unit variance, stays at a limit; None if it is only rounded, or never does."""
     if quantum > 0.1:
         return None
-    resting = _at_a_limit(y) & np.concatenate(([False], y[1:] == y[:-1]))
+    resting = at_a_limit(y) & np.concatenate(([False], y[1:] == y[:-1]))
     return resting if 2 <= np.count_nonzero(resting) < 0.8 * len(y) else None
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from shiftline.auto.seasons import season_at
-from shiftline.auto.smoothing import line, moments
+from shiftline.auto.smoothing import line, moments, robust_scale
 from shiftline.core.autoregression import burg
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Bools, Floats
@@ -13,6 +13,7 @@ from shiftline.core.vectors import dot, running_mean
 
 _LOCAL = 24
 _SMOOTH = 0.97
+_SPIKE = 4.0
 _STEP_PRICE = 4.0
 
 
@@ -69,16 +70,18 @@ def _swell(noise: Floats, t: Floats) -> Floats:
 
 
 def textures(
-    noise: Floats, t: Floats, frequencies: tuple[float, ...], resting: Bools | None
+    noise: Floats, t: Floats, frequencies: tuple[float, ...], resting: Bools | None, bounded: bool
 ) -> list[tuple[str, Floats]]:
     """Each with the kind of change that a step in it shows.
 
-    `noise` has no trend or season. Samples `resting` at a limit say nothing about it.
+    `noise` has no trend or season. Samples `resting` at a limit say nothing about it. A
+    `bounded` signal is often at one, and has more memory whenever it is far from there.
     """
     n = len(noise)
     lags = burg(noise, min(8, n // 10), math.log(n))
     shocks = whitened(noise, lags)
-    shocks -= running_mean(shocks, 2 * _LOCAL)
+    limit = _SPIKE * robust_scale(shocks)  # A spike would leak into all the shocks around it.
+    shocks -= running_mean(shocks.clip(-limit, limit), 2 * _LOCAL)
     sizes = np.sqrt(np.abs(shocks))
     # A spike is no change of spread, but a loud stretch must keep its height.
     found = [("spread", np.minimum(sizes, 2 * running_mean(sizes, _LOCAL // 2)))]
@@ -86,7 +89,7 @@ def textures(
         quick = noise - _swell(noise, t)  # A slow swell would pass for memory.
         # Without memory the last value is the last shock, and in very smooth noise it is no news.
         plain = not len(lags) or dot(quick[1:], quick[:-1]) > _SMOOTH * dot(quick, quick)
-        found += [("rhythm", row) for row in _echoes(shocks, quick)[int(plain) :]]
+        found += [("rhythm", row) for row in _echoes(shocks, quick)[int(plain or bounded) :]]
     for _, signal in found:
         if resting is not None:
             signal[resting] = moments(signal[~resting])[0]
