@@ -61,7 +61,7 @@ class Automatic(ChangeAnalysis):
         # Only in company can a series with changes go unflagged.
         versions = [findings, *([unflagged(findings)] if changed and group else [])]
         found, *others = (_as_json(version, data) for version in versions)
-        words = [text(version, data.table.index) for version in versions if self.wordy]
+        words = [text(version, data.cells.index) for version in versions if self.wordy]
         return Outcome(
             found,
             {part: other[part] for other in others for part in _LISTS},

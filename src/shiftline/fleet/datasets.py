@@ -111,14 +111,12 @@ class Rows(Piece):
 
     def _checked(self, load: Any) -> Recording:
         recording: Recording = load()
-        if len(self.parts) == 1 or recording.time_column is None:
+        if len(self.parts) == 1 or (times := recording.times) is None:
             return recording
         refuse_several(recording, "add that column to --by")
-        cells, clock = recording.table, recording.clock
-        times = pd.Index(cells[recording.time_column] if clock is None else clock)
         if times.is_unique:
             return recording
-        files = np.searchsorted([part.offset for part in self.parts], cells.index)
+        files = np.searchsorted([part.offset for part in self.parts], recording.cells.index)
         within = pd.MultiIndex.from_arrays([times, files]).duplicated()
         if (times.duplicated() & ~within & times.notna()).mean() > 0.25:
             raise InputError(

@@ -23,7 +23,7 @@ _NULLABLE = {"i": "Int64", "u": "Int64", "b": "boolean"}
 
 def with_rows(outcome: Outcome, recording: Recording, columns: Mapping[str, Any]) -> Outcome:
     """`outcome`, holding `columns` beside each sample's row and time."""
-    arrays, kind = {"row": recording.table.index.to_numpy(np.int64)}, None
+    arrays, kind = {"row": recording.cells.index.to_numpy(np.int64)}, None
     if (clock := recording.clock) is not None:
         arrays["time"] = clock.to_numpy("M8[ns]" if clock.unit == "ns" else "M8[us]")
         kind = f"{arrays['time'].dtype} {_zone_of(clock) if clock.tz else ''}"

@@ -53,7 +53,7 @@ def write_report(
 
 def _story(result: Any, data: Any) -> Story:
     """Each engine is loaded only if the result is its own."""
-    rows = data.table.index if isinstance(data, Recording) else None
+    rows = data.cells.index if isinstance(data, Recording) else None
     if is_a(result, "shiftline.auto", "Findings"):
         from shiftline.report.findings import findings_story
 
