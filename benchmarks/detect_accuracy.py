@@ -1,8 +1,8 @@
 """False alarms, power, intervals and benchmark scores of `detect`, as Markdown tables.
 
-python benchmarks/detect_accuracy.py [benchmarks] [power] [tails] [alarms] [options]
+python benchmarks/detect_accuracy.py [benchmarks] [power] [tails] [alarms] [recipes] [options]
 
-`alarms` takes most of the time. `alarms --lengths 100000` prints that one column alone.
+`alarms` and `recipes` take most of the time. `alarms --core --lengths 100000` is the long study.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from functools import partial
 import numpy as np
 from detect_copies import COPIES, simulated
 from detect_families import CHANGED, CORE, QUIET, mixed, steps
+from detect_recipes import recipe
 from harness import SHARED, print_header, print_row
 
 from shiftline import detect
@@ -110,12 +111,12 @@ def tails(_, n=1000, count=10_000, shifted=50):
 
 
 def alarm_rates(lengths, count, name):
-    """The percentage of one family's series with a reported change, at each length."""
+    """The percentage of a family's or a recipe's series with a reported change, at each length."""
     os.environ["SHIFTLINE_THREADS"] = "1"  # The other cores have families of their own.
-    rates = []
+    rates, make = [], QUIET[name] if name in QUIET else recipe(name)[1]
     for n in lengths:
         r = generator(name, n)
-        rates.append(100 * np.mean([bool(detect(QUIET[name](r, n)).changes) for _ in range(count)]))
+        rates.append(100 * np.mean([bool(detect(make(r, n)).changes) for _ in range(count)]))
     return rates
 
 
@@ -131,14 +132,26 @@ def alarms(args):
         print_row(f"**{name}**", *(f"{rate:.1f}" for rate in summary(rates, axis=0)))
 
 
+def recipes(args, lengths=(100, 400, 2000)):
+    """False alarms in drawn families. Those numbered below 1,000 were used in development."""
+    numbers = range(args.first, args.first + 60)
+    with ProcessPoolExecutor(args.jobs) as pool:
+        rates = np.array(list(pool.map(partial(alarm_rates, lengths, args.series), numbers)))
+    print_header("Samples", "mean", "families over 10%", "worst", "which is")
+    for n, column in zip(lengths, rates.T, strict=True):
+        worst, over = recipe(numbers[column.argmax()])[0], f"{np.sum(column > 10)} of {len(column)}"
+        print_row(f"{n:,}", f"{column.mean():.1f}%", over, f"{column.max():.1f}%", worst)
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (benchmarks, power, tails, alarms)}
+    studies = {study.__name__: study for study in (benchmarks, power, tails, alarms, recipes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--series", type=int, default=200, help="how many of each family")
-    parser.add_argument("--lengths", type=int, nargs="+", default=[100, 1000, 10_000, 100_000])
+    parser.add_argument("--lengths", type=int, nargs="+", default=[100, 300, 1000, 10_000])
     parser.add_argument("--jobs", type=int, help="processes for alarms; by default one a core")
     parser.add_argument("--core", action="store_true", help="alarms for 16 families only")
+    parser.add_argument("--first", type=int, default=1000, help="the number of the first recipe")
     args = parser.parse_args()
     for name in args.studies:
         studies[name](args)

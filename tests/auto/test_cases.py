@@ -315,3 +315,10 @@ def test_readings_filled_forward_at_any_pace_hide_no_step_and_make_none():
     assert sum(bool(detect(filled(r.normal(size=100))).changes) for _ in range(40)) <= 2
     found = [detect(filled(steps + r.normal(size=600))).change_points for _ in range(20)]
     assert sum(points == approx([300], abs=20) for points in found) >= 18
+
+
+@pytest.mark.parametrize(("period", "size"), [(17.01, 4), (160, 2)])
+def test_a_sharp_season_on_a_slow_swell_is_no_change(n, period, size):
+    t = np.arange(2000)
+    quiet = size * (1 - 2 * (t / period % 1)) + 5 * np.sin(t / 200)
+    assert sum(bool(detect(quiet + n(size=2000)).changes) for _ in range(20)) <= 1

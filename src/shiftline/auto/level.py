@@ -44,6 +44,12 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float, wariness: floa
     if seasons.frequencies and _is_staircase(flat, seasons):
         seasons = Seasons((), np.zeros(len(y)), 0, 0.0)
     found = _search(y, t, seasons, floor, wariness, alpha, [])
+    if len(found.breaks) > 2 and not seasons.frequencies:
+        # A slow swell can hide a season of few cycles, whose edges then all pass for steps.
+        seasons = find_seasons(y - baseline(y, t, whole, 8, 30), t)
+        if seasons.frequencies:
+            other = _search(y, t, seasons, floor, wariness, alpha, [])
+            found = other if 3 * len(other.breaks) <= len(found.breaks) else found
     for turn in range(2):
         if found.breaks:
             flat = baseline(y - found.seasons.curve, t, found.edges, 1, 30)

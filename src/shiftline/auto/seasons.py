@@ -11,7 +11,7 @@ from scipy.fft import irfft, next_fast_len, rfft
 from shiftline.auto.smoothing import moments, quantiles
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats, Ints
-from shiftline.core.vectors import dot
+from shiftline.core.vectors import dot, running_mean
 
 FEWEST_CYCLES = 4.6
 _MOST_SEASONS = 8
@@ -133,9 +133,22 @@ def _homed(
     return frequency
 
 
+def _less_slow(y: Floats, half: int) -> Floats:
+    """`y` without what is slower than `half` samples, if there is much of that.
+
+    A period near a whole number of steps meets each phase in one part of the series only. Its
+    means by phase would follow slow movement too, in steps.
+    """
+    if 10 * half > len(y):
+        return y
+    slow = running_mean(running_mean(y, half), half)
+    return y - slow if half * dot(slow, slow) > dot(y, y) else y
+
+
 def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
     """The frequency near `rough` that leaves least, preferring a whole number of steps."""
     span, curve, fine = t[-1] - t[0] + 1, np.empty(len(y)), 0.15 / 3 ** np.arange(8)
+    y = _less_slow(y, round(2 * len(y) / (span * rough)))
     # The sharp edge of a long or a clean cycle has to land on the right sample.
     frequency = _homed(y, t, rough, (0.15, 0.02, 0.003) if rough > 1 / 300 else fine, curve)
     left = _fold(y, t, frequency, curve)
