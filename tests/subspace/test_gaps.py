@@ -107,6 +107,11 @@ def test_gaps_that_leave_little_to_score_are_not_taken_for_calm(missing, said):
         PeakDetector(SST(40)).detect(np.where(missing, np.nan, NOISE))
 
 
+def test_an_infinity_beside_a_gap_is_refused():
+    with pytest.raises(InputError, match="infinite at index 101"):
+        PeakDetector(SST(40)).detect(np.r_[NOISE[:100], np.nan, np.inf, NOISE])
+
+
 def test_one_long_outage_is_no_error_but_one_dead_channel_is():
     signal = np.r_[make_signal("level", 800, 2), np.full((4000, 2), np.nan)]
     assert PeakDetector(MSST(40)).detect(signal).change_points == pytest.approx((400,), abs=15)

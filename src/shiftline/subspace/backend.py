@@ -32,7 +32,8 @@ class Backend:
         threaded: Whether tasks should run on all cores.
         budget: How many numbers the arrays of one batch may hold.
         key_spacing: Fifteenths of a window from one key position to the next, for SST and ESST.
-        widest: Past this many rows, widening a basis costs more than halving its block.
+        widest: `(a matrix's rows)`: past so many more vectors, widening its basis costs more
+            than halving its block.
         to_host: An array as NumPy's.
         windows: `(a, length)`: a view of every run of that length along the last axis.
         eigenpairs: `(matrices, count)`: the largest eigenvalues `(K, count)` of positive
@@ -55,7 +56,7 @@ class Backend:
     threaded: bool
     budget: int
     key_spacing: int
-    widest: int
+    widest: Callable[[int], int]
     to_host: Callable[[Array], Any]
     windows: Callable[[Array, int], Array]
     eigenpairs: Callable[[Array, int], tuple[Array, Array]]

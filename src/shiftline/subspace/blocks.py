@@ -117,8 +117,9 @@ class Stretch:
 
     def _can_widen(self, size: int) -> bool:
         """A block of over a fourteenth of the window is halved first, which costs less."""
-        is_short = 14 * (size - 1) * self._plan.step <= self._plan.sides[0].layout.rows
-        return is_short and self._moving_rows(size) <= self._backend.widest
+        window = self._plan.sides[0].layout.rows
+        is_short = 14 * (size - 1) * self._plan.step <= window
+        return is_short and self._moving_rows(size) <= self._backend.widest(len(self._x) * window)
 
     def _moving_rows(self, size: int) -> int:
         return 2 * (size - 1) * self._plan.step * len(self._x)

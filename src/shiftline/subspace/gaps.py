@@ -10,7 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from shiftline.core.chunks import chunks, gathered, is_long, padded, spans
+from shiftline.core.chunks import chunks, gathered, is_long, padded, read, spans
+from shiftline.core.columns import refuse_infinity
 from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Bools, Floats
 
@@ -36,6 +37,9 @@ def bridge_gaps(values: Floats, window: int) -> Floats:
     (length, channels), side = values.shape, int(np.clip(2 * window, *_SIDES))
     longest = int(np.clip(window // 4, 1, _LONGEST))
     margin = _REACH * -(-longest // _LONGEST_UNTHINNED)
+
+    for span in spans(length, channels):
+        refuse_infinity(read(values, span), first_row=span.start)
 
     def parts() -> Iterator[Floats]:
         for span in spans(length, channels):

@@ -19,7 +19,7 @@ def torch_backend(device: Any) -> Backend:
         threaded=False,
         budget=min(memory // 256, 1 << 28),
         key_spacing=1,
-        widest=32,
+        widest=lambda _: 32,
         to_host=lambda tensor: tensor.cpu().numpy(),
         windows=lambda tensor, length: tensor.unfold(-1, length, 1),
         eigenpairs=_eigenpairs,
