@@ -20,7 +20,9 @@ def test_scores_match_the_library(tmp_path, capsys):
     table = pd.read_csv(io.StringIO(out), parse_dates=["time"])
     scorer, signal = SST(30, scoring_step=3), frame["flow"].to_numpy()
     assert_allclose(table["score"], scorer.transform(signal))
-    assert_allclose(table["aligned_score"], PeakDetector(scorer).detect(signal).scores)
+    known, bridged = table["aligned_score"].notna(), PeakDetector(scorer).detect(signal).scores
+    assert_allclose(table["aligned_score"][known], bridged[known])
+    assert known.sum() == table["score"].count() < len(table)
     assert list(table["time"]) == list(frame["time"])
     assert list(table["row"]) == list(table["index"] + 2)
     assert "SST, window 30, step 3" in err
