@@ -34,7 +34,7 @@ from shiftline.core.types import Floats
 from shiftline.offline.shape_search import ShapeSearch, dither
 
 # How alpha is shared out. A test with several signals divides its part among them.
-SHARES = {"level": 0.45, "spread": 0.11, "rhythm": 0.2, "pulse": 0.05, "shape": 0.18, "stuck": 0.01}
+SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
 _WARY = 600  # Wariness of a slow walk grows with the length, up to about this one.
 _TONES = 0.2  # Of the share that rhythm lends to a strong cycle.
 _BOUNDED = 0.25

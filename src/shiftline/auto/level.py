@@ -7,7 +7,7 @@ import numpy as np
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.contest import STEP
 from shiftline.auto.placing import Break
-from shiftline.auto.seasons import Seasons, find_seasons, slow_wave
+from shiftline.auto.seasons import FEWEST_CYCLES, Seasons, find_seasons, season_at, slow_wave
 from shiftline.auto.sketch import sketch
 from shiftline.auto.smoothing import baseline, clipped, median_of_five, quantiles, robust_scale
 from shiftline.auto.verdict import BLOCKS
@@ -44,12 +44,9 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float, wariness: floa
     if seasons.frequencies and _is_staircase(flat, seasons):
         seasons = Seasons((), np.zeros(len(y)), 0, 0.0)
     found = _search(y, t, seasons, floor, wariness, alpha, [])
-    if len(found.breaks) > 2 and not seasons.frequencies:
-        # A slow swell can hide a season of few cycles, whose edges then all pass for steps.
-        seasons = find_seasons(y - baseline(y, t, whole, 8, 30), t)
-        if seasons.frequencies:
-            other = _search(y, t, seasons, floor, wariness, alpha, [])
-            found = other if 3 * len(other.breaks) <= len(found.breaks) else found
+    if hidden := _hidden_season(y, t, found.breaks):
+        other = _search(y, t, hidden, floor, wariness, alpha, [])
+        found = other if 3 * len(other.breaks) <= len(found.breaks) else found
     for turn in range(2):
         if found.breaks:
             flat = baseline(y - found.seasons.curve, t, found.edges, 1, 30)
@@ -70,6 +67,22 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float, wariness: floa
         if not found.breaks:
             break
     return found
+
+
+def _hidden_season(y: Floats, t: Floats, breaks: list[Break]) -> Seasons | None:
+    """The season that evenly spaced `breaks` suggest. A slow swell can hide its few cycles.
+
+    Between the steps of a staircase the level is flat, and so it suggests none.
+    """
+    if len(breaks) < 4 or sum(item.verdict.degree > 0 for item in breaks) < 0.4 * len(breaks):
+        return None
+    gaps = np.diff(t[[item.index for item in breaks]])
+    even = gaps[np.abs(gaps - np.median(gaps)) <= 0.02 * gaps + 1]
+    if len(even) < max(0.6 * len(gaps), 2) or t[-1] < FEWEST_CYCLES * even.mean():
+        return None
+    period = float(even.mean())
+    curve = season_at(y - baseline(y, t, np.array([0, len(y)]), 8, 30), t, 1 / period)
+    return Seasons((1 / period,), curve, round(period), 0.0)
 
 
 def _is_staircase(trend: Floats, seasons: Seasons) -> bool:
