@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from shiftline import InputError
 from shiftline.laws import classifier, ridge
 from shiftline.laws.batch import Batch
+from shiftline.laws.penalties import best_fit, tridiagonal
 
 pytest.importorskip("sklearn")
 
@@ -129,6 +130,24 @@ def test_ridge_on_many_series_reaches_the_exact_solution(monkeypatch):
     weights, _ = ridge.fit_ridge(x.astype(np.float32), codes, rng)
     exact = np.linalg.solve(x.T @ x + 0.1 * np.eye(100), x.T @ np.eye(3)[codes])
     assert_allclose(x @ weights, x @ exact, atol=0.01)
+
+
+@pytest.mark.parametrize("count", [2, 3, 40])
+def test_the_penalty_has_the_least_error_on_series_left_out(count):
+    rng = np.random.default_rng(count)
+    x, grid = rng.normal(size=(count, 50)), np.array([0.01, 3, 30, 1e4])
+    y = x[:, :2] + rng.normal(0, 0.5, (count, 2))
+
+    def weights(rows, penalty):
+        return np.linalg.solve(x[rows].T @ x[rows] + penalty * np.eye(50), x[rows].T @ y[rows])
+
+    rows = np.arange(count)
+    errors = np.array([[y[i] - x[i] @ weights(rows != i, p) for i in rows] for p in grid])
+    best = (errors**2).sum(axis=(1, 2)).argmin()
+    penalty, duals, found = best_fit(tridiagonal(x @ x.T), y, np.append(-1e6, grid))
+    assert penalty == grid[best]
+    assert_allclose(found, errors[best], atol=1e-9)
+    assert_allclose(x.T @ duals, weights(rows, penalty), atol=1e-9)
 
 
 def test_a_saved_classifier_predicts_alike(tmp_path):

@@ -60,7 +60,7 @@ class Bank:
     def blocks(self, batch: Batch, backend: Backend) -> list[Block]:
         """The summaries of `batch` as tasks, in each of which a view stays in the cache."""
         length = batch.lengths.mean()
-        series = int(np.clip(backend.task_cells / 4 / length, 1, min(len(batch), _BLOCK_SERIES)))
+        series = int(np.clip(backend.task_cells / 2 / length, 1, min(len(batch), _BLOCK_SERIES)))
         groups = int(backend.task_pairs / (series * length * GROUP))
         return list(product(even_parts(len(batch), series), even_parts(len(self.groups), groups)))
 

@@ -6,14 +6,16 @@ count of cores.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from scipy.linalg import eigh_tridiagonal
 from scipy.special import log_softmax
 
 from shiftline.core.parallel import parallel_map
 from shiftline.core.types import Floats, Ints, Singles
 from shiftline.laws.backend import even_parts
+from shiftline.laws.penalties import Tridiagonal, best_fit, tridiagonal
 
 _EXACT = 1000
 _PENALTIES = np.logspace(-3, 1, 13)
@@ -23,16 +25,6 @@ _CACHED_ROWS, _TASK_ROWS = 128, 256
 _TASK_PRODUCTS = 1 << 30
 # Any stronger, and float32's rounding could turn a damped direction around.
 _MOST_DAMPING = 1e4
-
-
-class _Solution(NamedTuple):
-    """The best penalty's exact fit, and the eigenvalues and vectors of the Gram matrix."""
-
-    penalty: float
-    duals: Floats
-    sharpness: float
-    spectrum: Floats
-    axes: Floats
 
 
 def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple[Floats, float]:
@@ -47,31 +39,30 @@ def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple
     pieces = [
         sample[:, part] for part in even_parts(sample.shape[1], _TASK_PRODUCTS // len(rows) ** 2)
     ]
-    gram = sum(parallel_map(lambda x: x @ x.T, pieces), np.zeros((len(rows), len(rows))))
-    [fit] = parallel_map(partial(_solve, targets=targets[rows]), [gram])
+    products = parallel_map(lambda x: x @ x.T, pieces)
+    gram: Any = sum(products, np.zeros(products[0].shape))
+    [reduced] = parallel_map(tridiagonal, [gram])
+    [fit] = parallel_map(lambda x: best_fit(x, targets[rows], _PENALTIES), [reduced])
+    penalty, duals, errors = fit
 
     def mixed(shares: Floats) -> Singles:
         """A weighted sum of the sample's rows for each column of `shares`."""
         return np.hstack(parallel_map(partial(np.matmul, shares.T.astype(np.float32)), pieces))
 
-    weights = mixed(fit.duals).astype(np.float64)
+    weights = mixed(duals).astype(np.float64)
     if len(rows) < len(codes):
-        strong = fit.spectrum > max(fit.spectrum[len(rows) // 2], 1e-6 * fit.spectrum[-1])
-        spectrum = fit.spectrum[strong]
-        basis = mixed(fit.axes[:, strong] / np.sqrt(spectrum))
-        damping = 1 - np.maximum(spectrum.min(initial=np.inf) / spectrum, 1 / _MOST_DAMPING)
-        weights = _refine(features, targets.T, fit.penalty, weights, basis, damping)
-    return np.ascontiguousarray(weights.T), fit.sharpness
+        [(shares, damping)] = parallel_map(_strongest, [reduced])
+        weights = _refine(features, targets.T, penalty, weights, mixed(shares), damping)
+    return np.ascontiguousarray(weights.T), _sharpness(targets[rows] - errors, targets[rows])
 
 
-def _solve(gram: Floats, targets: Floats) -> _Solution:
-    spectrum, axes = np.linalg.eigh(gram)
-    inverses = 1 / np.add.outer(np.maximum(spectrum, 0), _PENALTIES)
-    duals = np.tensordot(axes, inverses[:, :, None] * (axes.T @ targets)[:, None], 1)
-    errors = duals / (axes**2 @ inverses)[:, :, None]
-    best = int((errors**2).sum(axis=(0, 2)).argmin())
-    sharpness = _sharpness(targets - errors[:, best], targets)
-    return _Solution(_PENALTIES[best], duals[:, best], sharpness, spectrum, axes)
+def _strongest(gram: Tridiagonal) -> tuple[Floats, Floats]:
+    """What mixes the rows into their stronger half of unit directions, and how to damp each."""
+    spectrum, vectors = eigh_tridiagonal(gram.diagonal, gram.beside)
+    strong = spectrum > max(spectrum[len(spectrum) // 2], 1e-6 * spectrum[-1])
+    spectrum = spectrum[strong]
+    damping = 1 - np.maximum(spectrum.min(initial=np.inf) / spectrum, 1 / _MOST_DAMPING)
+    return gram.axes.T @ (vectors[:, strong] / np.sqrt(spectrum)), damping
 
 
 def _refine(
@@ -121,5 +112,6 @@ def _through(table: Singles, vectors: Floats, change: Callable[[slice, Singles],
 def _sharpness(scores: Floats, targets: Floats) -> float:
     """Targets are softened as by Platt, so that a perfect record does not give certainty."""
     soft = (len(targets) * targets + 1 / targets.shape[1]) / (len(targets) + 1)
-    fits = (soft * log_softmax(_SHARPNESSES[:, None, None] * scores, axis=2)).sum(axis=(1, 2))
+    sharpened = _SHARPNESSES[:, None, None] * np.ascontiguousarray(scores.T)
+    fits = (soft.T * log_softmax(sharpened, axis=1)).sum(axis=(1, 2))
     return float(_SHARPNESSES[fits.argmax()])
