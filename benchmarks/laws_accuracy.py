@@ -86,9 +86,7 @@ def main():
 
     def show(title, names):
         pairs = np.mean([(ours[name], theirs[name]) for name in names], axis=0).T
-        print_row(
-            title, *(f"{value:.3f}" for value in pairs[0]), *map("{:.2f}".format, pairs[1:].flat)
-        )
+        print_row(title, *(f"{value:.3f}" for value in pairs.flat))
 
     times = [f"{side} {step}, s" for step in ("fit", "predict") for side in ("Our", "MiniRocket")]
     print_header("Set", "LawClassifier", "MiniRocket", *times)
