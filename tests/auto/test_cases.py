@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.signal import lfilter
 
 from shiftline import detect
 
@@ -312,7 +313,7 @@ def test_readings_filled_forward_at_any_pace_hide_no_step_and_make_none():
     def filled(x):
         return pd.Series(x).where(r.random(len(x)) < 0.25).ffill()
 
-    assert sum(bool(detect(filled(r.normal(size=100))).changes) for _ in range(40)) <= 2
+    assert sum(bool(detect(filled(r.normal(size=100))).changes) for _ in range(200)) <= 10
     found = [detect(filled(steps + r.normal(size=600))).change_points for _ in range(20)]
     assert sum(points == approx([300], abs=20) for points in found) >= 18
 
@@ -322,3 +323,67 @@ def test_a_sharp_season_on_a_slow_swell_is_no_change(n, period, size):
     t = np.arange(2000)
     quiet = size * (1 - 2 * (t / period % 1)) + 5 * np.sin(t / 200)
     assert sum(bool(detect(quiet + n(size=2000)).changes) for _ in range(20)) <= 1
+
+
+def test_a_tone_that_comes_back_gives_two_changes(n):
+    periods = np.repeat([40, 60, 40], [300, 400, 300])
+    found = [detect(np.sin(np.cumsum(2 * np.pi / periods)) + n(0, 0.5, 1000)) for _ in range(20)]
+    assert sum(f.change_points == approx([300, 700], abs=40) for f in found) >= 17
+
+
+@pytest.mark.parametrize("first", [50, 145])
+def test_a_burst_of_samples_within_one_step_is_no_change(n, first):
+    times = np.r_[np.arange(first) * 1e-3, 1.5 + np.arange(200)]
+    x = np.cos(2 * np.pi * times / 5) + n(0, 0.1, len(times))
+    assert "rhythm" not in [change.kind for change in detect(x, time=times).changes]
+    x[20:] = np.nan
+    assert detect(x, time=times).change_points == ()
+
+
+def test_a_shift_shows_under_a_strong_season_of_a_fractional_period(n):
+    t = np.arange(1000)
+    x = 20 * np.sin(2 * np.pi * t / 6.3) + (t >= 450)
+    assert (
+        sum(detect(x + n(size=1000)).change_points == approx([450], abs=20) for _ in range(20))
+        >= 18
+    )
+
+
+def test_a_change_of_memory_under_a_season_is_one_of_rhythm(n):
+    season, kinds = 3 * np.sin(2 * np.pi * np.arange(1000) / 24), []
+    for _ in range(20):
+        noise = np.r_[n(size=450), lfilter([1], [1, -0.6], n(size=550))]
+        kinds += [(c.kind, round(c.before), c.after > 0.4) for c in detect(season + noise).changes]
+    assert kinds.count(("rhythm", 0, True)) >= 17
+
+
+def test_readings_filled_forward_can_be_stuck(n):
+    fresh = np.random.default_rng(1).random(1000) < 0.4
+    fresh[[0, 450, 550]], fresh[451:550] = True, False
+    assert detect(pd.Series(n(size=1000)).where(fresh).ffill()).change_points == (450, 550)
+
+
+def test_brief_set_points_are_no_filled_readings():
+    levels = np.r_[10, np.random.default_rng(0).uniform(0, 100, 12), 50]
+    assert detect(levels.repeat([400, *[5] * 12, 400])).changes
+
+
+def test_periods_count_the_missing_samples_too(n):
+    x = np.sin(np.cumsum(2 * np.pi / np.repeat([50, 70], 1000))) + n(0, 0.2, 2000)
+    x[np.random.default_rng(1).random(2000) < 0.3] = np.nan
+    (change,) = detect(x).changes
+    assert (change.before, change.after) == approx((50, 70), rel=0.02)
+
+
+def test_a_slow_rounded_ramp_is_no_stuck_sensor(n):
+    ramp = np.arange(1000) / 200
+    assert sum(bool(detect(np.round(ramp + n(0, 0.2, 1000))).changes) for _ in range(30)) <= 2
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.1, 0.5])
+@pytest.mark.parametrize("course", [lambda u: u.clip(0, 1), lambda u: 1 - np.exp(-3 * u.clip(0))])
+def test_a_quick_move_to_a_new_level_is_one_change(n, course, noise):
+    level = 4 * course((np.arange(900) - 400) / 15)
+    (change,) = detect(level + n(0, noise, 900)).changes
+    assert (change.kind, change.index) == ("level", approx(407, abs=8))
+    assert (change.before, change.after) == approx((0, 4), abs=noise / 4)

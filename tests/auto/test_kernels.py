@@ -51,7 +51,9 @@ def test_profile_is_the_likelihood_ratio_at_every_place(r, form):
 def test_a_weak_step_gains_its_likelihood_ratio():
     t = np.arange(100.0)
     y = np.random.default_rng(1).normal(size=100) + 0.4 * (t >= 50)
-    gain = contest(y - y.mean(), t, np.ones(100), 50, 0, 0, False, 5.0, 1e-9, LIGHT_TAIL, 0.0)[0]
+    gain = contest(
+        y - y.mean(), t, np.ones(100), 50, np.empty(0), 0, False, 5.0, 1e-9, LIGHT_TAIL, 0.0
+    )[0]
     assert 0 < gain < 10
     assert_allclose(gain, 99 * np.log(left_by(y) / left_by(y, t >= 50)) * 100 / 103, rtol=0.01)
 

@@ -146,7 +146,7 @@ def contest(
     t: Floats,
     strides: Floats,
     cut: int,
-    blur: int,
+    ramp: Floats,
     degree: int,
     bends: bool,
     slope_price: float,
@@ -161,7 +161,7 @@ def contest(
         t: Its times.
         strides: The time since the previous sample, in usual steps.
         cut: The first sample after the break.
-        blur: The step is a ramp that begins this many samples before `cut`, and ends as many after.
+        ramp: How far the step has risen at the samples around `cut`, as many before as after.
         degree: The highest degree of polynomial.
         bends: Whether the slope may break too.
         slope_price: The price of the linear term.
@@ -177,8 +177,9 @@ def contest(
     weights, shocks = np.zeros((4, size)), np.zeros((4, m))
     filters = [np.zeros(0) for _ in range(4)]
     s, b, v = size - 3, size - 2, size - 1
+    blur = len(ramp) // 2
     for i in range(2 * blur):
-        rows[s, cut - blur + i] = (i + 0.5) / (2 * blur)
+        rows[s, cut - blur + i] = ramp[i]
     best, changed = STEP, np.zeros(4, np.bool_)
     # Every form is tried under each filter: none, a random walk's, the lags of the smooth form's
     # residual, three fading means, and then the lags of the smooth and the broken forms again.

@@ -9,6 +9,7 @@ from shiftline.auto.column import Clue, Column
 from shiftline.auto.contest import BEND, STEP
 from shiftline.auto.inputs import Signals
 from shiftline.auto.records import Effect
+from shiftline.auto.seasons import SPARSEST, on_grid
 from shiftline.auto.smoothing import clipped, line, moments
 from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats
@@ -33,10 +34,8 @@ def effect_of(
     # Another column's change may lie right beside this one, or this column may have a gap.
     cut = min(max(cut, _FEWEST), len(column.y) - _FEWEST)
     sides = slice(min(first, cut - _FEWEST), cut), slice(cut, max(last, cut + _FEWEST))
-    before, after = (_detrended(column, side) for side in sides)
-    spreads = (float(before.std()) * column.scale, float(after.std()) * column.scale)
-    ratio = abs(math.log((before.std() + 1e-12) / (after.std() + 1e-12)))
-    memories = _memory(before), _memory(after)
+    before, after = (_detrended(column.y[side], column.t[side]) for side in sides)
+    ratio = _spread_ratio(before, after)
     strongest = min(clue.log_p for clue in clues)
     for clue in clues:
         if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
@@ -44,9 +43,17 @@ def effect_of(
             # Louder noise shifts the mean a little by chance, and the end of a fitted line more.
             if "spread" not in tests or size > ratio * (0.5 if _means_differ(column, sides) else 2):
                 return effect, size
-    periods = _period(before), _period(after)
+    periods = _period(before, column.t[sides[0]]), _period(after, column.t[sides[1]])
     if all(periods) and abs(math.log(periods[0] / periods[1])) > 0.03:
         return Effect(name, "rhythm", "period in samples", *periods), 1.0 + ratio
+    if column.levels and column.periods and tests & {"spread", "rhythm"}:
+        curve = column.levels.seasons.curve
+        net = [_detrended(column.y[side] - curve[side], column.t[side]) for side in sides]
+        # If the seasons go on as they were, it is the noise that changed.
+        if not any(_period(y, column.t[side]) for y, side in zip(net, sides, strict=True)):
+            (before, after), periods, ratio = net, (0.0, 0.0), _spread_ratio(*net)
+    spreads = float(before.std()) * column.scale, float(after.std()) * column.scale
+    memories = _memory(before), _memory(after)
     moved = abs(math.atanh(memories[0]) - math.atanh(memories[1]))
     error = math.sqrt(1 / len(before) + 1 / len(after))
     noisy = ratio > 0.2 or tests == {"spread"}
@@ -79,8 +86,10 @@ def _level(
         unit, measure = column.scale / step, f"slope per {per}"
         slopes = (0.0 if abs(s) * (t[-1] - t[0]) < 1e-9 else s * unit for s in (slope, new_slope))
         return Effect(name, "slope", measure, *slopes), swing / noise / 2
+    if blur := min(blur, cut // 4, (len(y) - cut) // 4):
+        sides = slice(0, cut - blur), slice(cut + blur, None)
+        end, start = (fit(side)[0] for side in sides)
     if wander or degree > 1:  # Only the nearest samples tell the level.
-        blur = min(blur, cut // 4, (len(y) - cut) // 4)
         back, ahead = (max(3 * wander or k // degree, _FEWEST) for k in (cut, len(y) - cut))
         sides = slice(max(cut - blur - back, 0), cut - blur), slice(cut + blur, cut + blur + ahead)
         end, start = (fit(side)[0] for side in sides)
@@ -99,8 +108,7 @@ def _means_differ(column: Column, sides: tuple[slice, slice]) -> bool:
     return bool(abs(left.mean() - right.mean()) > 4 * error)
 
 
-def _detrended(column: Column, side: slice) -> Floats:
-    y, t = column.y[side], column.t[side]
+def _detrended(y: Floats, t: Floats) -> Floats:
     onset, slope, _ = line(y, t)
     return y - onset - slope * (t - t[0])  # type: ignore[no-any-return]
 
@@ -117,12 +125,19 @@ def mean_and_spread(x: Floats) -> tuple[float, float]:
     return 2 * (first + mean * size), 2 * (math.sqrt(variance) * size)
 
 
+def _spread_ratio(before: Floats, after: Floats) -> float:
+    return abs(math.log((before.std() + 1e-12) / (after.std() + 1e-12)))
+
+
 def _memory(y: Floats) -> float:
     return min(max(dot(y[1:], y[:-1]) / (dot(y, y) + 1e-300), -0.999), 0.999)
 
 
-def _period(y: Floats) -> float:
+def _period(y: Floats, t: Floats) -> float:
     """The period of a peak that holds a good part of the variance and repeats thrice, or 0."""
+    if not 6 <= t[-1] - t[0] <= SPARSEST * len(y):
+        return 0.0
+    y = on_grid(y, t - t[0])
     size = next_fast_len(max(4 * len(y), 8192) if len(y) < 5000 else 2 * len(y), real=True)
     power = np.abs(rfft(y, size)) ** 2
     peak = int(power.argmax())

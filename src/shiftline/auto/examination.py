@@ -11,7 +11,7 @@ from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.column import Clue, Column, StuckRun
 from shiftline.auto.inputs import FEWEST_SAMPLES
 from shiftline.auto.level import Levels, find_levels, shortest_segment
-from shiftline.auto.noise import noise_and_trend, standardise
+from shiftline.auto.noise import noise_and_trend, standardise, trend_between
 from shiftline.auto.outcomes import (
     Outcome,
     despite_spread,
@@ -24,9 +24,9 @@ from shiftline.auto.passing import longest_passing
 from shiftline.auto.placing import Break
 from shiftline.auto.pulse import pulse, pulse_breaks
 from shiftline.auto.repeats import at_a_limit, fresh_readings, rounding, saturated, stuck_runs
-from shiftline.auto.smoothing import baseline, moments
+from shiftline.auto.smoothing import moments
 from shiftline.auto.texture import follows_level, textures
-from shiftline.auto.tones import handover
+from shiftline.auto.tones import handovers
 from shiftline.auto.verdict import Verdict
 from shiftline.auto.wobble import steadied, without_edges
 from shiftline.core.parallel import parallel_map
@@ -37,7 +37,7 @@ from shiftline.offline.shape_search import ShapeSearch, dither
 SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
 _WARY = 600  # Wariness of a slow walk grows with the length, up to about this one.
 _TONES = 0.2  # Of the share that rhythm lends to a strong cycle.
-_BOUNDED = 0.25
+_BOUNDED = 0.25  # A signal that is at a limit so often is held back by it.
 _THREADED = 20_000
 
 
@@ -65,13 +65,11 @@ class _Examination:
         column.grain = quantum if 2 * floor * n >= 8 * quantum**2 else 0.0
         # A short series has no power to spare, and nor has one of many columns that share alpha.
         wariness = min(0.1 + n / _WARY, 1.0) * self.columns ** (-1 / 3)
-        levels = column.levels = find_levels(y, t, self._level(SHARES["level"]), floor, wariness)
+        levels = column.levels = find_levels(y, t, self._alpha(SHARES["level"]), floor, wariness)
         outcome = sorted_out("level", SHARES["level"], levels.search, levels.breaks)
-        edges = np.array([0, *(item.index for item in outcome.lasting), n])
-        column.smooth = baseline(levels.search.y, t, edges, 8, 60)
-        smooth = (
-            baseline(levels.search.y, t, levels.edges, 8, 60) if outcome.passing else column.smooth
-        )
+        smooth = column.smooth = trend_between(levels.search.y, t, outcome.lasting)
+        if outcome.passing:
+            smooth = trend_between(levels.search.y, t, levels.breaks)
         if (left := noise_and_trend(y, t, levels, smooth, quantum)) is None:
             self._record(outcome)
         else:
@@ -93,25 +91,26 @@ class _Examination:
             blur = 0.4 * quantum * dither(n)
             y, noise = y + blur, noise + blur
         noise = without_edges(noise, seasons)
-        steady, one_tone, evolves = steadied(noise, column.t, seasons)
+        steady, wobbles, one_tone, evolves = steadied(noise, column.t, seasons)
         signals = textures(steady, column.t, seasons.frequencies, resting, bool(bounded))
         # The pace of a strong cycle shows its rhythm best, and so takes half of that share.
         lent = SHARES["rhythm"] / 2 if seasons.beat else 0.0
         searches: list[Callable[[], Outcome]] = []
         for test, signal in signals:
             share = (SHARES[test] - lent * (test == "rhythm")) / sum(k == test for k, _ in signals)
-            searches.append(partial(self._texture, test, share, signal, levels))
+            searches.append(partial(self._texture, test, share, signal, levels, wobbles))
+        shapes = self._shapes(y, smooth, levels, evolves)  # It has threads of its own.
         if seasons.beat:
             searches += self._pulses(y - smooth, seasons.beat, (1 - _TONES) * lent)
-            searches.append(partial(self._tones, y, levels, _TONES * lent))
+            several = wobbles and not shapes.lasting
+            searches.append(partial(self._tones, y, levels, _TONES * lent, several))
         others = parallel_map(lambda search: search(), searches, threaded=n >= _THREADED)
-        shapes = self._shapes(y, smooth, levels, evolves)  # It has threads of its own.
         spread = next(other for other in others if other.test == "spread")
-        alpha = self._level(level.share)
+        alpha = self._alpha(level.share)
         level = despite_spread(level, levels, spread.lasting, steady, alpha)
         if evolves:  # The level and size of such a cycle wander more than a few lags can follow.
             level = halved(level, alpha)
-            others = [halved(o, self._level(o.share)) if o.test == "pulse" else o for o in others]
+            others = [halved(o, self._alpha(o.share)) if o.test == "pulse" else o for o in others]
         self._record(without_seams(level, shapes, seasons.cycle, n))
         alone = shapes.lasting and not column.clues and not any(other.lasting for other in others)
         # A lone sinusoid's outline changes with its size and pace, which have their own tests.
@@ -119,7 +118,7 @@ class _Examination:
             shapes = shapes._replace(lasting=[])
         self._record_patterns(shapes, others)
 
-    def _level(self, share: float) -> float:
+    def _alpha(self, share: float) -> float:
         return max(self.alpha * share / self.columns, 1e-300)
 
     def _hide_repeats(self) -> None:
@@ -143,13 +142,15 @@ class _Examination:
         if column.stuck:
             column.keep(live)
 
-    def _texture(self, test: str, share: float, signal: Floats, levels: Levels) -> Outcome:
+    def _texture(
+        self, test: str, share: float, signal: Floats, levels: Levels, wobbles: bool
+    ) -> Outcome:
         n, (least, degree) = len(signal), (15, 2) if test == "spread" else (25, 0)
-        if levels.seasons.cycle or levels.seasons.beat:
+        if wobbles:
             degree = 4  # What a season leaves of a cycle swells and fades as their phases part.
         even = np.arange(n, dtype=np.float64)
         search = BreakSearch(signal, even, shortest_segment(n, levels.seasons.cycle, least), degree)
-        found = search.find(self._level(share))
+        found = search.find(self._alpha(share))
         cuts = [item.index for item in found]
         if cuts and follows_level(signal, levels.search.y, cuts):
             return Outcome(test, share, 0.0, [], [])
@@ -164,7 +165,7 @@ class _Examination:
             return []
 
         def search_in(signal: Floats, paced: bool, share: float) -> Outcome:
-            log_p, found = pulse_breaks(starts, signal, paced, self._level(share))
+            log_p, found = pulse_breaks(starts, signal, paced, self._alpha(share))
             return Outcome("pulse", share, log_p, found, [])
 
         half = SHARES["pulse"] / 2
@@ -173,16 +174,15 @@ class _Examination:
             partial(search_in, paces, True, half + lent),
         ]
 
-    def _tones(self, y: Floats, levels: Levels, share: float) -> Outcome:
+    def _tones(self, y: Floats, levels: Levels, share: float, several: bool) -> Outcome:
+        """The pulse again, from whole tones instead of single cycles."""
         seasons = levels.seasons
         # Two close tones can pass for one season, so the strongest stays in.
         if all(abs(f / seasons.beat - 1) > 0.1 for f in seasons.frequencies):
             y = y - seasons.curve
-        found = handover(y, self.column.t, levels.edges, seasons.beat)
-        if found is None:
-            return Outcome("pulse", share, 0.0, [], [])
-        significant = found.log_p <= math.log(self._level(share))
-        return Outcome("pulse", share, found.log_p, [found] * significant, [])
+        found = handovers(y, self.column.t, levels.edges, seasons.beat, several)
+        lasting = [item for item in found if item.log_p <= math.log(self._alpha(share))]
+        return Outcome("pulse", share, min((b.log_p for b in found), default=0.0), lasting, [])
 
     def _shapes(self, y: Floats, smooth: Floats, levels: Levels, evolves: bool) -> Outcome:
         n, rest, share = len(y), moments(y - smooth)[1], SHARES["shape"]
@@ -198,7 +198,7 @@ class _Examination:
         search = ShapeSearch(y[:, None], shortest_segment(n, 3 * cycle, 40), cycle * evolves)
         found = [
             Break(index, low, high, (low, high), Verdict(trust * log_p))
-            for index, _, log_p, low, high in search.splits(math.log(self._level(share)) / trust)
+            for index, _, log_p, low, high in search.splits(math.log(self._alpha(share)) / trust)
         ]
         log_p = min([trust * search.best(0, n).log_p, *(item.log_p for item in found)])
         return Outcome("shape", share, log_p, found, [])

@@ -6,6 +6,7 @@ import numpy as np
 
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.contest import STEP
+from shiftline.auto.passing import joined_ramps
 from shiftline.auto.placing import Break
 from shiftline.auto.seasons import FEWEST_CYCLES, Seasons, find_seasons, season_at, slow_wave
 from shiftline.auto.sketch import sketch
@@ -16,7 +17,7 @@ from shiftline.core.vectors import dot
 
 _CLIP = 3.5
 _SEASON_ERROR = 0.005
-_SLIP = 0.25
+_SLIP = 0.25  # A slip moves its cycle's mean by the edge over the period; this much is allowed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +104,10 @@ def _season_error(seasons: Seasons) -> float:
     """The variance of the error in a season's fit, which repeats and so hardly averages out."""
     curve, error = seasons.curve, 0.0
     # Unless a period is a whole number of steps, a sharp edge slips from one sample to the next.
-    if slipping := [f for f in seasons.frequencies[:1] if abs(1 / f - round(1 / f)) > 1e-9]:
-        error = _SLIP * slipping[0] * np.abs(curve[1:] - curve[:-1]).max()
+    for frequency in seasons.frequencies[:1]:
+        if abs(1 / frequency - round(1 / frequency)) > 1e-9:
+            moves = np.abs(curve[1:] - curve[:-1])
+            error = _SLIP * frequency * max(moves.max() - 2 * quantiles(moves, 0.75)[0], 0.0)
     return max(_SEASON_ERROR**2 * dot(curve, curve) / len(curve), error**2)
 
 
@@ -129,4 +132,5 @@ def _search(
         wariness=wariness,
     )
     corners = sketch(rest[None], t, search.shortest)
-    return Levels(search, search.find(alpha, hints or corners), seasons, corners)
+    breaks = joined_ramps(search.find(alpha, hints or corners), rest, t)
+    return Levels(search, breaks, seasons, corners)

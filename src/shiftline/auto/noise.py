@@ -6,6 +6,7 @@ import numpy as np
 
 from shiftline.auto.column import Column
 from shiftline.auto.level import Levels
+from shiftline.auto.placing import Break
 from shiftline.auto.smoothing import baseline, clipped, median_of_five, moments, quantiles
 from shiftline.core.types import Floats
 from shiftline.core.vectors import dot
@@ -26,6 +27,12 @@ def standardise(column: Column) -> Floats:
     return tamed / spread
 
 
+def trend_between(y: Floats, t: Floats, breaks: list[Break]) -> Floats:
+    """A polynomial between each pair of `breaks`. A step that takes a while has one of its own."""
+    edges = {item.index + way * item.verdict.blur for item in breaks for way in (-1, 1)}
+    return baseline(y, t, np.unique(np.clip([0, *edges, len(y)], 0, len(y))), 8, 60)
+
+
 def noise_and_trend(
     y: Floats, t: Floats, levels: Levels, smooth: Floats, quantum: float
 ) -> tuple[Floats, Floats] | None:
@@ -36,6 +43,10 @@ def noise_and_trend(
     n, noise = len(y), y - levels.seasons.curve - smooth
     if n < 30 or dot(noise, noise) < 1e-8 * n or _noiseless(noise, quantum):
         return None
+    for item in levels.breaks:  # The misfit along a ramp is no noise, so its neighbours stand in.
+        first, blur = item.index - item.verdict.blur, item.verdict.blur
+        if 0 < 2 * blur <= first and first + 2 * blur <= n:
+            noise[first : first + 2 * blur] = noise[first - 2 * blur : first][::-1]
     if not levels.seasons.cycle and _is_walk(noise, y - levels.seasons.curve):
         noise, smooth = noise + smooth, np.zeros(n)
     return _less_steep_start(noise, t, levels), smooth

@@ -7,12 +7,13 @@ import numpy as np
 from shiftline.auto.inputs import runs
 from shiftline.auto.smoothing import quantiles
 from shiftline.auto.verdict import BLOCKS
-from shiftline.core.types import Bools, Floats
+from shiftline.core.types import Bools, Floats, Ints
 
 _SHORTEST = 6
 _RESTING = 40
 _NEARBY = 50
 _BRIEF = 10
+_SELDOM = 0.002
 _HABIT = 5  # A value that sticks this often, such as a night's zero, is the signal's own.
 
 
@@ -46,9 +47,15 @@ def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
     resting = eased & at_a_limit(x)[starts]
     shortest = np.where(resting, np.maximum(_RESTING, 8 * habit), np.maximum(_SHORTEST, 4 * habit))
     odd = (lengths >= shortest) & (rate < 0.6) & (nearby > 4) & (log_p < 0)
-    return list(
-        zip(starts[odd].tolist(), (stops[odd] + 1).tolist(), log_p[odd].tolist(), strict=True)
-    )
+    found = zip(starts[odd].tolist(), (stops[odd] + 1).tolist(), log_p[odd].tolist(), strict=True)
+    return [run for run in found if not _amid_flicker(x, *run[:2])]
+
+
+def _amid_flicker(x: Floats, start: int, stop: int) -> bool:
+    """A slow, rounded signal flickers between two values, rests on one, and flickers again."""
+    near = min(max((stop - start) // 2, 10), _NEARBY)
+    sides = x[max(start - near, 0) : start + 1], x[stop - 1 : stop + near]
+    return all(len(np.unique(side)) <= 2 for side in sides)
 
 
 def at_a_limit(x: Floats) -> Bools:
@@ -73,14 +80,32 @@ def fresh_readings(x: Floats) -> Bools | None:
     (hold,) = quantiles(lengths, 0.5)
     if hold < 2:
         return None
-    even = np.count_nonzero(np.abs(lengths - hold) <= hold / 4) >= 0.8 * len(starts)
-    if len(starts) <= 20 or not even:
-        # Holds of any length are filled-in readings if they are brief, and no value comes back.
-        if hold > _BRIEF or len(np.unique(x[starts])) < 0.9 * len(starts):
-            return None
-        hold *= 8
     age, length = np.arange(len(x)) - starts.repeat(lengths), lengths.repeat(lengths)
-    return (age % hold == 0) & ((age == 0) | (length - age > hold / 2))  # type: ignore[no-any-return]
+    if len(starts) > 20 and np.mean(np.abs(lengths - hold) <= hold / 4) >= 0.8:
+        usual = 1.5 * hold
+    elif _filled_forward(x[starts], lengths, hold):
+        # Random waits have a geometric tail, which falls to a quarter with each upper quartile.
+        usual = quantiles(lengths, 0.75)[0] * math.log(len(starts) / _SELDOM, 4)
+    else:
+        return None
+    # A longer hold keeps a sample for each reading that it missed, and so may prove stuck.
+    missed = (length > usual) & (age % hold == 0) & (length - age > hold / 2)
+    return (age == 0) | missed  # type: ignore[no-any-return]
+
+
+def _filled_forward(values: Floats, lengths: Ints, hold: float) -> bool:
+    """Whether readings come at random times, so that holds are brief and of all lengths.
+
+    A rounded signal holds too, but then moves by one step; a sparse one returns to one value.
+    """
+    least, middle = quantiles(np.abs(np.diff(values / 2)), 0, 0.5)
+    return bool(
+        hold <= _BRIEF
+        and quantiles(lengths, 0.15)[0] <= hold / 2
+        and lengths[lengths > _BRIEF * hold].sum() < lengths.sum() / 2
+        and middle > 1.5 * least
+        and np.unique(values, return_counts=True)[1].max() < 0.3 * len(values)
+    )
 
 
 def rounding(y: Floats) -> tuple[float, float]:

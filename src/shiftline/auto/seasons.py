@@ -14,6 +14,7 @@ from shiftline.core.types import Floats, Ints
 from shiftline.core.vectors import dot, running_mean
 
 FEWEST_CYCLES = 4.6
+SPARSEST = 20  # Steps of the clock to a sample.
 _MOST_SEASONS = 8
 _PARTS = 5
 
@@ -163,10 +164,16 @@ def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
     return frequency, curve
 
 
+def on_grid(y: Floats, t: Floats) -> Floats:
+    """A centred `y` at whole steps, with zeros in its gaps. `t[0]` is 0."""
+    if t[-1] == len(t) - 1:
+        return y
+    return np.asarray(np.bincount((t + 0.5).astype(np.int64), y), np.float64)
+
+
 def spectrum(y: Floats, t: Floats) -> tuple[Floats, int]:
     """The periodogram on a grid twice as fine as the series resolves, and the grid's length."""
-    if t[-1] != len(t) - 1:
-        y = np.asarray(np.bincount((t + 0.5).astype(np.int64), y), np.float64)
+    y = on_grid(y, t)
     size = 2 * next_fast_len(len(y), real=True)
     terms = rfft(y, size)
     return terms.real**2 + terms.imag**2, size
@@ -205,7 +212,7 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
     span, total = t[-1] + 1, np.zeros(len(y))
     found: list[float] = []
     curves: list[Floats] = []
-    if span > 20 * len(y):  # Mostly gaps: no spectrum to speak of.
+    if not 2 * FEWEST_CYCLES < span <= SPARSEST * len(y):  # No spectrum to speak of.
         return Seasons((), total, 0, 0.0)
     power, size = spectrum(y, t)
     per_cycle = size / span

@@ -99,10 +99,10 @@ def textures(
     return found
 
 
-def follows_level(sizes: Floats, y: Floats, cuts: list[int]) -> bool:
-    """Whether the level of `y` explains the `sizes` of its shocks as well as steps at `cuts` do."""
-    n = len(sizes)
-    by_steps = sum(moments(part)[1] * len(part) for part in np.split(sizes, cuts))
-    return line(sizes, running_mean(y, _LOCAL // 4))[2] < by_steps * math.exp(
+def follows_level(texture: Floats, y: Floats, cuts: list[int]) -> bool:
+    """Whether the level of `y` explains one of its `textures` as well as steps at `cuts` do."""
+    n = len(texture)
+    by_steps = sum(moments(part)[1] * len(part) for part in np.split(texture, cuts))
+    return line(texture, running_mean(y, _LOCAL // 4))[2] < by_steps * math.exp(
         _STEP_PRICE * (len(cuts) - 1) / n
     )

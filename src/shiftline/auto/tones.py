@@ -18,6 +18,8 @@ from shiftline.core.vectors import dot
 _MOST_CYCLES = 250  # Of more, the cycles' paces tell enough.
 _FEWEST_CYCLES = 2.0  # On each side.
 _POINTS = 16  # Samples are averaged down to about so many a cycle.
+_PARTS = [(0, 1), (0, 2 / 3), (1 / 3, 1), (0, 1 / 2), (1 / 4, 3 / 4), (1 / 2, 1)]
+_PLAIN = -7.0
 _APART = 0.8  # The tones must part by so many cycles within the shorter side.
 _ABSENT = 0.2  # The most of a tone's power that may show on the other side.
 _BENDS, _BEYOND_NOISE = 0.01, 9.0  # A tone is steady if a bend explains less than these two.
@@ -31,20 +33,41 @@ class _Tone(NamedTuple):
     curve: Floats
 
 
-def handover(y: Floats, t: Floats, edges: Ints, beat: float) -> Break | None:
-    """Where the strongest cycle, of about the frequency `beat`, changes its period, if it does.
+def handovers(y: Floats, t: Floats, edges: Ints, beat: float, several: bool) -> list[Break]:
+    """Where the strongest cycle, of about the frequency `beat`, may change its period.
 
-    The level of `y` may break at `edges`.
+    The level of `y` may break at `edges`. To find `several`, parts of the series are tried too.
     """
     if t[-1] * beat > _MOST_CYCLES:
-        return None
+        return []
     size = max(int(len(y) / (t[-1] * beat * _POINTS)), 1)
     m = len(y) // size
     y = y - baseline(y, t, edges, 2, 60)
     y, t = (v[: m * size].reshape(m, size).mean(axis=1) for v in (y, t / size))
-    t, least = t - t[0], max(m // 8, 8)
-    if m < 4 * least:
-        return None
+    found: list[tuple[float, list[int]]] = []
+    for start, stop in _PARTS if several else _PARTS[:1]:
+        first, last = int(start * m), int(stop * m)
+        log_p, places = _handover(y[first:last], t[first:last] - t[first])
+        if log_p < _PLAIN and not first and last == m:  # Both sides are steady throughout.
+            found = [(log_p, places)]
+            break
+        found.append((log_p + math.log(len(_PARTS)), [first + place for place in places]))
+    kept: list[Break] = []
+    for log_p, places in sorted(item for item in found if item[0] < 0):
+        earliest, low, middle, high, latest = (size * place for place in places)
+        if all(abs(middle - other.index) > size * m / 8 for other in kept):
+            reach = earliest - size, latest + size
+            kept.append(Break(middle, low - size, high + size, reach, Verdict(log_p)))
+    return sorted(kept)
+
+
+def _handover(y: Floats, t: Floats) -> tuple[float, list[int]]:
+    """The log p-value of one change of tone in `y`, and the `marks` of its place."""
+    m = len(y)
+    least = max(m // 8, 8)
+    # On an uneven clock, a side's samples may span too little time to hold a cycle.
+    if m < 4 * least or min(t[least - 1], t[-1] - t[m - least]) < 4:
+        return 0.0, []
     cut = _rough_cut(y, t, least)
     for _ in range(3):
         first, second = (_fitted(y, t, side) for side in (slice(0, cut), slice(cut, m)))
@@ -54,14 +77,12 @@ def handover(y: Floats, t: Floats, edges: Ints, beat: float) -> Break | None:
             break
     shorter = min(t[cut], t[-1] - t[cut])
     if abs(first.frequency - second.frequency) * shorter < _APART:
-        return None
+        return 0.0, []
     rest = y - np.concatenate((first.curve[:cut], second.curve[cut:]))
     log_p = max(_log_p(y, t, rest, one, other) for one, other in [(first, second), (second, first)])
     # Halved, since the tones were fitted to this cut and could bend to another.
     scores = gains / (4 * dot(rest, rest) / m + 1e-12)
-    earliest, low, middle, high, latest = (size * (least + at) for at in marks(scores))
-    reach = earliest - size, latest + size
-    return Break(middle, low - size, high + size, reach, Verdict(log_p))
+    return log_p, [least + at for at in marks(scores)]
 
 
 def _strongest(y: Floats, t: Floats) -> float:

@@ -18,12 +18,17 @@ _BEYOND_CHANCE = 2.0
 _ECHOES = 0.3
 _RANDOM = 0.1  # A waveform that evolves by chance leaves at least this share unpredictable.
 _WHITE = 0.15
+_KEPT = 0.75
 
 
 class Steadied(NamedTuple):
-    """`noise` less its wobble: that of `one_tone` in white noise, or a waveform that `evolves`."""
+    """`noise` less its wobble: that of `one_tone` in white noise, or a waveform that `evolves`.
+
+    It `wobbles` if the fixed seasons had left any of the cycle.
+    """
 
     noise: Floats
+    wobbles: bool = False
     one_tone: bool = False
     evolves: bool = False
 
@@ -36,16 +41,20 @@ def steadied(noise: Floats, t: Floats, seasons: Seasons) -> Steadied:
         return Steadied(noise)
     noise = _less_gain(noise, t, seasons.curve) if seasons.frequencies else noise
     rest = _less_swell(noise, t, frequency)
-    echo, kept = _correlation(rest, cycle or round(1 / frequency)), _correlation(noise, cycle)
+    period = cycle or round(1 / frequency)
+    echo, kept = _correlation(rest, period), _correlation(noise, cycle)
     halfway = max(_correlation(rest, cycle // 2), 0.0)
     if cycle > 3 and kept > _ECHOES + halfway and echo > 0.7 * kept:
         # The whole waveform is off, so the last cycle predicts it best.
         rest = noise - kept * np.concatenate((noise[cycle : 2 * cycle], noise[:-cycle]))
         whole = dot(noise, noise) + dot(seasons.curve, seasons.curve)
         shocks = whitened(rest, burg(rest, min(8, n // 10), math.log(n)))
-        return Steadied(rest, evolves=dot(shocks, shocks) > _RANDOM * whole)
+        return Steadied(rest, True, evolves=dot(shocks, shocks) > _RANDOM * whole)
     white = max(echo, _correlation(rest, 1)) < _WHITE + 1 / math.sqrt(n)
-    return Steadied(rest, one_tone=white and rest is not noise)
+    # Noise with memory lends a swell a little too, and carries a little over a whole cycle.
+    recurs = _correlation(noise, period) - max(_correlation(noise, 1), 0.0) ** period
+    wobbles = dot(rest, rest) < _KEPT * dot(noise, noise) or abs(recurs) > 0.05 + 2 / math.sqrt(n)
+    return Steadied(rest, wobbles, one_tone=white and rest is not noise)
 
 
 def without_edges(noise: Floats, seasons: Seasons) -> Floats:
