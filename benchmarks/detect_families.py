@@ -94,6 +94,10 @@ def shot_noise(r, n):
     return arma(shots, 0.8)[99:] + 0.05 * r.normal(size=n)
 
 
+def filled_forward(r, n):
+    return ar(r, n, 0.6)[np.maximum.accumulate(np.arange(n) * (r.random(n) < 0.3))]
+
+
 QUIET = {
     "white": lambda r, n: r.normal(size=n),
     "AR .7": lambda r, n: ar(r, n, 0.7),
@@ -210,6 +214,24 @@ QUIET = {
         8 * np.exp(-((unit(n) - r.uniform(0.3, 0.7)) ** 2) / 0.03) + r.normal(size=n)
     ),
     "seasonal spread": lambda r, n: (1 + 0.5 * sine(r, n, 24)) * r.normal(size=n),
+    "rounded ramp": lambda r, n: np.round(r.random() + 5 * unit(n) + r.normal(0, 0.2, n)),
+    "filled forward": filled_forward,
+    "wandering sawtooth": lambda r, n: (
+        np.cumsum(r.normal(1, 0.02, n)) / round(period(r, n)) % 1 + r.normal(0, 0.05, n)
+    ),
+    "clean hump": lambda r, n: (
+        np.exp(-(((unit(n) - r.uniform(0.35, 0.65)) / r.uniform(0.12, 0.25)) ** 2))
+        + r.normal(0, 0.003, n)
+    ),
+    "clean Gompertz": lambda r, n: (
+        np.exp(-r.uniform(4, 8) * np.exp(-r.uniform(4, 8) * unit(n))) + r.normal(0, 5e-4, n)
+    ),
+    "clean saturation": lambda r, n: np.round(
+        10 * unit(n) / (r.uniform(0.05, 0.3) + unit(n)) + r.normal(0, 0.004, n), 2
+    ),
+    "slow season with overtone": lambda r, n: (
+        3 * sine(r, n, n / 2.5) + 1.2 * sine(r, n, n / 5) + 0.5 * r.normal(size=n)
+    ),
 }
 
 # Enough for the slow study of very long series.

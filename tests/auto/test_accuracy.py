@@ -37,6 +37,7 @@ def test_false_alarms_are_rare():
         ("rolling maximum", 100),
         ("growing counts", 100),
         ("heartbeat", 2000),
+        ("clean hump", 1000),
     ],
 )
 def test_noise_that_mimics_a_change_is_seldom_reported(name, n):

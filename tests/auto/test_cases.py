@@ -387,3 +387,29 @@ def test_a_quick_move_to_a_new_level_is_one_change(n, course, noise):
     (change,) = detect(level + n(0, noise, 900)).changes
     assert (change.kind, change.index) == ("level", approx(407, abs=8))
     assert (change.before, change.after) == approx((0, 4), abs=noise / 4)
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.2])
+def test_set_points_that_are_followed_with_a_lag(n, noise):
+    wanted = np.repeat([0, 10, 5, 20, 0], [180, 250, 170, 220, 180])
+    found = detect(lfilter([0.2], [1, -0.8], wanted) + n(0, noise, 1000))
+    assert found.change_points == approx([183, 433, 603, 823], abs=3)
+    assert [change.after for change in found.changes] == approx([10, 5, 20, 0], abs=0.1)
+
+
+def test_cleanings_end_a_curved_decline(n):
+    since = np.concatenate([np.arange(length) for length in (230, 290, 180, 300)])
+    assert detect(20 * np.exp(-since / 120) + n(0, 0.1, 1000)).change_points == (230, 520, 700)
+
+
+def test_a_fast_flicker_can_stick(n):
+    x = np.round(n(0.5, 0.2, 1000))
+    x[400:700] = x[400]
+    assert [change.kind for change in detect(x).changes] == ["stuck sensor"] * 2
+
+
+def test_the_interval_of_a_step_covers_the_reading_held_over_it(n):
+    fresh = np.random.default_rng(1).random(1000) < 0.2
+    fresh[[0, 395, 410]], fresh[396:410] = True, False
+    x = pd.Series(n(size=1000) + np.repeat([0, 8], [400, 600])).where(fresh).ffill()
+    assert detect(x).changes[0].interval == (396, 410)

@@ -135,7 +135,7 @@ def _memory(y: Floats) -> float:
 
 def _period(y: Floats, t: Floats) -> float:
     """The period of a peak that holds a good part of the variance and repeats thrice, or 0."""
-    if not 6 <= t[-1] - t[0] <= SPARSEST * len(y):
+    if not 6 <= t[-1] - t[0] <= SPARSEST * len(y):  # Too brief, or mostly gaps.
         return 0.0
     y = on_grid(y, t - t[0])
     size = next_fast_len(max(4 * len(y), 8192) if len(y) < 5000 else 2 * len(y), real=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.contest import STEP
-from shiftline.auto.passing import joined_ramps
+from shiftline.auto.joining import joined_ramps
 from shiftline.auto.placing import Break
 from shiftline.auto.seasons import FEWEST_CYCLES, Seasons, find_seasons, season_at, slow_wave
 from shiftline.auto.sketch import sketch
@@ -102,12 +102,11 @@ def shortest_segment(n: int, cycle: int, least: int) -> int:
 
 def _season_error(seasons: Seasons) -> float:
     """The variance of the error in a season's fit, which repeats and so hardly averages out."""
-    curve, error = seasons.curve, 0.0
+    curve, error, frequency = seasons.curve, 0.0, (*seasons.frequencies, 1.0)[0]
     # Unless a period is a whole number of steps, a sharp edge slips from one sample to the next.
-    for frequency in seasons.frequencies[:1]:
-        if abs(1 / frequency - round(1 / frequency)) > 1e-9:
-            moves = np.abs(curve[1:] - curve[:-1])
-            error = _SLIP * frequency * max(moves.max() - 2 * quantiles(moves, 0.75)[0], 0.0)
+    if abs(1 / frequency - round(1 / frequency)) > 1e-9:
+        moves = np.abs(curve[1:] - curve[:-1])
+        error = _SLIP * frequency * max(moves.max() - 2 * quantiles(moves, 0.75)[0], 0.0)
     return max(_SEASON_ERROR**2 * dot(curve, curve) / len(curve), error**2)
 
 

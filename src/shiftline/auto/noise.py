@@ -1,6 +1,7 @@
 """A column in a standard unit, and the noise that its level and seasons leave."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,8 +9,12 @@ from shiftline.auto.column import Column
 from shiftline.auto.level import Levels
 from shiftline.auto.placing import Break
 from shiftline.auto.smoothing import baseline, clipped, median_of_five, moments, quantiles
-from shiftline.core.types import Floats
+from shiftline.core.types import Floats, Ints
 from shiftline.core.vectors import dot
+
+_WHITE = 0.15  # The most lag-1 correlation of white noise.
+_PIECE = 80
+_SETTLING = np.array([_PIECE // 4, _PIECE // 2])
 
 
 def standardise(column: Column) -> Floats:
@@ -43,13 +48,34 @@ def noise_and_trend(
     n, noise = len(y), y - levels.seasons.curve - smooth
     if n < 30 or dot(noise, noise) < 1e-8 * n or _noiseless(noise, quantum):
         return None
+    smooth = smooth.copy()
     for item in levels.breaks:  # The misfit along a ramp is no noise, so its neighbours stand in.
-        first, blur = item.index - item.verdict.blur, item.verdict.blur
-        if 0 < 2 * blur <= first and first + 2 * blur <= n:
-            noise[first : first + 2 * blur] = noise[first - 2 * blur : first][::-1]
+        first, length = item.index - item.verdict.blur, 2 * item.verdict.blur
+        if 0 < length <= first <= n - length:
+            ramp, stand_in = slice(first, first + length), noise[first - length : first][::-1]
+            smooth[ramp] += noise[ramp] - stand_in
+            noise[ramp] = stand_in
     if not levels.seasons.cycle and _is_walk(noise, y - levels.seasons.curve):
         noise, smooth = noise + smooth, np.zeros(n)
-    return _less_steep_start(noise, t, levels), smooth
+    noise = _less_steep_start(noise, t, levels)
+    cyclic = levels.seasons.cycle or levels.seasons.beat
+    return noise if cyclic else _less_misfit(noise, t, levels.edges), smooth
+
+
+def _less_misfit(noise: Floats, t: Floats, edges: Ints) -> Floats:
+    """Where one polynomial misses a clean curve, the misfit would pass for memory.
+
+    Short pieces follow the curve, and the shortest come after each break, where things settle. They
+    are used if they leave white noise, which they cannot do if the noise itself has a memory.
+    """
+    if len(noise) < 3 * _PIECE or dot(noise[1:], noise[:-1]) < _WHITE * dot(noise, noise):
+        return noise
+    starts = [
+        a + _SETTLING[: _SETTLING.searchsorted(b - a - _PIECE // 4)] for a, b in pairwise(edges)
+    ]
+    even = [np.arange(a + _PIECE, b - _PIECE // 2, _PIECE) for a, b in pairwise(edges)]
+    rest = noise - baseline(noise, t, np.unique(np.concatenate([edges, *starts, *even])), 4, 6)
+    return rest if dot(rest[1:], rest[:-1]) < _WHITE * dot(rest, rest) else noise
 
 
 def _less_steep_start(noise: Floats, t: Floats, levels: Levels) -> Floats:

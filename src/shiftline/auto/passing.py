@@ -1,12 +1,9 @@
-"""Which breaks last, and which only open and close a passing event or a brief ramp."""
+"""Which breaks last, and which only open and close a passing event."""
 
-from shiftline.auto.contest import STEP
 from shiftline.auto.placing import Break
-from shiftline.auto.smoothing import line
 from shiftline.core.types import Floats
 
 _MOST_BREAKS = 6
-_UNDER_WAY = 0.2  # Of the whole rise, between two breaks that belong to one ramp.
 
 
 def longest_passing(n: int) -> int:
@@ -45,28 +42,3 @@ def _passes(y: Floats, earlier: int, start: int, stop: int, later: int) -> bool:
     before = y[max(earlier, start - 10 * length) : start].mean()
     after = y[stop : min(later, stop + 10 * length)].mean()
     return bool(abs(after - before) < abs(y[start:stop].mean() - (before + after) / 2) / 2)
-
-
-def joined_ramps(breaks: list[Break], y: Floats, t: Floats) -> list[Break]:
-    """Make one step of two close breaks between which `y` is only on its way to a new level."""
-    joined: list[Break] = []
-    for item, later in zip(breaks, [*(b.index for b in breaks[1:]), len(y)], strict=False):
-        earlier = joined[-2].index if len(joined) > 1 else 0
-        if joined and _under_way(y, t, earlier, joined[-1].index, item.index, later):
-            first = joined.pop()
-            gap, middle = item.index - first.index, (first.index + item.index) // 2
-            verdict = min(first.verdict, item.verdict)._replace(form=STEP, blur=gap)
-            item = Break(middle, first.low, item.high, (first.reach[0], item.reach[1]), verdict)
-        joined.append(item)
-    return joined
-
-
-def _under_way(y: Floats, t: Floats, earlier: int, start: int, stop: int, later: int) -> bool:
-    length = stop - start
-    if length > longest_passing(len(y)) or 3 * length > min(start - earlier, later - stop):
-        return False
-    before = y[start - 3 * length : start - length].mean()
-    rise = y[stop + length : stop + 3 * length].mean() - before
-    reached = y[start:stop].mean() - before
-    climb = line(y[start:stop], t[start:stop])[1] * (t[stop] - t[start])
-    return bool(0 < reached * rise < rise * rise and climb * rise > _UNDER_WAY * rise * rise)

@@ -111,9 +111,10 @@ def _change(
         effects.append(effect)
         sizes.append(size)
     low = min(lead.low, lead.index)
-    # A change that shows right after a gap may lie anywhere in it.
-    while low > edges[at - 1] + 1 and math.isnan(signals.values[low - 1, lead.column]):
-        low -= 1
+    # A change that shows right after a gap or a held reading may lie anywhere in that.
+    column = columns[lead.column]
+    if lead.test != "stuck" and (live := column.at(low)):
+        low = min(max(column.rows.item(live - 1), edges[at - 1]) + 1, low)
     main, interval = effects[0], (low, max(lead.high, lead.index))
     change = Change(
         index=lead.index,

@@ -52,10 +52,11 @@ def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
 
 
 def _amid_flicker(x: Floats, start: int, stop: int) -> bool:
-    """A slow, rounded signal flickers between two values, rests on one, and flickers again."""
-    near = min(max((stop - start) // 2, 10), _NEARBY)
+    """A slow, rounded signal flickers less and less to a second value, and later more and more."""
+    near = min(max((stop - start) // 4, 10), _NEARBY)
     sides = x[max(start - near, 0) : start + 1], x[stop - 1 : stop + near]
-    return all(len(np.unique(side)) <= 2 for side in sides)
+    rests = np.mean(np.concatenate(sides) == x[start]) > 2 / 3
+    return bool(rests) and all(len(np.unique(side)) <= 2 for side in sides)
 
 
 def at_a_limit(x: Floats) -> Bools:

@@ -19,7 +19,6 @@ _MOST_CYCLES = 250  # Of more, the cycles' paces tell enough.
 _FEWEST_CYCLES = 2.0  # On each side.
 _POINTS = 16  # Samples are averaged down to about so many a cycle.
 _PARTS = [(0, 1), (0, 2 / 3), (1 / 3, 1), (0, 1 / 2), (1 / 4, 3 / 4), (1 / 2, 1)]
-_PLAIN = -7.0
 _APART = 0.8  # The tones must part by so many cycles within the shorter side.
 _ABSENT = 0.2  # The most of a tone's power that may show on the other side.
 _BENDS, _BEYOND_NOISE = 0.01, 9.0  # A tone is steady if a bend explains less than these two.
@@ -45,13 +44,11 @@ def handovers(y: Floats, t: Floats, edges: Ints, beat: float, several: bool) -> 
     y = y - baseline(y, t, edges, 2, 60)
     y, t = (v[: m * size].reshape(m, size).mean(axis=1) for v in (y, t / size))
     found: list[tuple[float, list[int]]] = []
-    for start, stop in _PARTS if several else _PARTS[:1]:
+    parts = _PARTS if several else _PARTS[:1]
+    for start, stop in parts:
         first, last = int(start * m), int(stop * m)
         log_p, places = _handover(y[first:last], t[first:last] - t[first])
-        if log_p < _PLAIN and not first and last == m:  # Both sides are steady throughout.
-            found = [(log_p, places)]
-            break
-        found.append((log_p + math.log(len(_PARTS)), [first + place for place in places]))
+        found.append((log_p + math.log(len(parts)), [first + place for place in places]))
     kept: list[Break] = []
     for log_p, places in sorted(item for item in found if item[0] < 0):
         earliest, low, middle, high, latest = (size * place for place in places)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftline.auto.contest import LIGHT_TAIL, STEP, WANDERS, contest, memory_of, tail_of
-from shiftline.auto.proposals import centre_and_scale
+from shiftline.auto.ramps import own_ramp, settling, steepness, straight_ramp
 from shiftline.auto.smoothing import line, robust_scale
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
@@ -15,7 +15,7 @@ from shiftline.core.vectors import dot
 BLOCKS = 128
 _RAMP_PRICE = 2.0
 _CURVE_PRICE = 2.0  # A level that also moves smoothly is likelier to wander as well.
-_STEEP = 2.5  # In deviations of the moves between blocks.
+_ISOLATED = 20.0  # In robust deviations.
 _CAUTION = 0.45
 _FAVOUR = 6.5
 _FEWEST_TO_HIDE = 60  # A slow walk needs this many blocks to move as far as a step.
@@ -72,38 +72,6 @@ def _loudness(jitter: Floats, first: int, cut: int, last: int) -> float:
 
 
 @vector_kernel
-def _straight_ramp(blur: int) -> Floats:
-    ramp = np.empty(2 * blur)
-    for i in range(2 * blur):
-        ramp[i] = (i + 0.5) / (2 * blur)
-    return ramp
-
-
-@vector_kernel
-def _own_ramp(y: Floats, cut: int, most: int) -> Floats:
-    """The course that `y` takes across `cut`, if it rises or falls steeply for a few samples.
-
-    In little noise, no straight ramp fits such a course well enough.
-    """
-    moves = np.empty(len(y) - 1)
-    for i in range(len(moves)):
-        moves[i] = y[i + 1] - y[i]
-    drift, scale = centre_and_scale(moves)
-    way, first, last = math.copysign(1, moves[cut - 1] - drift), cut - 1, cut - 1
-    while first > 0 and way * (moves[first - 1] - drift) > _STEEP * scale:
-        first -= 1
-    while last + 1 < len(moves) and way * (moves[last + 1] - drift) > _STEEP * scale:
-        last += 1
-    blur = max(cut - first, last + 2 - cut)
-    if first == last or blur > most or abs(moves[cut - 1] - drift) < 2 * _STEEP * scale:
-        return np.empty(0)
-    ramp, rise = np.empty(2 * blur), y[last + 1] - y[first]
-    for i in range(2 * blur):
-        ramp[i] = (y[min(max(cut - blur + i, first), last + 1)] - y[first]) / rise
-    return ramp
-
-
-@vector_kernel
 def judge(
     sums: Floats,
     start: int,
@@ -140,8 +108,17 @@ def judge(
             y[i] = (sums[0, at + size] - sums[0, at]) / size - mean
             t[i] = (sums[1, at + size] - sums[1, at]) / size + at
             strides[i] = (t[i] - t[max(i - 1, 0)]) / size
-        least = max(floor / size, 1e-6 * dot(y, y) / m, 1e-18)
         doubt, loudness, widest = 0.0, 1.0, most == BLOCKS
+        widest_blur = min(m // 16, left // 4, right // 4) if widest and bends else 0
+        ramp = own = np.empty(0)
+        if widest_blur:
+            steep = steepness(y)
+            own = own_ramp(y, steep, left, min(m // 5, left // 2, right // 2))
+            head = min(settling(steep, 0, 1), left // 3) if start else 0
+            foot = min(settling(steep, m - 2, -1), right // 3) if stop < n else 0
+            y, t, strides = y[head : m - foot], t[head : m - foot], strides[head : m - foot]
+            left, m = left - head, m - head - foot
+        least = max(floor / size, 1e-6 * dot(y, y) / m, 1e-18)
         wary = wariness if widest and m >= _FEWEST_TO_HIDE else 0.0
         if widest:
             white = (sums[2, last - 1] - sums[2, first]) / (2 * (last - 1 - first) * size)
@@ -149,9 +126,6 @@ def judge(
             loudness = _loudness(sums[2], first, cut, last) if bends else 1.0
         favour = wary * _FAVOUR * (1 - 0.8 * doubt)
         terms, memory = min(degree, m // 8 + 1), 0.0
-        widest_blur = min(m // 16, left // 4, right // 4) if widest and bends else 0
-        ramp = np.empty(0)
-        own = _own_ramp(y, left, 2 * widest_blur) if widest_blur else ramp
         while True:
             blur = len(ramp) // 2
             sloped = bends and m > 12 and not blur
@@ -160,7 +134,8 @@ def judge(
             )
             caution = 1 + _CAUTION * max(doubt, wary * (memory_of(lags) > 0.3))
             caution *= 1.5 if form != STEP and found > 2 else 1.0  # A curve bends of itself.
-            gain = gain / caution / loudness - _RAMP_PRICE * (len(ramp) if len(own) else blur > 0)
+            fitted = len(ramp) if len(own) else min(blur, 1)  # Terms that the ramp has used.
+            gain = gain / caution / loudness - _RAMP_PRICE * fitted
             gain -= _CURVE_PRICE * min(found, 2) * bends
             # The chance of such a gain at one place, times the number of distinct places.
             log_p = -gain / 2 + math.log(places * math.sqrt(max(gain, 1.0)))
@@ -174,7 +149,7 @@ def judge(
             if len(own) and not blur:
                 ramp = own
             elif gain > 5 and wider <= widest_blur and not len(own):
-                ramp = _straight_ramp(wider)
+                ramp = straight_ramp(wider)
             else:
                 break
         if bends and size > 1 and memory >= 0.5:
@@ -192,6 +167,8 @@ def lasting_tail(y: Floats, floor: float) -> float:
     moves, longer = (y[lag::every] - y[:-lag:every] - lag * slope for lag in (1, 4))
     if robust_scale(longer) < 1.3 * robust_scale(moves):
         return LIGHT_TAIL
-    moves[np.abs(moves).argmax()] = 0.0  # The one largest may well be a change.
+    # The largest may well be a change, and so may any that stands far apart.
+    sizes = np.abs(moves)
+    moves[sizes >= min(sizes.max(), _ISOLATED * robust_scale(moves))] = 0.0
     # A short series cannot show that its tails are light.
     return min(tail_of(moves, 2 * floor + 1e-18), 4 + len(y) / 60)

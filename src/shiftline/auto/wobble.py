@@ -18,7 +18,7 @@ _BEYOND_CHANCE = 2.0
 _ECHOES = 0.3
 _RANDOM = 0.1  # A waveform that evolves by chance leaves at least this share unpredictable.
 _WHITE = 0.15
-_KEPT = 0.75
+_KEPT = 0.75  # A true swell leaves less than this share of the noise.
 
 
 class Steadied(NamedTuple):
