@@ -97,7 +97,6 @@ def test_chunks_and_threads_do_not_matter(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("missing", "said"),
     [
-        (TIME % 2 == 1, "no sample"),
         (TIME % 80 < 20, "no sample"),
         ((TIME % 80 < 20) & (TIME > 200), r"only \d+ samples"),
     ],
@@ -129,3 +128,50 @@ def test_tune_and_the_command_see_past_gaps(tmp_path, capsys):
     assert main(["detect", str(tmp_path / "x.csv"), "--window", "40", "--json"]) == 0
     found = [change["index"] for change in json.loads(capsys.readouterr().out)["changes"]]
     assert found == pytest.approx([750], abs=15)
+
+
+@pytest.mark.parametrize("missing", [TIME % 2 == 1, TIME % 3 == 1, 0.3, 0.5])
+def test_every_short_gap_is_filled_so_that_no_change_hides_in_one(missing):
+    whole = np.sin(np.cumsum(np.repeat([0.3, 0.5], 750))) + 0.1 * NOISE
+    signal = patchy(whole, missing) if np.isscalar(missing) else np.where(missing, np.nan, whole)
+    scorer = SST(60, method="weighted", scoring_step=4)
+    assert not np.isnan(scorer.bridge(signal)[:-1]).any()
+    assert PeakDetector(scorer).detect(signal).change_points == pytest.approx((760,), abs=15)
+
+
+def test_with_nothing_to_regress_on_the_fill_is_a_straight_line():
+    signal = CLEAN["tone"][:1499].copy()
+    signal[2::2] = np.nan
+    expected = (signal[1:-2:2] + signal[3::2]) / 2
+    assert_allclose(SST(60).bridge(signal)[2:-1:2, 0], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("period", [70, 100, 160, 500])
+@pytest.mark.parametrize("width", [0.1, 2])
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_a_missing_pulse_is_restored_and_none_is_invented(period, width, noise):
+    time, peak = np.arange(4000), 2000 // period * period + 35
+    whole = np.exp(-(((time % period - 35) / width) ** 2)) + noise * np.resize(NOISE, 4000)
+    for gap in [0], [-1, 0, 1], range(-6, 0), [period // 2]:
+        signal = whole.copy()
+        signal[peak + np.array(gap)] = np.nan
+        assert_allclose(SST(60).bridge(signal)[:, 0], whole, atol=1e-6 + 10 * noise)
+
+
+def test_a_rest_is_not_filled_with_the_rhythm_around_it():
+    signal = np.where(abs(TIME - 725) < 70, 0, np.sin(TIME * np.pi / 50))
+    signal[725] = np.nan
+    assert SST(60).bridge(signal)[725, 0] == 0
+
+
+@pytest.mark.parametrize("share", [0, 0.01])
+def test_the_bridged_signal_cannot_change_the_callers(share):
+    signal = patchy(NOISE, share)
+    assert not SST(40).bridge(signal).flags.writeable
+    assert signal.flags.writeable
+
+
+def test_a_bridged_tensor_is_a_copy():
+    signal = pytest.importorskip("torch").tensor(NOISE)
+    SST(40).bridge(signal)[:] = 0
+    assert_array_equal(signal, NOISE)

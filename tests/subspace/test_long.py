@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.testing import assert_array_equal
 from shiftline import InputError, open_recording
 from shiftline.core.chunks import is_long
 from shiftline.subspace import ESST, MESST, MSST, SST, PeakDetector, base, pieces
+from shiftline.subspace.cpu import CPU
+from shiftline.subspace.engine import score_positions
 
 
 @pytest.fixture(autouse=True)
@@ -83,3 +86,20 @@ def test_changes_to_a_private_map_survive(tmp_path, monkeypatch):
     before, scorer = np.array(signal), SST(20, scoring_step=20)
     assert_array_equal(scorer.transform(signal), scorer.transform(before))
     assert_array_equal(signal, before)
+
+
+def test_many_threads_hold_few_tasks_at_once(monkeypatch):
+    workers = set()
+
+    def watched(*arguments):
+        workers.add(threading.get_ident())
+        return score_positions(*arguments)
+
+    signal = np.random.default_rng(0).normal(size=20_000)
+    monkeypatch.setattr(SST, "_backend", lambda _: replace(CPU, budget=1 << 14))
+    monkeypatch.setenv("SHIFTLINE_THREADS", "1")
+    expected = SST(30).transform(signal)
+    monkeypatch.setattr("shiftline.subspace.engine.score_positions", watched)
+    monkeypatch.setenv("SHIFTLINE_THREADS", "16")
+    assert np.array_equal(SST(30).transform(signal), expected)
+    assert 1 < len(workers) <= 5

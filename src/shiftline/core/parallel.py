@@ -35,12 +35,14 @@ def parallel_map(
     label: str | None = None,
     threaded: bool = True,
     client: Any = None,
+    most_threads: int = sys.maxsize,
 ) -> list[R]:
     """`[task(item) for item in items]`, on all cores if `threaded`, or on a Dask `client`.
 
     Ctrl-C waits for the running tasks, so keep each near 100 ms or call `stop_if_cancelled`.
     Cut the items without regard to the thread count, and the result cannot depend on it. A nested
     call runs in its caller's thread. With a `label`, a terminal shows progress after a second.
+    `most_threads` bounds the memory of tasks that each need much.
     """
     if client is not None:
         return _on_cluster(task, items, label, client)
@@ -55,7 +57,7 @@ def parallel_map(
         finally:
             _worker.cancelled = None
 
-    threads = min(thread_count() if threaded else 1, len(items))
+    threads = min(thread_count() if threaded else 1, most_threads, len(items))
     with _blas.single_threaded():
         if threads <= 1:
             return list(progress(map(run, items), len(items), label))

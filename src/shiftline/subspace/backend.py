@@ -29,7 +29,7 @@ class Backend:
     Attributes:
         xp: `numpy` or `torch`.
         device: Where arrays are made.
-        threaded: Whether tasks should run on all cores.
+        most_threads: How many tasks may run at once, each with its own `budget`.
         budget: How many numbers the arrays of one batch may hold.
         key_spacing: Fifteenths of a window from one key position to the next, for SST and ESST.
         widest: `(a matrix's rows)`: past so many more vectors, widening its basis costs more
@@ -53,7 +53,7 @@ class Backend:
 
     xp: Any
     device: Any
-    threaded: bool
+    most_threads: int
     budget: int
     key_spacing: int
     widest: Callable[[int], int]

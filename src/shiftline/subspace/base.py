@@ -169,13 +169,17 @@ class SingularSubspaceAlgorithm:
         """`signal` as `(T, d)` samples with its short gaps filled, as `PeakDetector` scores it.
 
         A gap is short up to a quarter of the window, and 500 samples. Each of its samples is
-        predicted from the signal around it, whose rhythm and shape it continues.
+        predicted from the signal around it, whose rhythm and shape it continues. An array comes
+        back read-only, since without gaps it is not copied.
         """
         values = as_series_view(signal_of(signal), keep_tensor=True)
         window = self.resolve(values)._sizes()[0]
-        if not (values.isnan().any() if is_tensor(values) else has_gaps(values)):
-            return values
-        return bridge_gaps(as_series_view(values, keep_tensor=False), window)
+        if is_tensor(values) and not values.isnan().any():
+            return values.clone()
+        values = as_series_view(values, keep_tensor=False)
+        bridged = bridge_gaps(values, window) if has_gaps(values) else values.view()
+        bridged.flags.writeable = False
+        return bridged
 
     def score_latest(self, signal: Any) -> float:
         """The score of the newest comparison in `signal`."""
@@ -192,7 +196,7 @@ class SingularSubspaceAlgorithm:
         parts = parallel_map(
             lambda part: backend.to_host(score_positions(prepared, plan, part)),
             tasks(prepared, plan, spare_rows=0),
-            threaded=backend.threaded,
+            most_threads=backend.most_threads,
         )
         return np.concat(parts)
 

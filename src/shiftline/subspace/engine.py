@@ -56,7 +56,7 @@ def tasks(signal: Signal, plan: Plan, spare_rows: int = 1) -> list[range]:
     most = max(backend.budget // key_numbers, 32) * (2 if plan.block == 1 else 1)
     most = min(most, max(backend.budget // (channels * plan.block * plan.step), 1))
     number = -(-blocks // most)
-    if backend.threaded and blocks >= 16:
+    if backend.most_threads > 1 and blocks >= 16:
         number += number % 2
     size = -(-blocks // number)
     if size > 8:  # Keys go eight at a time, and there is one more than there are blocks.
@@ -91,5 +91,5 @@ def score_rows(signal: Signal, plan: Plan, first_row: int) -> Array:
         low, high = max(start, 0), min(start + len(positions) * step, length)
         out[low:high] = scores[backend.put(np.arange(low - start, high - start) // step)]
 
-    parallel_map(fill, tasks(signal, plan), "scoring", threaded=backend.threaded)
+    parallel_map(fill, tasks(signal, plan), "scoring", most_threads=backend.most_threads)
     return out

@@ -19,7 +19,8 @@ def score_pieces(signal: Signal, plan: Plan, first_row: int) -> Iterator[Floats]
     """Consecutive runs of rows' scores, with the first position's at `first_row`."""
     backend, step, length = signal.backend, plan.step, len(signal.values)
     work = tasks(signal, plan)
-    size = _TASKS_AHEAD * thread_count() if backend.threaded else 1
+    threads = min(thread_count(), backend.most_threads)
+    size = _TASKS_AHEAD * threads if backend.most_threads > 1 else 1
 
     def score(positions: range) -> Floats:
         return np.asarray(backend.to_host(score_positions(signal, plan, positions)))
@@ -32,7 +33,7 @@ def score_pieces(signal: Signal, plan: Plan, first_row: int) -> Iterator[Floats]
     def scored() -> Iterator[Floats]:
         firsts = range(0, len(work), size)
         for batch in (work[i : i + size] for i in progress(firsts, len(firsts), "scoring")):
-            scores = np.concat(parallel_map(score, batch, threaded=backend.threaded))
+            scores = np.concat(parallel_map(score, batch, most_threads=backend.most_threads))
             yield from held(first_row + batch[0].start * step, scores, step)
 
     end, zero = first_row + work[-1].stop * step, np.zeros(1)

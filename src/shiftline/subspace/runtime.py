@@ -16,7 +16,7 @@ def estimate_seconds(prepare: Callable[[], tuple[Signal, Plan]], steps: int) -> 
     signal, plan = prepare()
     setup = time.perf_counter() - started
     backend, work = signal.backend, tasks(signal, plan)
-    together = min(thread_count() if backend.threaded else 1, len(work))
+    together = min(thread_count(), backend.most_threads, len(work))
 
     def run(part: range) -> None:
         backend.to_host(score_positions(signal, plan, part)[-1:])  # Waits for a GPU.
@@ -29,6 +29,6 @@ def estimate_seconds(prepare: Callable[[], tuple[Signal, Plan]], steps: int) -> 
     while len(estimates) < steps and (len(estimates) < 2 or time.perf_counter() < deadline):
         parts = [work[i] for i in rounds[len(estimates) % len(rounds)]]
         started = time.perf_counter()
-        parallel_map(run, parts, threaded=backend.threaded)
+        parallel_map(run, parts, most_threads=backend.most_threads)
         estimates.append((time.perf_counter() - started) * work[-1].stop / sum(map(len, parts)))
     return setup + float(np.mean(estimates)), float(np.std(estimates))

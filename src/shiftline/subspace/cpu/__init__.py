@@ -27,7 +27,7 @@ def _windows(array: Floats, length: int) -> Floats:
 CPU = Backend(
     np,
     "cpu",
-    threaded=True,
+    most_threads=5,  # At up to 35 MB each, working memory stays under 200 MB.
     budget=1 << 21,
     key_spacing=2,
     widest=lambda rows: 28 if rows < 2000 else 40,

@@ -16,7 +16,7 @@ def torch_backend(device: Any) -> Backend:
     return Backend(
         torch,
         device,
-        threaded=False,
+        most_threads=1,
         budget=min(memory // 256, 1 << 28),
         key_spacing=1,
         widest=lambda _: 32,
