@@ -294,3 +294,28 @@ def test_a_state_cannot_put_a_number_in_place_of_a_function(wrapper, name):
     settings["algorithm"]["attributes"][name] = 2
     with pytest.raises(InputError, match="does not fit"):
         OnlineResetDetector.unpack(settings, arrays, wrapper)
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_the_running_algorithm_knows_its_latest_statistic(size):
+    x = np.where(np.arange(len(X)) % 5 < 2, np.nan, X)
+    detector = OnlineResetDetector(online.PageTwoSidedCusum(20), threshold=3, skip_period=2)
+    alone, skip, alarms = online.PageTwoSidedCusum(20), 0, 0
+    for chunk in x[: len(x) // size * size].reshape(-1, size):
+        detector.feed(chunk) if size > 1 else detector.update(chunk.item())
+        for value in chunk[~np.isnan(chunk)]:
+            if skip:
+                skip -= 1
+            elif alone.process(value) > 3:
+                alone.reset()
+                skip, alarms = 2, alarms + 1
+        assert detector.algorithm.process(np.nan) == pytest.approx(alone.process(np.nan))
+    assert alarms
+
+
+@pytest.mark.parametrize("sample", [np.timedelta64(3, "s"), np.timedelta64(3), 10**400, [10**400]])
+def test_a_sample_that_no_float_can_hold_is_refused(sample):
+    detector = OnlineResetDetector(online.PageTwoSidedCusum(20), threshold=3)
+    for take in detector.update, detector.algorithm.process, lambda x: detector.feed([x]):
+        with pytest.raises(InputError, match=r"real numbers|too large"):
+            take(sample)

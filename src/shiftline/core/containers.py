@@ -41,6 +41,8 @@ def as_floats(data: Any, name: str = "the signal") -> Floats:
         array = np.asanyarray(data)
         if array.dtype.kind in "biufO":
             return np.asarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
+    except OverflowError:
+        raise InputError(f"{name} holds a number too large for a float; rescale it") from None
     except (TypeError, ValueError):
         pass
     raise InputError(

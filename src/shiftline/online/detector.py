@@ -175,7 +175,7 @@ class OnlineResetDetector(Tracer):
         is_number = type(x) is float or type(x := as_sample(x)) is float
         if is_number and x * x < _ORDINARY and (position := stream.position) < stream.plain_until:
             step = stream.step
-            value = step(stream.state, x)
+            stream.keeper.latest = value = step(stream.state, x)
             stream.position = position + 1
             return stream.signal(value) if value > stream.threshold else None
         alarms = self.feed(np.array([x]))

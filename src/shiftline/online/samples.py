@@ -11,7 +11,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Floats
 from shiftline.online.driver import LARGEST
 
-_SCALARS = (float, int, np.floating, np.integer)
+_FLOATS, _INTEGERS = (float, np.floating), (int, np.integer)
 _SMALLEST = 1 / LARGEST
 _FLOAT = np.dtype(float)
 
@@ -51,8 +51,13 @@ def channels_of(rows: Floats) -> int:
 
 def as_sample(x: Any) -> Any:
     """One sample: a float, or a `(d,)` array of several channels."""
-    if isinstance(x, _SCALARS):
+    if isinstance(x, _FLOATS):
         return float(x)
+    if not isinstance(x, np.timedelta64) and isinstance(x, _INTEGERS):  # It counts as an integer.
+        try:
+            return float(x)
+        except OverflowError:
+            raise InputError("a sample is too large for a float; rescale the values") from None
     if is_a(x, "pandas.api.typing", "NAType"):
         return math.nan
     row = x if type(x) is np.ndarray and x.dtype is _FLOAT else as_floats(x, "a sample")
