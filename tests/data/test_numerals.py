@@ -4,6 +4,7 @@ from numpy.testing import assert_array_equal
 from reading_samples import FRAME, NAMES, as_text, assert_clean, read_text
 
 from shiftline import InputError
+from shiftline.data.reading import read_recording
 
 
 def column(cells, separator=";"):
@@ -111,3 +112,10 @@ def test_text_column_cannot_be_a_signal(tmp_path):
 def test_one_decimal_comma_among_points_keeps_its_value(tmp_path):
     recording = read_text(tmp_path, 'v,w\n0.5,1\n2.5,7\n"3,5",2\n1.5,9\n')
     assert_array_equal(recording.values[:, 0], [0.5, 2.5, 3.5, 1.5])
+
+
+def test_a_column_of_dates_is_quoted_as_written(tmp_path):
+    rows = [f"2024-01-01T10:{minute:02},{minute % 7}" for minute in range(60)]
+    (tmp_path / "x.csv").write_text("\n".join(["time,x", *rows]))
+    with pytest.raises(InputError, match="cells like '2024-01-01T10:00';"):
+        read_recording(tmp_path / "x.csv", columns=["time"])

@@ -10,9 +10,10 @@ from shiftline.core.types import Floats
 from shiftline.core.wording import counted
 from shiftline.data.annotations import is_annotation
 from shiftline.data.clock import Clock, find_clock, is_counter, named_clock
+from shiftline.data.fixed_width import as_written
 from shiftline.data.ordering import order_rows
 from shiftline.data.recording import Recording
-from shiftline.data.table import Column, Hints, Table, find_columns, listing, matching, tally
+from shiftline.data.table import Hints, Table, find_columns, listing, matching, tally
 
 _BLOCK_ROWS = 8192  # Columns are interleaved in blocks that stay in the cache.
 
@@ -75,7 +76,7 @@ def find_signals(
 
 
 def values_of(table: Table, signals: list[str]) -> Floats:
-    columns = [_numbers(name, table.cells[name]) for name in signals]
+    columns = [_numbers(table, name) for name in signals]
     values = np.empty((len(table.cells), len(signals)))
     for start in range(0, len(values), _BLOCK_ROWS):
         block = values[start : start + _BLOCK_ROWS]
@@ -85,10 +86,14 @@ def values_of(table: Table, signals: list[str]) -> Floats:
     return values
 
 
-def _numbers(name: str, column: Column) -> Floats:
+def _numbers(table: Table, name: str) -> Floats:
+    column = table.cells[name]
     if column.dtype.kind in "biuf" and not np.isnan(values := column.to_numpy(np.float64)).all():
         return values
-    held = f"cells like {str(column.dropna().iloc[0])[:60]!r}" if column.count() else "nothing"
+    first = column.dropna().iloc[:1]
+    if name in table.shapes:
+        first = as_written(first, table.shapes[name])
+    held = f"cells like {str(first.iloc[0])[:60]!r}" if len(first) else "nothing"
     raise InputError(f"column {name!r} holds {held}; pass --columns that hold real numbers")
 
 
