@@ -43,7 +43,7 @@ class PackedTerms(NamedTuple):
 def pack_terms(terms: list[Term]) -> PackedTerms:
     rows, vector, matrix = [], np.empty(1), np.empty((1, 1))
     for record, emit, pull in terms:
-        if (kind := _layout(record)) not in _methods:
+        if (kind := (emit, pull, _layout(record))) not in _methods:
             emitter = method(emit, record, vector, vector, matrix)
             puller = method(pull, record, vector, vector, matrix, vector, vector)
             # If another thread was first, its addresses are in use.
