@@ -65,6 +65,9 @@ def test_detect_and_tune_say_the_same_of_a_long_file(tmp_path, monkeypatch, caps
     ]
     short = [outputs(capsys, *command) for command in commands]
     assert json.loads(short[0].out)["changes"]
+    assert "scored only 'y', as tuned" in short[2].err
+    assert "scored only 'y', as tuned" in outputs(capsys, "score", path, "--config", tuned).err
+    assert "tuned on 'y'" in outputs(capsys, *commands[2], "--columns", "x").err
     only_in_chunks(monkeypatch)
     assert [outputs(capsys, *command) for command in commands] == short
 

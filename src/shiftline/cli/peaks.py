@@ -34,7 +34,7 @@ def scoring_options(args: argparse.Namespace) -> dict[str, Any]:
 class ChosenScores(Scores):
     """Scores by the `scoring_options` in `scorer`."""
 
-    def chosen(self, data: Recording) -> tuple[Any, Any]:
+    def chosen(self, data: Recording) -> tuple[Any, Any, list[str]]:
         return scorer_for(data, argparse.Namespace(**self.scorer))
 
 
@@ -47,11 +47,11 @@ class ChosenPeaks(AnyDetector):
         from shiftline.subspace.wording import describe, settings_of, unscored
 
         args = argparse.Namespace(**self.detector)
-        scorer, signal = scorer_for(data, args)
+        scorer, signal, remarks = scorer_for(data, args)
         peaks = PeakDetector(scorer, threshold=threshold_for(args)).detect(signal)
         assert peaks.scores is not None
         outcome, points = self.outcome(peaks, data), peaks.change_points
-        outcome.remarks = unscored(peaks.scores)
+        outcome.remarks = [*remarks, *unscored(peaks.scores)]
         outcome.found |= settings_of(scorer) | {"note": data.note}
         count = counted(len(points), "change") if points else "No change found"
         outcome.extra["headline"] = f"{count} ({describe(scorer)})"

@@ -58,9 +58,9 @@ def _score_lone(args: argparse.Namespace) -> int:
     if args.scheduler is not None:
         note("one series is scored here, and not on the cluster")
     recording = long_recording(args) or groups.read_lone(args)
-    scorer, signal = scorer_for(recording, args)
+    scorer, signal, remarks = scorer_for(recording, args)
     scores = scorer.transform(signal)
-    for remark in (*unscored(scores), f"scored with {describe(scorer)}"):
+    for remark in (*remarks, *unscored(scores), f"scored with {describe(scorer)}"):
         note(remark)
     write_scores(recording, scores, scorer.peak_delay, args.output)
     return 0

@@ -56,14 +56,14 @@ def long_recording(args: argparse.Namespace) -> "Recording | None":
 
 def scorer_for(
     recording: "Recording", args: argparse.Namespace
-) -> tuple["SingularSubspaceAlgorithm", Any]:
-    """The scorer that the arguments ask for, with its window settled, and the signal it takes."""
+) -> tuple["SingularSubspaceAlgorithm", Any, list[str]]:
+    """The scorer that the arguments ask for, with its window settled, its signal, and remarks."""
     from dataclasses import replace
 
     from shiftline.core.checks import whole
     from shiftline.subspace.tuning.result import read_configuration
 
-    values = recording.values
+    values, remarks = recording.values, list[str]()
     if args.config is None:
         scorer = replace(untuned(recording, args), window_length=args.window)
     elif args.method is not None or args.window is not None:
@@ -71,29 +71,31 @@ def scorer_for(
     else:
         detector, names = read_configuration(args.config, args.device)
         scorer = cast("SingularSubspaceAlgorithm", detector.scorer)
-        values = _tuned_columns(recording, names or recording.columns, args)
+        values, remarks = _tuned_columns(recording, names or recording.columns, args)
     if args.step is not None:
         scorer = replace(scorer, scoring_step=whole("--step", args.step))
-    return scorer.resolve(values), values
+    return scorer.resolve(values), values, remarks
 
 
 def _tuned_columns(
     recording: "Recording", names: tuple[str, ...], args: argparse.Namespace
-) -> "Floats":
-    """The columns that `--config` was tuned on, or as many others."""
+) -> tuple["Floats", list[str]]:
+    """The columns that `--config` was tuned on, or as many others, and a remark if they differ."""
     from shiftline.core.chunks import chunks, gathered, is_long
+    from shiftline.data.table import listing
 
     if names == recording.columns:
-        return recording.values
+        return recording.values, []
     if args.columns is None and set(names) <= set(recording.columns):
         values, places = recording.values, [recording.columns.index(name) for name in names]
         parts = (part[:, places] for part in chunks(values))
-        return gathered(parts, (len(values), len(places)), on_disk=is_long(values))
+        remarks = [f"scored only {listing(names)}, as tuned"] * (len(names) < values.shape[1])
+        return gathered(parts, (len(values), len(places)), on_disk=is_long(values)), remarks
     if len(names) != len(recording.columns):
         raise InputError(
             f"{args.config} was tuned on {', '.join(names)}; choose as many with --columns"
         )
-    return recording.values
+    return recording.values, [f"the settings were tuned on {listing(names)}"]
 
 
 def untuned(recording: "Recording", args: argparse.Namespace) -> "SingularSubspaceAlgorithm":

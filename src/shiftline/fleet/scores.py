@@ -27,24 +27,24 @@ class Scores(Analysis):
     def seconds(self, rows: int, count: int) -> float:
         return 0.002 * count + 2e-5 * rows
 
-    def chosen(self, data: Recording) -> tuple[Any, Any]:
-        """The scorer, with whatever it takes from the signal settled, and that signal."""
+    def chosen(self, data: Recording) -> tuple[Any, Any, list[str]]:
+        """The scorer, with whatever it takes from the signal settled, that signal, and remarks."""
         from shiftline.subspace import MSST, SST
 
         scorer, signal = copy.deepcopy(self.scorer), own_values(data)
         if scorer is None:
             scorer = (SST if signal.ndim == 1 else MSST)(method="weighted")
-        return scorer.resolve(signal) if hasattr(scorer, "resolve") else scorer, signal
+        return scorer.resolve(signal) if hasattr(scorer, "resolve") else scorer, signal, []
 
     def __call__(self, data: Recording, group: Group) -> Outcome:
         from shiftline.subspace import SingularSubspaceAlgorithm
         from shiftline.subspace.wording import describe, unscored
 
-        scorer, signal = self.chosen(data)
+        scorer, signal, remarks = self.chosen(data)
         scores = np.asarray(scorer.transform(signal), dtype=np.float64)
         if scores.shape != (len(signal),):
             raise InputError(f"transform gave shape {scores.shape}; give one score for each sample")
-        remarks = unscored(scores)
+        remarks += unscored(scores)
         if isinstance(scorer, SingularSubspaceAlgorithm):
             remarks.append(f"scored with {describe(scorer)}")
         found = {"delay": int(getattr(scorer, "peak_delay", 0))}
