@@ -86,14 +86,15 @@ def _level(
         unit, measure = column.scale / step, f"slope per {per}"
         slopes = (0.0 if abs(s) * (t[-1] - t[0]) < 1e-9 else s * unit for s in (slope, new_slope))
         return Effect(name, "slope", measure, *slopes), swing / noise / 2
-    if blur := min(blur, cut // 4, (len(y) - cut) // 4):
-        sides = slice(0, cut - blur), slice(cut + blur, None)
+    # A ramp takes a while longer to settle, and so may those of the changes on either side.
+    if blur := min(2 * blur, cut // 4, (len(y) - cut) // 4):
+        sides = slice(blur, cut - blur), slice(cut + blur, -blur)
         end, start = (fit(side)[0] for side in sides)
     if wander or degree > 1:  # Only the nearest samples tell the level.
-        back, ahead = (max(3 * wander or k // degree, _FEWEST) for k in (cut, len(y) - cut))
+        back, ahead = (max(3 * wander or k // degree, blur, _FEWEST) for k in (cut, len(y) - cut))
         sides = slice(max(cut - blur - back, 0), cut - blur), slice(cut + blur, cut + blur + ahead)
         end, start = (fit(side)[0] for side in sides)
-    if wander or (degree == 0 and form == STEP):
+    if wander or (degree == 0 and form == STEP) or (blur and degree > 1):
         end, start = (moments(y[side])[0] for side in sides)
     before, after = (column.centre + column.scale * float(level) for level in (end, start))
     # Rounding error would else show a level of zero as 1e-15.

@@ -9,12 +9,12 @@ from shiftline.auto.column import Column
 from shiftline.auto.level import Levels
 from shiftline.auto.placing import Break
 from shiftline.auto.smoothing import baseline, clipped, median_of_five, moments, quantiles
-from shiftline.core.types import Floats, Ints
+from shiftline.core.types import Floats
 from shiftline.core.vectors import dot
 
-_WHITE = 0.15  # The most lag-1 correlation of white noise.
-_PIECE = 80
-_SETTLING = np.array([_PIECE // 4, _PIECE // 2])
+_PIECES, _TERMS = 24, 5
+_FORGETFUL = 0.7  # Noise with more memory lends the pieces too much to tell.
+_PLAIN = 2.5
 
 
 def standardise(column: Column) -> Floats:
@@ -57,25 +57,35 @@ def noise_and_trend(
             noise[ramp] = stand_in
     if not levels.seasons.cycle and _is_walk(noise, y - levels.seasons.curve):
         noise, smooth = noise + smooth, np.zeros(n)
-    noise = _less_steep_start(noise, t, levels)
-    cyclic = levels.seasons.cycle or levels.seasons.beat
-    return noise if cyclic else _less_misfit(noise, t, levels.edges), smooth
+    misfit = _misfit(noise, t, levels)
+    return _less_steep_start(noise - misfit, t, levels), smooth + misfit
 
 
-def _less_misfit(noise: Floats, t: Floats, edges: Ints) -> Floats:
-    """Where one polynomial misses a clean curve, the misfit would pass for memory.
+def _misfit(noise: Floats, t: Floats, levels: Levels) -> Floats | float:
+    """What one polynomial misses of a clean curve, which would pass for memory; or 0.
 
-    Short pieces follow the curve, and the shortest come after each break, where things settle. They
-    are used if they leave white noise, which they cannot do if the noise itself has a memory.
+    Short pieces follow it, and the shortest lie at the start of each segment, where things settle.
+    They count if they take far more than the memory of what they leave could give them.
     """
-    if len(noise) < 3 * _PIECE or dot(noise[1:], noise[:-1]) < _WHITE * dot(noise, noise):
-        return noise
-    starts = [
-        a + _SETTLING[: _SETTLING.searchsorted(b - a - _PIECE // 4)] for a, b in pairwise(edges)
-    ]
-    even = [np.arange(a + _PIECE, b - _PIECE // 2, _PIECE) for a, b in pairwise(edges)]
-    rest = noise - baseline(noise, t, np.unique(np.concatenate([edges, *starts, *even])), 4, 6)
-    return rest if dot(rest[1:], rest[:-1]) < _WHITE * dot(rest, rest) else noise
+    n, seasons = len(noise), levels.seasons
+    cycle = max(seasons.cycle, 1 / (seasons.beat or math.inf))
+    piece = max(n // _PIECES, min(max(n // 10, 50), 80))
+    if n < 5 * piece or 4 * cycle > piece:  # The pieces would follow the cycle too.
+        return 0.0
+    doubling = 5 << np.arange((piece // 5).bit_length() - 1)
+    starts = []
+    for a, b in pairwise(levels.edges):
+        inner = a + np.concatenate(([0], doubling, np.arange(piece, b - a, piece)))
+        starts.append(inner[(inner == a) | (2 * (b - inner) > np.minimum(inner - a, piece))])
+    edges = np.concatenate([*starts, [n]])
+    misfit = baseline(noise, t, edges, _TERMS - 1, 5)
+    rest = noise - misfit
+    energy = dot(rest, rest) + 1e-300
+    memory = max(dot(rest[1:], rest[:-1]) / energy, 0.0)
+    taken, left = (np.add.reduceat(v * v, edges[:-1]) for v in (misfit, rest))
+    variances = np.maximum(left / np.diff(edges), energy / n)  # A loud piece takes more by chance.
+    chance = _TERMS * variances * (1 + memory) / (1 - memory + 1e-9)
+    return misfit if memory < _FORGETFUL and (taken / chance).mean() > _PLAIN else 0.0
 
 
 def _less_steep_start(noise: Floats, t: Floats, levels: Levels) -> Floats:
