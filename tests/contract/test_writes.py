@@ -159,7 +159,7 @@ STREAMS = {"file", "Sink", "picture", "sys.stdout"}
 DIRECT = {
     "core/files.py": "is the atomic writer",
     "core/archives.py": "opens members of the zip that the atomic writer holds",
-    "data/rows.py": "puts a stream's first lines in a temporary folder",
+    "data/first_rows.py": "puts a stream's first lines in a temporary folder",
     "fleet/journal.py": "has SQLite's transactions",
 }
 

@@ -127,7 +127,7 @@ def baseline(y: Floats, t: Floats, edges: Ints, degree: int, samples_per_term: i
     return out
 
 
-def quantiles(y: Floats, *shares: float) -> list[float]:
+def quantiles(y: Floats | Ints, *shares: float) -> list[float]:
     """Order statistics, from an even sample of a long `y`. Far quicker than `np.quantile`."""
     ordered = y[:: len(y) // _SORTED * 2 + 1].copy()
     ordered.sort()
