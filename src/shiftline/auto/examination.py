@@ -64,7 +64,7 @@ class _Examination:
         n, (quantum, floor) = len(y), rounding(y)
         column.grain = quantum if 2 * floor * n >= 8 * quantum**2 else 0.0
         # A short series has no power to spare, and nor has one of many columns that share alpha.
-        wariness = min(0.1 + n / _WARY, 1.0) * self.columns ** (-1 / 3)
+        wariness = min(0.1 + max(n / _WARY, 1 / 3), 1.0) * self.columns ** (-1 / 3)
         levels = column.levels = find_levels(y, t, self._alpha(SHARES["level"]), floor, wariness)
         outcome = sorted_out("level", SHARES["level"], levels.search, levels.breaks)
         smooth = column.smooth = trend_between(levels.search.y, t, outcome.lasting)

@@ -228,7 +228,8 @@ def find_seasons(y: Floats, t: Floats) -> Seasons:
             break
         frequency, curve = _tuned(rest, t, peak / size)
         overtone = any(
-            abs(frequency - f * round(frequency / f)) * span < 3 * frequency / f for f in passed
+            abs(frequency - f * round(frequency / f)) < min(3 * frequency / f / span, 0.1 * f)
+            for f in passed
         )
         if (
             overtone
