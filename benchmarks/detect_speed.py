@@ -27,12 +27,22 @@ from harness import (
 
 from shiftline import detect
 
+
+def waveforms(r, n):
+    """Four waveforms in turn, which is the most work for the shape search."""
+    turns, kinds = np.cumsum(r.normal(1, 0.02, n) / 25) % 1, np.arange(n) // 2000 % 4
+    sine, overtone = np.sin(2 * np.pi * turns), np.sin(6 * np.pi * turns)
+    shapes = [sine, 2 * turns - 1, np.sign(sine), sine * overtone]
+    return np.choose(kinds, shapes) + r.normal(0, 0.2, n)
+
+
 SIGNALS = {
     "white noise": QUIET["white"],
     "random walk": QUIET["walk"],
     "two seasons": QUIET["two seasons"],
     "level, period and shape change": lambda r, n: mixed(r, n)[0],
     "a step every 500": lambda r, n: r.normal(size=n) + 3 * r.normal(size=n // 500).repeat(500),
+    "a new waveform every 2,000": waveforms,
 }
 
 

@@ -7,6 +7,7 @@ from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
 
 _STEEP = 2.5  # In deviations of the moves.
+_AHEAD, _BACK = np.int64(1), np.int64(-1)  # Each plain literal would compile `_run` anew.
 
 
 @vector_kernel
@@ -31,7 +32,7 @@ def steepness(y: Floats) -> Floats:
 
 
 @vector_kernel
-def _run(steep: Floats, at: int, way: int) -> int:
+def _run(steep: Floats, at: int, way: np.int64) -> int:
     """How many steep moves there are in a row from `at`, going this `way`. One may be a turn."""
     count = 0
     while 0 <= at + way * (count + 1) < len(steep):
@@ -43,9 +44,10 @@ def _run(steep: Floats, at: int, way: int) -> int:
 
 
 @vector_kernel
-def settling(steep: Floats, at: int, way: int) -> int:
-    """How many samples at one end of a stretch still belong to the ramp of the break there."""
-    return 3 * _run(steep, at, way) // 2
+def settling(steep: Floats) -> tuple[int, int]:
+    """How many samples at each end of a stretch still belong to the ramp of a break there."""
+    first, last = 0 * len(steep), len(steep) - 1  # No literal 0, as above.
+    return 3 * _run(steep, first, _AHEAD) // 2, 3 * _run(steep, last, _BACK) // 2
 
 
 @vector_kernel
@@ -55,7 +57,7 @@ def own_ramp(y: Floats, steep: Floats, cut: int, most: int) -> Floats:
     In little noise, no straight ramp fits a lag or an overshoot well enough. The samples on this
     one are fitted exactly, so each must be paid for. It is empty if its blur would pass `most`.
     """
-    first, last = cut - _run(steep, cut - 1, -1), cut - 1 + _run(steep, cut - 1, 1)
+    first, last = cut - _run(steep, cut - 1, _BACK), cut - 1 + _run(steep, cut - 1, _AHEAD)
     blur, rise = max(cut - first, last + 1 - cut), y[last] - y[first]
     if abs(steep[cut - 1]) < 2 or last - first < 2 or blur > most or rise == 0:
         return np.empty(0)

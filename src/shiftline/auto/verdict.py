@@ -114,8 +114,8 @@ def judge(
         if widest_blur:
             steep = steepness(y)
             own = own_ramp(y, steep, left, min(m // 5, left // 2, right // 2))
-            head = min(settling(steep, 0, 1), left // 3) if start else 0
-            foot = min(settling(steep, m - 2, -1), right // 3) if stop < n else 0
+            head, foot = settling(steep)
+            head, foot = min(head, left // 3) * (start > 0), min(foot, right // 3) * (stop < n)
             y, t, strides = y[head : m - foot], t[head : m - foot], strides[head : m - foot]
             left, m = left - head, m - head - foot
         least = max(floor / size, 1e-6 * dot(y, y) / m, 1e-18)

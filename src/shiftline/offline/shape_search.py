@@ -2,9 +2,10 @@
 
 import math
 from bisect import bisect, insort
+from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from shiftline.core.types import Floats, Ints
 from shiftline.core.vectors import running_mean
 from shiftline.offline.shape_cells import abruptness, best_stretch, centre, score_noise
 from shiftline.offline.shape_links import add_crossings, nearest, outlines
+
+R = TypeVar("R")
 
 SHORTEST = 40
 _WIDTHS = (8, 16, 32, 64, 128, 512, 2048)
@@ -170,22 +173,27 @@ class ShapeSearch:
         found: list[Split] = []
         stretches, seen = [(0, self.n)], set()
         while stretches:
-            start, stop = stretches.pop()
-            seen.add((start, stop))
-            if split := self._significant(start, stop, limit):
-                insort(found, split)
-                stretches += [(start, split.index), (split.index, stop)]
-            elif (count := (stop - start) // _TILE) > 4:
-                # Regimes too brief for the cells of a long stretch show in any short piece of it.
-                tiles = list(
-                    pairwise(start + k * (stop - start) // count for k in range(count + 1))
-                )
-                probes = tiles[2 :: max(count // _PROBES, 5)]
-                stretches += tiles * any(self._significant(*tile, limit) for tile in probes)
+            seen.update(stretches)
+            tried, stretches = stretches, []
+            splits = _each(lambda stretch: self._significant(*stretch, limit), tried)
+            for (start, stop), split in zip(tried, splits, strict=True):
+                if split:
+                    insort(found, split)
+                    stretches += [(start, split.index), (split.index, stop)]
+                else:
+                    stretches += self._tiles(start, stop, limit)
             if not stretches:  # What lies across the tiles' borders.
                 edges = [0, *(split.index for split in found), self.n]
                 stretches = [pair for pair in pairwise(edges) if pair not in seen]
         return found
+
+    def _tiles(self, start: int, stop: int, limit: float) -> list[tuple[int, int]]:
+        """Regimes too brief for the cells of a long stretch show in any short piece of it."""
+        if (count := (stop - start) // _TILE) <= 4:
+            return []
+        tiles = list(pairwise(start + k * (stop - start) // count for k in range(count + 1)))
+        probes = tiles[2 :: max(count // _PROBES, 5)]
+        return tiles * any(self._significant(*tile, limit) for tile in probes)
 
     def _significant(self, start: int, stop: int, limit: float) -> Split | None:
         split = self.best(start, stop)
@@ -199,6 +207,10 @@ class ShapeSearch:
     def splits(self, limit: float) -> list[Split]:
         """Every abrupt split whose log p-value reaches `limit`, in order of time."""
         found = self._proposed(limit)
+        if len(found) > _MANY:  # The scans that settling will ask for, on all cores.
+            _each(
+                lambda pair: self.best(*pair), [self._around(found, i) for i in range(len(found))]
+            )
         for i in sorted(range(len(found)), key=lambda i: found[i].z):  # The likeliest misplaced.
             self._settle(found, i)
         while doubtful := self._doubtful(found, limit):
@@ -266,6 +278,11 @@ class ShapeSearch:
             total += split.z**2 * (kept - _ABRUPT)
             plain += [split] * (kept > _ABRUPT and kept * split.z > _PLAIN)
         return splits if total >= 0 else plain
+
+
+def _each(task: Callable[[tuple[int, int]], R], stretches: list[tuple[int, int]]) -> list[R]:
+    """Many stretches share the threads. Of a few, each keeps them for its own widths."""
+    return parallel_map(task, stretches) if len(stretches) > 4 else list(map(task, stretches))
 
 
 def _discount(links: list[_Links], span: int) -> float:
