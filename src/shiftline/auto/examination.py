@@ -190,9 +190,8 @@ class _Examination:
         # What a strong trend leaves is partly its misfit, whose shape varies along the series.
         trust = 0.2 if trend > 50 * rest else 0.4 if trend > 0.5 * rest else 1.0
         if not (levels.seasons.cycle or levels.seasons.beat):
-            trust = min(
-                trust, 0.6
-            )  # Bursts and lulls come in runs, and each kind links to its own.
+            # Bursts and lulls come in runs, and each kind links to its own.
+            trust = min(trust, 0.6)
         y = y - smooth if moments(smooth)[1] > 0.1 * rest else y
         cycle = levels.seasons.cycle
         search = ShapeSearch(y[:, None], shortest_segment(n, 3 * cycle, 40), cycle * evolves)

@@ -143,7 +143,7 @@ def _or_coarser(
             places[3] - places[1] > 3 * size or not places[1] - size <= cut <= places[3] + size
         ):
             first, m = cut % size, (len(y) - cut % size) // size
-            means, times = (_block_means(v[first:], m, size) for v in (y, t))
+            means, times = (block_means(v[first:], m, size) for v in (y, t))
             scores = profile(means, times / size, cut // size, STEP, min(degree, m // 8))
             coarse = np.array(marks(scores[1:])) * size + first + size + _BLOCK_SLACK * size // 2
             coarse = coarse.clip(shortest, len(y) - shortest)
@@ -152,7 +152,8 @@ def _or_coarser(
     return places
 
 
-def _block_means(y: Floats, count: int, size: int) -> Floats:
+def block_means(y: Floats, count: int, size: int) -> Floats:
+    """The means of the first `count` blocks of `size` samples."""
     means: Floats = y[: count * size].reshape(count, size).sum(axis=1) / size
     return means
 
@@ -163,7 +164,7 @@ def described(y: Floats, t: Floats, trio: tuple[int, int, int]) -> tuple[float, 
     size = max(min((stop - start) // (4 * BLOCKS), (cut - start) // 3, (stop - cut) // 3), 1)
     left, m = (cut - start) // size, (cut - start) // size + (stop - cut) // size
     first = cut - left * size
-    y, t = (_block_means(v[first:], m, size) for v in (y, t))
+    y, t = (block_means(v[first:], m, size) for v in (y, t))
     (end, slope, before), (onset, new_slope, after) = (
         line(y[:left], t[:left]),
         line(y[left:], t[left:]),

@@ -9,7 +9,7 @@ from shiftline.core.types import Floats
 
 
 @vector_kernel
-def centre_and_scale(values: Floats) -> tuple[float, float]:
+def clipped_moments(values: Floats) -> tuple[float, float]:
     """A mean and a standard deviation that pay little heed to the tails."""
     centre, limit, scale = 0.0, np.inf, 0.0
     for _ in range(3):
@@ -84,7 +84,7 @@ def jumps(sums: Floats, shortest: int) -> Floats:
         for i in range(count):
             at = i * stride
             contrasts[i] = (sums[at + 2 * half] - 2 * sums[at + half] + sums[at]) / math.sqrt(half)
-        centre, scale = centre_and_scale(contrasts[:count])
+        centre, scale = clipped_moments(contrasts[:count])
         # Many changes would pass for persistent noise, so the scale may grow only slowly.
         noise = min(scale, 1.35 * noise)
         limit = noise * math.sqrt(2 * math.log(n / half) + 3)

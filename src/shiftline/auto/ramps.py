@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftline.auto.proposals import centre_and_scale
+from shiftline.auto.proposals import clipped_moments
 from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
 
@@ -25,7 +25,7 @@ def steepness(y: Floats) -> Floats:
     moves = np.empty(len(y) - 1)
     for i in range(len(moves)):
         moves[i] = y[i + 1] - y[i]
-    drift, scale = centre_and_scale(moves)
+    drift, scale = clipped_moments(moves)
     for i in range(len(moves)):
         moves[i] = (moves[i] - drift) / (_STEEP * scale)
     return moves

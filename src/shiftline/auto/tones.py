@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftline.auto.placing import Break, marks
+from shiftline.auto.placing import Break, block_means, marks
 from shiftline.auto.seasons import spectrum, wave
 from shiftline.auto.smoothing import baseline, quantiles
 from shiftline.auto.verdict import Verdict
@@ -42,7 +42,7 @@ def handovers(y: Floats, t: Floats, edges: Ints, beat: float, several: bool) -> 
     size = max(int(len(y) / (t[-1] * beat * _POINTS)), 1)
     m = len(y) // size
     y = y - baseline(y, t, edges, 2, 60)
-    y, t = (v[: m * size].reshape(m, size).mean(axis=1) for v in (y, t / size))
+    y, t = (block_means(v, m, size) for v in (y, t / size))
     found: list[tuple[float, list[int]]] = []
     parts = _PARTS if several else _PARTS[:1]
     for start, stop in parts:
@@ -76,7 +76,8 @@ def _handover(y: Floats, t: Floats) -> tuple[float, list[int]]:
     if abs(first.frequency - second.frequency) * shorter < _APART:
         return 0.0, []
     rest = y - np.concatenate((first.curve[:cut], second.curve[cut:]))
-    log_p = max(_log_p(y, t, rest, one, other) for one, other in [(first, second), (second, first)])
+    around = spectrum(rest, t)
+    log_p = max(_log_p(t, rest, around, first, second), _log_p(t, rest, around, second, first))
     # Halved, since the tones were fitted to this cut and could bend to another.
     scores = gains / (4 * dot(rest, rest) / m + 1e-12)
     return log_p, [least + at for at in marks(scores)]
@@ -116,15 +117,18 @@ def _fitted(y: Floats, t: Floats, side: slice) -> _Tone:
     return _Tone(side, frequency, (_weights(rows[:, side], y[side])[:, None] * rows).sum(axis=0))
 
 
-def _log_p(y: Floats, t: Floats, rest: Floats, tone: _Tone, other: _Tone) -> float:
-    """The log chance that noise like `rest` holds such a tone; 0 unless steady and one-sided."""
+def _log_p(t: Floats, rest: Floats, around: tuple[Floats, int], tone: _Tone, other: _Tone) -> float:
+    """The log chance that noise like `rest` holds such a tone; 0 unless steady and one-sided.
+
+    `around` is the `spectrum` of `rest`.
+    """
     side, rows = tone.side, wave(t, tone.frequency)
     curve = tone.curve[side]
     energy = dot(curve, curve)
-    power, size = spectrum(rest, t)
+    power, size = around
     at, per_cycle = round(tone.frequency * size), size / t[-1]
-    near = power[max(at - int(8 * per_cycle), 1) : at + int(8 * per_cycle)] / len(y)
-    (noise,) = quantiles(power[at // 2 : 2 * at + 1] / (len(y) * math.log(2)), 0.5)
+    near = power[max(at - int(8 * per_cycle), 1) : at + int(8 * per_cycle)] / len(rest)
+    (noise,) = quantiles(power[at // 2 : 2 * at + 1] / (len(rest) * math.log(2)), 0.5)
     elsewhere = _explained(rows[:, other.side], rest[other.side]) / len(rest[other.side])
     u = np.linspace(-1, 1, len(curve))
     bend = _explained(rows[:, side] * (u * u - 1 / 3), rest[side])
