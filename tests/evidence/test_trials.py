@@ -5,8 +5,8 @@ from latent_cases import TIME, red, wave
 from numpy.testing import assert_array_equal
 
 from shiftline import Detection, InputError, calibrate, certify
+from shiftline.core.shares import wilson_interval
 from shiftline.evidence import AutoregressiveNull, BlockBootstrap, PhaseRandomisation
-from shiftline.evidence.calibration import wilson_interval
 
 
 class WidestGap:
@@ -69,7 +69,7 @@ def test_calibrate_shows_a_limit_set_for_white_noise_failing_on_red():
     assert white.to_frame()["seed"].tolist() == list(range(3, 23))
     assert coloured.ci_lo < coloured.rate <= coloured.ci_hi
     assert f"{coloured.fires} of 20" in coloured.summary()
-    assert wilson_interval(3, 20) == pytest.approx((0.0524, 0.3604), abs=1e-4)
+    assert wilson_interval(3 / 20, 20) == pytest.approx((0.0524, 0.3604), abs=1e-4)
 
 
 def test_an_online_detector():

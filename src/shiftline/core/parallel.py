@@ -58,7 +58,7 @@ def parallel_map(
             _worker.cancelled = None
 
     threads = min(thread_count() if threaded else 1, most_threads, len(items))
-    with _blas.single_threaded():
+    with one_blas_thread():
         if threads <= 1:
             return list(progress(map(run, items), len(items), label))
         pool = ThreadPoolExecutor(threads)
@@ -126,6 +126,7 @@ class _BlasLimit:
 
     @contextmanager
     def single_threaded(self) -> Iterator[None]:
+        """Inside, matrix products round alike on any number of cores."""
         with self._lock:
             if not self._callers:
                 controller = _controller(len(sys.modules))
@@ -141,5 +142,6 @@ class _BlasLimit:
 
 
 _blas = _BlasLimit()
+one_blas_thread = _blas.single_threaded
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_blas.renew_lock)

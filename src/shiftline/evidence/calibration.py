@@ -1,6 +1,5 @@
 """Would it have fired anyway? Count a detector's claims in worlds without a change."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,6 +8,7 @@ import pandas as pd
 from shiftline.core.checks import whole
 from shiftline.core.protocols import NullModel
 from shiftline.core.results import Result
+from shiftline.core.shares import wilson_interval
 from shiftline.data.series import Target
 from shiftline.evidence.trials import Trial
 
@@ -53,12 +53,12 @@ class CalibrationReport(Result):
     @property
     def ci_lo(self) -> float:
         """The lower end of the rate's 95% Wilson interval."""
-        return wilson_interval(self.fires, self.n)[0]
+        return float(wilson_interval(self.rate, self.n)[0])
 
     @property
     def ci_hi(self) -> float:
         """The upper end of that interval."""
-        return wilson_interval(self.fires, self.n)[1]
+        return float(wilson_interval(self.rate, self.n)[1])
 
     def summary(self) -> str:
         """The count, the rate and its interval, in one line."""
@@ -79,17 +79,8 @@ class CalibrationReport(Result):
         from shiftline.plot.evidence import rate_figure
 
         fires = self.to_frame()["fired"].cumsum()
-        steps = [(k / n, *wilson_interval(k, n)) for n, k in enumerate(fires, 1)]
+        steps = [(k / n, *wilson_interval(k / n, n)) for n, k in enumerate(fires, 1)]
         return rate_figure(steps, self.summary())
-
-
-def wilson_interval(count: int, total: int) -> tuple[float, float]:
-    """The 95% interval for a share."""
-    z = 1.96
-    centre = count + z * z / 2
-    reach = z * math.sqrt(count * (total - count) / total + z * z / 4)
-    low, high = ((centre + sign * reach) / (total + z * z) for sign in (-1, 1))
-    return (low if count else 0.0), (high if count < total else 1.0)
 
 
 def calibrate(

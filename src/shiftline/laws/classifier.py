@@ -12,7 +12,7 @@ from shiftline.core.archives import load_archive, save_archive, unpacking
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.files import FilePath
-from shiftline.core.parallel import parallel_map
+from shiftline.core.parallel import one_blas_thread
 from shiftline.core.types import Floats, Ints, Singles
 from shiftline.laws.backend import backend_for
 from shiftline.laws.bank import GROUP, LONGEST_LAW, VIEWS, Bank, Block, columns_of, draw_bank
@@ -54,8 +54,8 @@ class Classifier:
             summaries, columns = bank.summaries(standard, block, backend), columns_of(block[1])
             features = summaries.reshape(len(summaries), -1)
             standardise(features, self.means[columns], self.gains[columns], bank.width)
-            # As a task, it has one BLAS thread, and so the same rounding on any count of cores.
-            return parallel_map(lambda x: x @ self.weights[columns], [features])[0]
+            with one_blas_thread():
+                return features @ self.weights[columns]
 
         scores = np.tile(_INTERCEPT * self.weights[-1], (len(batch), 1))
         for (rows, _), part in zip(blocks, backend.map(score, blocks, "Classifying"), strict=True):

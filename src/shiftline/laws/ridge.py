@@ -1,8 +1,4 @@
-"""Ridge regression on class indicators, at a cost linear in the number of series.
-
-Every product is a task of `parallel_map`, where BLAS has one thread, and so rounds alike on any
-count of cores.
-"""
+"""Ridge regression on class indicators, at a cost linear in the number of series."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +8,7 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 from scipy.special import log_softmax
 
-from shiftline.core.parallel import parallel_map
+from shiftline.core.parallel import one_blas_thread, parallel_map
 from shiftline.core.types import Floats, Ints, Singles
 from shiftline.laws.backend import even_parts
 from shiftline.laws.penalties import Tridiagonal, best_fit, tridiagonal
@@ -27,6 +23,7 @@ _TASK_PRODUCTS = 1 << 30
 _MOST_DAMPING = 1e4
 
 
+@one_blas_thread()
 def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple[Floats, float]:
     """Weights `(features, classes)`, and the factor that turns scores into log-probabilities.
 
@@ -41,9 +38,8 @@ def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple
     ]
     products = parallel_map(lambda x: x @ x.T, pieces)
     gram: Any = sum(products, np.zeros(products[0].shape))
-    [reduced] = parallel_map(tridiagonal, [gram])
-    [fit] = parallel_map(lambda x: best_fit(x, targets[rows], _PENALTIES), [reduced])
-    penalty, duals, errors = fit
+    reduced = tridiagonal(gram)
+    penalty, duals, errors = best_fit(reduced, targets[rows], _PENALTIES)
 
     def mixed(shares: Floats) -> Singles:
         """A weighted sum of the sample's rows for each column of `shares`."""
@@ -51,7 +47,7 @@ def fit_ridge(features: Singles, codes: Ints, rng: np.random.Generator) -> tuple
 
     weights = mixed(duals).astype(np.float64)
     if len(rows) < len(codes):
-        [(shares, damping)] = parallel_map(_strongest, [reduced])
+        shares, damping = _strongest(reduced)
         weights = _refine(features, targets.T, penalty, weights, mixed(shares), damping)
     return np.ascontiguousarray(weights.T), _sharpness(targets[rows] - errors, targets[rows])
 

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaincinv, ndtri, stdtrit
+from scipy.special import gammaincinv, stdtrit
 
 from shiftline.core.checks import positive
 from shiftline.core.errors import InputError
+from shiftline.core.shares import wilson_interval
 from shiftline.core.types import Floats
 
 
@@ -84,11 +85,8 @@ def _share(hits: Floats, trials: Floats, tail: float, empty: float) -> Floats:
     share, variance = _ratio(hits, trials)
     count = trials.sum(axis=0)
     independent = np.divide(share * (1 - share), variance, out=count.copy(), where=variance > 0)
-    worth, z = np.minimum(count, independent), -ndtri(tail)
-    centre = (worth * share + z * z / 2) / (worth + z * z)
-    reach = z * np.sqrt(worth * share * (1 - share) + z * z / 4) / (worth + z * z)
     share = np.where(count > 0, share, empty)
-    return np.array([share, np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)])
+    return np.array([share, *wilson_interval(share, np.minimum(count, independent), tail)])
 
 
 def _mean_delay(tally: Tally, max_delay: int, tail: float) -> Floats:

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from shiftline.core.checks import one_of, whole
 from shiftline.core.errors import InputError
-from shiftline.core.parallel import parallel_map
+from shiftline.core.parallel import one_blas_thread
 from shiftline.core.types import Bools, Floats, Ints
 from shiftline.offline.fits import LogVariance, Poisson, Scatter, SquaredError
 from shiftline.offline.noise import dispersion, noise_level, observed
@@ -173,14 +173,11 @@ class Kernel(Cost):
             widths = features.median_bandwidths(columns.series)
         else:
             widths = columns.setting("bandwidth", self.bandwidth)
-
-        def build(points: Floats) -> Problem:
+        points = columns.centred(widths, farthest=1e307)
+        with one_blas_thread():
             rows = np.ascontiguousarray(features.gaussian_features(points, self.rank))
-            loss = Scatter(rows.shape[1])
-            return Problem(rows, loss, features.chance_gain(rows, points), complete)
-
-        # A task has one BLAS thread, so its rounding is the same on any number of cores.
-        return parallel_map(build, [columns.centred(widths, farthest=1e307)])[0]
+            chance = features.chance_gain(rows, points)
+        return Problem(rows, Scatter(rows.shape[1]), chance, complete)
 
 
 _NAMED: dict[str, Cost] = {
