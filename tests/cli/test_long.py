@@ -24,7 +24,7 @@ CLOCKS = {
 
 def only_in_chunks(monkeypatch):
     shrink_chunks(monkeypatch)
-    monkeypatch.setattr("shiftline.data.table.MOST_BYTES", 0)
+    monkeypatch.setattr("shiftline.data.table.MOST_BYTES", 4 * len(ROWS))  # Half a column.
 
 
 def outputs(capsys, *command):

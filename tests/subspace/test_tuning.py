@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shiftline import InputError
+from shiftline import InputError, detect
 from shiftline.cli.main import main
 from shiftline.subspace import ESST, load_detector, tune
 
@@ -28,9 +28,25 @@ def test_the_tuned_detector_finds_the_changes_in_a_fresh_signal(labels, tmp_path
     assert detector.detect(rhythms(1)).change_points == pytest.approx(CHANGES, abs=50)
 
 
+@pytest.mark.parametrize("kind", ["tone", "amplitude"])
+def test_without_labels_it_learns_regimes_that_return(kind):
+    on = np.repeat([0, 1, 0, 1], np.diff([0, *CHANGES, 2500]))
+    speed, size = (0.35 + 0.55 * on, 1) if kind == "tone" else (np.full(2500, 0.35), 1 + 2 * on)
+    first, second = size * np.sin(speed.cumsum()) + np.random.default_rng(3).normal(
+        0, 0.3, (2, 2500)
+    )
+    tuning = tune(first, budget=2)
+    assert tuning.labels is None
+    assert tuning.targets == detect(first).change_points == pytest.approx(CHANGES, abs=25)
+    assert tuning.detector.detect(second).change_points == pytest.approx(CHANGES, abs=50)
+    assert "changes found: 3, for 3 sought" in str(tuning)
+
+
 @pytest.mark.parametrize("signal", [np.random.default_rng(0).normal(size=(900, 2)), np.ones(300)])
 def test_nothing_is_found_where_nothing_changes(signal):
-    assert tune(signal, budget=1).best.change_points == ()
+    tuning = tune(signal, budget=1)
+    assert tuning.best.change_points == tuning.targets == ()
+    assert "no change to aim at" in str(tuning)
 
 
 def test_durations_and_gaps():

@@ -1,7 +1,7 @@
 """Choose the settings of a subspace detector for signals like those in a file.
 
-It tries the window, then n_windows, lag, rank and step. With labelled changes it looks for
-agreement with them, and otherwise for changes that make the signal simpler to describe.
+It tries the window, then n_windows, lag, rank and step. It looks for agreement with the
+labelled changes, or else with those that `shiftline detect` finds.
 
 examples:
   shiftline tune sensor.csv --output tuned.json --plot scales.png

@@ -17,13 +17,10 @@ def _section(tuning: Tuning, source: Source, most: int) -> Section:
     best, scorer, scales = tuning.best, tuning.scorer, tuning.scales()
     points = best.change_points
     if tuning.labels is None:
-        merit = "nats saved per sample"
-        judged = (
-            "With no labels, the best is the one whose changes make the data simplest to describe."
-        )
+        merit = "agreement with detect"
+        aim = f"the {counted(len(tuning.targets), 'change')} that detect finds, for want of labels"
     else:
-        merit = "agreement with the labels"
-        judged = f"The best agrees {best.merit:.0%} with the labelled changes that it was tuned on."
+        merit, aim = "agreement with the labels", "the labelled changes that it was tuned on"
     sentences = [
         f"Use {type(scorer).__name__} ({scorer.method}) with n_windows {scorer.n_windows}, lag "
         f"{scorer.lag}, rank {scorer.rank}, step {scorer.scoring_step} and threshold "
@@ -31,7 +28,12 @@ def _section(tuning: Tuning, source: Source, most: int) -> Section:
         f"So set, it finds {counted(len(points), 'change')}. {where(source, points)}"
         if points
         else "So set, it finds no change, so this data says little about which settings are best.",
-        f"{counted(len(tuning.trials), 'setting')} were tried. {judged}",
+        f"{counted(len(tuning.trials), 'setting')} were tried. "
+        + (
+            f"The best agrees {best.merit:.0%} with {aim}."
+            if tuning.targets
+            else "There was no change to aim at."
+        ),
         source.extent(),
     ]
     marks, changes, close_ups = tell_changes(source, points, None, most)

@@ -10,6 +10,7 @@ from shiftline.core.files import FilePath, atomic_write
 from shiftline.core.peaks import PeakDetector
 from shiftline.core.results import Result
 from shiftline.core.types import Floats
+from shiftline.core.wording import counted
 from shiftline.subspace.base import SingularSubspaceAlgorithm
 from shiftline.subspace.scorers import ESST, MESST, MSST, SST
 
@@ -27,7 +28,7 @@ class Trial:
     """One scorer at its best threshold.
 
     Attributes:
-        merit: What the judge makes of the change points; more is better.
+        merit: How well the change points agree with the targets, from 0 to 1.
         headroom: The weakest accepted peak over the threshold. With more, the threshold is
             likelier to hold on other data.
         scores: Kept only for the trials of windows.
@@ -62,6 +63,8 @@ class Tuning(Result):
         times: Their index, if they came from pandas.
         columns: Their names, likewise.
         labels: The changes that were given, or None.
+        targets: The changes in `values` that the trials aimed at: the labels, or else those that
+            `shiftline.detect` found.
     """
 
     best: Trial
@@ -71,6 +74,7 @@ class Tuning(Result):
     times: Any
     columns: tuple[str, ...] | None
     labels: tuple[int, ...] | None
+    targets: tuple[int, ...]
 
     @property
     def scorer(self) -> SingularSubspaceAlgorithm:
@@ -141,16 +145,18 @@ class Tuning(Result):
         used = len(self.values)
         part = f"the first {used:,} (all that the budget allows) of " if used < self.length else ""
         settings = ", ".join(f"{name} {getattr(self.scorer, name)}" for name in _TUNED)
-        judge = (
-            "without labels"
-            if self.labels is None
-            else f"agreement with the labels {self.best.merit:.2f}"
+        aim = "the labels" if self.labels is not None else "the changes that detect finds"
+        outcome = (
+            f"agreement with {aim} {self.best.merit:.2f}; "
+            f"changes found: {len(self.best.change_points)}, for {len(self.targets)} sought"
+            if self.targets
+            else "with no change to aim at: only the threshold was tuned, to lie above every peak"
         )
         return (
             f"{type(self.scorer).__name__} ({self.scorer.method}): {settings}, "
             f"threshold {self.best.threshold:.3g}\n"
-            f"Best of {len(self.trials)} trials on {part}{self.length:,} samples, {judge}; "
-            f"changes found: {len(self.best.change_points)}"
+            f"Best of {counted(len(self.trials), 'trial')} on {part}{self.length:,} samples, "
+            f"{outcome}"
         )
 
 

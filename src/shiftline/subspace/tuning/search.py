@@ -1,5 +1,6 @@
 """The search: window, then `n_windows`, `lag`, `rank` and step, each coarse to fine."""
 
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,13 +18,15 @@ from shiftline.core.parallel import progress
 from shiftline.core.peaks import PeakDetector
 from shiftline.core.types import Floats
 from shiftline.data.signals import opened, signal_of
+from shiftline.metrics.segmentation import annotated_f1, covering
 from shiftline.subspace.base import SingularSubspaceAlgorithm as Scorer
 from shiftline.subspace.scorers import MSST
 from shiftline.subspace.tuning.durations import in_samples
-from shiftline.subspace.tuning.judges import Judge, against_labels, by_compression
 from shiftline.subspace.tuning.result import Trial, Tuning
 
 _MOST_CHANGES = 200
+_DETECT_SECONDS = 5e-6  # For each value.
+_MOST_DETECTED = 2_000_000  # Values, which `detect` holds at some 300 bytes each.
 
 
 def tune(
@@ -39,8 +42,8 @@ def tune(
 
     Args:
         signal: `(T,)` or `(T, d)` samples, a `Recording`, or the path of a file.
-        changes: The first sample of each new regime, if known. Without them, settings are judged
-            by how much better the signal is described when it is cut at the changes they find.
+        changes: The first sample of each new regime, if known. By default, the changes that
+            `shiftline.detect` finds.
         scorer: The class, method and other settings to keep. By default, weighted `MSST`.
         windows: The window lengths to choose among, as samples or as durations such as "2h".
             By default, a ladder around the signal's period, refined at its best rung.
@@ -66,11 +69,15 @@ def tune(
 
     rungs = _fitting(start, lengths, values.shape, strict=windows is not None)
     gaps = _gaps_a_row(as_floats(values[: CHUNK // values.shape[1]]))
-    share = 0.6 * seconds / sum(_seconds(rung, values.shape, gaps) for rung in rungs)
+    detecting = _DETECT_SECONDS if labels is None else 0.0
+    ladder = sum(_seconds(rung, values.shape, gaps) for rung in rungs)
+    share = 0.6 * seconds / (ladder + detecting * math.prod(values.shape))
+    if labels is None:
+        share = min(share, _MOST_DETECTED / math.prod(values.shape))
     least = 4 * max(rung.covered_regions()[0] for rung in rungs)
     used = as_floats(values[: max(int(share * len(values)), least)])
     refuse_infinity(used)
-    if len(used) < len(values) and np.isnan(used).all(0).any():
+    if np.isnan(used).all(0).any():
         if not np.any([~np.isnan(part).all(0) for part in chunks(values)], 0).all():
             raise InputError("a channel holds only missing values; leave it out")
         raise InputError(
@@ -82,12 +89,11 @@ def tune(
             f"a budget of {seconds:g} s reaches only sample {len(used):,}, before the first "
             "labelled change; raise it, or pass the part of the signal that holds the changes"
         )
-    judge = (
-        by_compression(start.bridge(used))
-        if labels is None
-        else against_labels([c for c in labels if c < len(used)], len(used))
+    times = None if times is None else times[: len(used)]
+    targets = (
+        _detected(used, times) if labels is None else tuple(c for c in labels if c < len(used))
     )
-    search = _Search(used, judge, seconds)
+    search = _Search(used, targets, seconds - detecting * used.size)
     search.compare("window", rungs, always=True)
     if windows is None:
         window = whole("window_length", search.best.scorer.window_length)
@@ -106,15 +112,23 @@ def tune(
         tuple(search.trials),
         used,
         len(values),
-        None if times is None else times[: len(used)],
+        times,
         tuple(names) if all(isinstance(name, str) for name in names) else None,
         labels,
+        targets,
     )
 
 
+def _detected(values: Floats, times: Any) -> tuple[int, ...]:
+    from shiftline.auto import detect  # Scoring alone should not have to load it.
+
+    dated = times is not None and times.dtype.kind == "M" and times.is_monotonic_increasing
+    return detect(values, time=times if dated else None).change_points
+
+
 class _Search:
-    def __init__(self, values: Floats, judge: Judge, seconds: float) -> None:
-        self._values, self._judge, self._seconds = values, judge, seconds
+    def __init__(self, values: Floats, targets: tuple[int, ...], seconds: float) -> None:
+        self._values, self._targets, self._seconds = values, targets, seconds
         self._gaps = _gaps_a_row(values)
         self.trials: list[Trial] = []
         self.best: Trial
@@ -153,7 +167,7 @@ class _Search:
         ratios = np.sort(peaks.ratios[peaks.ratios > 1])[::-1]
         top = max(1.5 * ratios.max(initial=1), peaks.usual_threshold)
         thresholds = np.r_[top, np.sqrt(ratios * np.r_[ratios[1:], 1])][: _MOST_CHANGES + 1]
-        merits = [self._judge(peaks.above(threshold)) for threshold in thresholds]
+        merits = [self._agreement(peaks.above(threshold)) for threshold in thresholds]
         count = int(np.argmax(merits))
         threshold = float(thresholds[count])
         headroom = float(ratios[count - 1] / threshold) if count else 1.0
@@ -162,6 +176,12 @@ class _Search:
             Trial(stage, scorer, threshold, peaks.above(threshold), max(merits), headroom, scores)
         )
         return self.trials[-1]
+
+    def _agreement(self, found: tuple[int, ...]) -> float:
+        """The mean of covering and F1, whose margin is 1% of the length."""
+        truth, length = [list(self._targets)], len(self._values)
+        margin = max(0.01 * length, 5)
+        return (covering(truth, found, length) + annotated_f1(truth, found, margin)) / 2
 
 
 def _fitting(
