@@ -14,7 +14,7 @@ from shiftline.latent import MarkovChain
 from shiftline.latent.chain import logits_of
 from shiftline.latent.density import ROUNDING
 from shiftline.latent.likelihoods.autoregressive import TickDesign
-from shiftline.latent.likelihoods.base import Columns
+from shiftline.latent.likelihoods.columns import Columns
 from shiftline.latent.likelihoods.frames import FrameDesign
 from shiftline.latent.sampling import sample
 from shiftline.latent.search import find_modes

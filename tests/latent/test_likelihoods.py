@@ -116,7 +116,7 @@ def test_gradients_match_finite_differences(model, block, states):
     theta += 0.03 * np.random.default_rng(0).normal(size=len(theta))
 
     def height(point):
-        return posterior.climb(point, np.eye(len(point)), 0, 0.0)[0]
+        return posterior.heights(point)[0]
 
     slopes = [(height(theta + h) - height(theta - h)) / 2e-6 for h in 1e-6 * np.eye(len(theta))]
     assert_allclose(posterior.survey(theta[None])[0], slopes, rtol=1e-5, atol=1e-4)

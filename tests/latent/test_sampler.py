@@ -20,7 +20,7 @@ def test_arcs_and_trees_match_importance_sampling(easy_step, steps, monkeypatch)
     size, rng = draws.shape[1], np.random.default_rng(0)
     steps = rng.standard_t(6, (30_000, size))
     points = draws.mean(axis=0) + 1.1 * steps @ np.linalg.cholesky(np.cov(draws.T)).T
-    logs = np.array([posterior.climb(point, np.eye(size), 0, 0.0)[0] for point in points])
+    logs = np.array([posterior.heights(point)[0] for point in points])
     logs += 3.5 * np.log1p(steps**2 / 6).sum(axis=1)
     weights = np.exp(logs - logs.max())
     mean = np.average(points, axis=0, weights=weights)

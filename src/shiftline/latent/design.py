@@ -89,7 +89,7 @@ class Design(ABC):
 
     def switches(self, own: Floats, shared: Floats, labels: Ints) -> Switches:
         """The tick of each switch in a path."""
-        return Switches(self.edges[np.flatnonzero(np.diff(labels)) + 1])
+        return Switches(switch_ticks(self.edges, labels))
 
     def cut_at(self, switches: Ints) -> "Design | None":
         """This design with steps that end at `switches`, if its steps can move."""
@@ -98,6 +98,11 @@ class Design(ABC):
     def labels_from(self, switches: Ints, states: Ints) -> Ints:
         """The state at each step, given that of each stretch between `switches`."""
         return states[np.searchsorted(switches, (self.edges[:-1] + self.edges[1:]) // 2, "right")]
+
+
+def switch_ticks(edges: Ints, labels: Ints) -> Ints:
+    """The edges at which a path changes its state."""
+    return edges[np.flatnonzero(np.diff(labels)) + 1]
 
 
 def run_states(labels: Ints) -> Ints:

@@ -74,6 +74,10 @@ class Posterior:
         height, likelihood = self.run(climb, theta, inverse, known, rounds, tolerance)
         return float(height), float(likelihood)
 
+    def heights(self, theta: Floats) -> tuple[float, float]:
+        """The log posterior and log likelihood at `theta`."""
+        return self.climb(theta, np.empty((0, 0)), rounds=0, tolerance=0.0)
+
     def assume(self, labels: Ints) -> None:
         """Set the path that calls with `known` use."""
         self.model.work[WEIGHT] = labels == np.arange(self.states)[:, None]

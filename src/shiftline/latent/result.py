@@ -94,10 +94,13 @@ class LatentResult(Result):
             posterior.survey(self._theta[draw, None])
             yield posterior.weights
 
+    @property
+    def _step_edges(self) -> Ints:
+        return self.offset + np.arange(self.n_steps + 1) * self.tick_multiplier
+
     def _on_steps(self, weights: Floats) -> Floats:
         """`(states, fitted steps)` as `(n_steps, states)`. The fitted steps may be uneven."""
-        edges = self._design.edges
-        bounds = self.offset + np.arange(self.n_steps + 1) * self.tick_multiplier
+        edges, bounds = self._design.edges, self._step_edges
         if np.array_equal(edges, bounds):
             return weights.T.copy()
         areas = np.pad(np.cumsum(weights * np.diff(edges), axis=1), ((0, 0), (1, 0)))
@@ -161,8 +164,7 @@ class LatentResult(Result):
         Args:
             refine: Place each switch on its likeliest tick. If False, repeat `path()`.
         """
-        steps = self.offset + np.arange(self.n_steps + 1) * self.tick_multiplier
-        edges, states = self._runs if refine else (steps, self.path())
+        edges, states = self._runs if refine else (self._step_edges, self.path())
         return np.asarray(self._on_ticks(states, edges)[self.series.ticks], dtype=np.int64)
 
     @property
@@ -205,9 +207,8 @@ class LatentResult(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each step. `gamma` is the probability of not being in state 0."""
-        steps = np.arange(self.n_steps)
-        ticks, gamma = self.offset + steps * self.tick_multiplier, self.gamma()
-        away = gamma[:, 1:].sum(axis=1)
+        steps, ticks = np.arange(self.n_steps), self._step_edges[:-1]
+        away = self.gamma()[:, 1:].sum(axis=1)
         return pd.DataFrame({"step": steps, "tick": ticks, "gamma": away, "state": self.path()})
 
     # What

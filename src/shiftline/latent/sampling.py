@@ -59,7 +59,7 @@ class _Walker:
         # Starts wider than the posterior give R-hat something to notice.
         self.x = 1.5 * self.rng.normal(size=len(root))
         for _ in range(20):
-            height = self.posterior.climb(self.centre + root @ self.x, root, 0, 0.0)[0]
+            height = self.posterior.heights(self.centre + root @ self.x)[0]
             if height - mode.floor > mode.rank - 5 * len(root):
                 break
             self.x /= 2

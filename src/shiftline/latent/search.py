@@ -11,7 +11,7 @@ from scipy.special import chdtri
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats, Ints
 from shiftline.latent.chain import MarkovChain, logits_of, moves_of
-from shiftline.latent.design import Design, Gate, run_states
+from shiftline.latent.design import Design, Gate, run_states, switch_ticks
 from shiftline.latent.posterior import Posterior
 
 MOST_STATES = 6
@@ -30,8 +30,8 @@ class Mode:
     """A peak of the posterior.
 
     `gain` is its log likelihood above `floor`, that of one state on the same steps, and `rank`
-    adds the log prior. `inverse` approximates its covariance, and `switches` is their
-    expected number.
+    adds the log prior. `inverse` approximates its covariance, and `switch_count` is the
+    expected number of switches.
     """
 
     posterior: Posterior
@@ -41,7 +41,11 @@ class Mode:
     floor: float
     gain: float
     rank: float
-    switches: float = 0.0
+    switch_count: float = 0.0
+
+    @property
+    def switch_ticks(self) -> Ints:
+        return switch_ticks(self.posterior.design.edges, self.labels)
 
     @property
     def dwell(self) -> float:
@@ -68,7 +72,7 @@ class Finding:
         freedom = (posterior.states - 1) * (posterior.model.own_count + posterior.states - 1)
         allowances = posterior.design.allowances
         allowance = allowances.get(block or "", min(allowances.values(), default=0.0))
-        allowance += _FLICKER_PRICE * max(self.mode.switches - _FREE_FLICKERS, 0)
+        allowance += _FLICKER_PRICE * max(self.mode.switch_count - _FREE_FLICKERS, 0)
         return self.statistic - float(chdtri(freedom, _GATE_CHANCE)) - allowance
 
     @property
@@ -102,8 +106,9 @@ def find_modes(designs: Sequence[Design], chain: MarkovChain, states: int | str)
             added = len(modes[best].theta) - len(found[count - 1][0].theta)
             price = 3 * math.log(designs[0].edges[-1]) + 2 * max(added, 0)
             if scores[best] - found[count - 1][1] < price:
-                return Finding(*found[count - 1], {k: score for k, (_, score) in found.items()})
-    return Finding(*found[max(found)], {k: score for k, (_, score) in found.items()})
+                break
+        chosen = count
+    return Finding(*found[chosen], {k: score for k, (_, score) in found.items()})
 
 
 class _Start(NamedTuple):
@@ -157,16 +162,15 @@ class _Search:
         # Moving steps has a price, which a faint regime may not cover: fixed ones count too.
         fixed = [m for m in modes if m.posterior.design is self.design and m.lasting]
         witness = max([best, *fixed], key=lambda mode: mode.gain)
-        return replace(best, gain=witness.gain, switches=witness.switches)
+        return replace(best, gain=witness.gain, switch_count=witness.switch_count)
 
     def _starts(self, parent: Mode) -> list[_Start]:
         """Paths that split one state of `parent` by one clue, or the whole series afresh."""
         new = parent.posterior.states
         fresh = [0] * (new + 1)
         found: dict[tuple[Design, bytes], tuple[float, _Start]] = {}
-        switches = parent.posterior.design.edges[np.flatnonzero(np.diff(parent.labels)) + 1]
         for design, clues in self._clues:
-            path = design.labels_from(switches, run_states(parent.labels))
+            path = design.labels_from(parent.switch_ticks, run_states(parent.labels))
             for clue in clues:
                 for state, explained, labels in _splits(clue, path, new):
                     quality = explained / (clue[path == state].var() * (path == state).sum())
@@ -205,8 +209,8 @@ class _Search:
 
     def _recut(self, mode: Mode) -> Mode:
         """Move the edges of the steps onto the switches, for as long as that helps."""
-        first, best = mode, None
-        for _ in range(3):
+        best, gain = mode, math.inf
+        for attempt in range(3):
             design, states = mode.posterior.design, mode.posterior.states
             _, own, shared = mode.posterior.split(mode.theta)
             switches, slack, _ = design.switches(own, shared, mode.labels)
@@ -216,11 +220,12 @@ class _Search:
             labels = cut.labels_from(switches, run_states(mode.labels))
             posterior = Posterior(cut, self.chain, states)
             mode = self._from_path(posterior, mode.theta.copy(), mode.inverse.copy(), labels, slack)
-            gain = math.inf if best is None else mode.rank - best.rank
+            if attempt:  # The first cut always stands.
+                gain = mode.rank - best.rank
             best = mode if gain > 0 else best
             if gain < 1:
                 break
-        return best or first
+        return best
 
 
 def _climbed(
@@ -233,9 +238,9 @@ def _climbed(
 ) -> Mode:
     rank, likelihood = posterior.climb(theta, inverse, rounds, tolerance)
     labels = posterior.weights.argmax(axis=0)
-    switches = posterior.steps - 1 - float(posterior.model.flows.trace())
+    switch_count = posterior.steps - 1 - float(posterior.model.flows.trace())
     gain = likelihood - floor
-    return Mode(posterior, theta, inverse, labels, floor, gain, rank - floor, switches)
+    return Mode(posterior, theta, inverse, labels, floor, gain, rank - floor, switch_count)
 
 
 def _merit(mode: Mode) -> tuple[bool, float]:
@@ -246,8 +251,7 @@ def _distinct(modes: list[Mode]) -> list[Mode]:
     """The first of the modes that switch at the same ticks."""
     first: dict[bytes, Mode] = {}
     for mode in modes:
-        switches = mode.posterior.design.edges[np.flatnonzero(np.diff(mode.labels)) + 1]
-        first.setdefault(switches.tobytes(), mode)
+        first.setdefault(mode.switch_ticks.tobytes(), mode)
     return list(first.values())
 
 

@@ -15,7 +15,7 @@ _methods: dict[Any, list[Any]] = {}
 class Term(NamedTuple):
     """A part of a log density. Its functions are `density`'s, with `[record]` for the data.
 
-    The first term's `emit` writes its output, and any other adds to that.
+    Its `emit` adds to the output, as its `pull` does to the gradients.
     """
 
     record: Any
@@ -29,6 +29,9 @@ class PackedTerms(NamedTuple):
     rows: Ints
 
     def emit(self, own: Floats, shared: Floats, out: Floats) -> None:
+        for k in range(out.shape[0]):
+            for t in range(out.shape[1]):
+                out[k, t] = 0.0
         for i in range(len(self.rows)):
             call(self.rows[i, _EMIT], self.rows[i, _RECORD:], own, shared, out)
 

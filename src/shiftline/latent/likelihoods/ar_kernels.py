@@ -25,10 +25,6 @@ def _emit(record: Sequence["Ticks"], own: Floats, shared: Floats, out: Floats) -
     data = record[0]
     states, steps = out.shape
     columns, terms, order = len(data.values), len(data.basis), data.values.shape[1] - steps
-    for k in range(states):
-        row = out[k]
-        for t in range(steps):
-            row[t] = 0.0
     for c in range(columns):
         flat, usable = data.flat[c], data.usable[c]
         common = shared[c * (terms + data.heavy) :]

@@ -16,17 +16,14 @@ from shiftline.evidence.nulls import AutoregressiveNull
 from shiftline.latent.chain import MarkovChain
 from shiftline.latent.design import LEAST_SPREAD, Design, Reading, prior_rows
 from shiftline.latent.likelihoods.ar_kernels import Ticks
-from shiftline.latent.likelihoods.base import (
+from shiftline.latent.likelihoods.base import Likelihood, check_noise
+from shiftline.latent.likelihoods.columns import (
     DRIFT_PRIOR,
     Columns,
-    Likelihood,
-    check_noise,
-    check_usable,
     drifting_columns,
-    equilibrium,
-    lagged,
     plain_columns,
 )
+from shiftline.latent.likelihoods.lags import check_usable, equilibrium, lagged
 
 _FEWEST_STEPS = 32
 _MOST_LAGS = 32

@@ -36,9 +36,6 @@ def _emit_noise(record: Sequence["Frames"], own: Floats, shared: Floats, out: Fl
     grams, pushed, counts = data.grams, data.pushed, data.counts
     columns, last = len(grams), grams.shape[2] - 1
     width = len(own) // (states * columns)
-    for k in range(states):
-        for f in range(frames):
-            out[k, f] = 0.0
     for c in range(columns):
         first = c * (last - 1) - 1
         # The residual's product with each row, and after those with itself.

@@ -10,19 +10,14 @@ import numpy as np
 from shiftline.core.autoregression import burg, least_squares, shocks_of
 from shiftline.core.types import Floats, Ints
 from shiftline.latent.design import LEAST_SPREAD, Design, Gate, Reading, Switches, prior_rows
-from shiftline.latent.likelihoods.base import (
-    DRIFT_PRIOR,
-    Columns,
-    check_usable,
-    equilibrium,
-    lagged,
-)
+from shiftline.latent.likelihoods.columns import DRIFT_PRIOR, Columns
 from shiftline.latent.likelihoods.frame_kernels import FIT_ROWS, Frames, ToneFrames, fill_grams
+from shiftline.latent.likelihoods.lags import check_usable, equilibrium, lagged
 from shiftline.latent.likelihoods.pilot import Pilot
 from shiftline.latent.likelihoods.spectra import spectra_of
-from shiftline.latent.likelihoods.switch_times import place_switches, tone_power
+from shiftline.latent.likelihoods.switch_times import place_switches
+from shiftline.latent.likelihoods.tone import AMP_SCALE, FREQ_SCALE, tone_gate, tone_power
 
-FREQ_SCALE, AMP_SCALE = 0.3, 0.5
 # Added to the evidence gate's χ² bound, and set by simulation for about 1% false alarms. Placing
 # switches freely finds more in noise than χ² allows for, above all in heavy tails. A tone's
 # blocks need less, as the bound counts four parameters and they must pass a second gate.
@@ -193,10 +188,9 @@ class FrameDesign(Design):
         return found
 
     def gates(self, own: Floats, shared: Floats) -> list[Gate]:
-        value = -math.inf
+        tones = []
         for c, mine, lags in self._by_column(own, shared):
             if self.pilot.toned[c]:
                 power = tone_power(np.exp(mine[..., 3]), 2 * np.pi * np.exp(mine[..., 2]), lags)
-                heights = np.log(power * self.pilot.window / 2) - 2 * mine[..., 1]
-                value = max(value, float(np.quantile(heights.max(axis=1), 0.03)))
-        return [Gate("wave_present", ("freq", "amp"), value, value > 0)]
+                tones.append(np.log(power * self.pilot.window / 2) - 2 * mine[..., 1])
+        return [tone_gate(tones)]

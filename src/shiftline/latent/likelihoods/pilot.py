@@ -11,7 +11,7 @@ from scipy.special import gammainccinv
 
 from shiftline.core.autoregression import burg, shocks_of
 from shiftline.core.types import Floats, Ints
-from shiftline.latent.likelihoods.base import Columns
+from shiftline.latent.likelihoods.columns import Columns
 
 _MOST_LAGS, _MOST_LAGS_BESIDE_TONE = 10, 3
 _CAP = 3.0

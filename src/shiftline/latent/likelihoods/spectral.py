@@ -9,12 +9,8 @@ from shiftline.core.types import Floats
 from shiftline.evidence.nulls import AutoregressiveNull
 from shiftline.latent.chain import MarkovChain
 from shiftline.latent.design import Design
-from shiftline.latent.likelihoods.base import (
-    Likelihood,
-    check_noise,
-    drifting_columns,
-    plain_columns,
-)
+from shiftline.latent.likelihoods.base import Likelihood, check_noise
+from shiftline.latent.likelihoods.columns import drifting_columns, plain_columns
 from shiftline.latent.likelihoods.frames import FrameDesign
 from shiftline.latent.likelihoods.pilot import Pilot
 from shiftline.latent.likelihoods.whittle import WhittleDesign

@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats, Ints
-from shiftline.latent.design import Switches, run_states
+from shiftline.latent.design import Switches, run_states, switch_ticks
 from shiftline.latent.likelihoods.tone import energies, fill_wave, solve_wave
 
 _SHORTEST_EPISODE = 2
@@ -91,13 +91,7 @@ def place_switches(
         labels: The state of each frame.
         window: The usual length of a frame.
     """
-    switches = edges[np.flatnonzero(np.diff(labels)) + 1]
+    switches = switch_ticks(edges, labels)
     intervals, table = np.empty((len(switches), 2), np.int64), np.ascontiguousarray(table)
     slack = _place(residual, root, table, run_states(labels), switches, intervals, window)
     return Switches(switches, slack, intervals)
-
-
-def tone_power(amplitude: Floats, angle: Floats, lags: Floats) -> Floats:
-    """The mean square of a tone after the filter. `lags` has one axis more, at the end."""
-    turns = np.exp(-1j * angle[..., None] * np.arange(1, lags.shape[-1] + 1))
-    return np.asarray((amplitude * np.abs(1 - (lags * turns).sum(axis=-1))) ** 2 / 2)

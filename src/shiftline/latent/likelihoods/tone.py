@@ -1,4 +1,4 @@
-"""A steady tone in one frame, with its phase summed out."""
+"""A steady tone in one frame with its phase summed out, and when one counts as present."""
 
 import math
 
@@ -7,7 +7,10 @@ import numpy as np
 from shiftline.core.elementary import vector_log
 from shiftline.core.kernel import kernel, vector_kernel
 from shiftline.core.types import Floats
+from shiftline.latent.design import Gate
 
+# The prior scales of differences between states, in logarithms.
+FREQ_SCALE, AMP_SCALE = 0.3, 0.5
 _RIDGE = 1e-9
 # The Bessel functions' series, highest power first: in z² below _FAR, and in 1 / z from there on.
 _FAR = 14.0
@@ -74,3 +77,19 @@ def filter_response(lags: Floats, angle: float) -> tuple[float, float]:
         real -= lags[j] * math.cos(angle * (j + 1))
         imaginary += lags[j] * math.sin(angle * (j + 1))
     return real, imaginary
+
+
+def tone_power(amplitude: Floats, angle: Floats, lags: Floats) -> Floats:
+    """The mean square of a tone after the filter. `lags` has one axis more, at the end."""
+    turns = np.exp(-1j * angle[..., None] * np.arange(1, lags.shape[-1] + 1))
+    return np.asarray((amplitude * np.abs(1 - (lags * turns).sum(axis=-1))) ** 2 / 2)
+
+
+def tone_gate(tones: list[Floats]) -> Gate:
+    """Passes if a tone stands above the noise in 97% of draws, in any state.
+
+    Each of `tones` is its log height over the noise, with a row for each draw.
+    """
+    lows = (np.quantile(heights.max(axis=1), 0.03) for heights in tones)
+    value = float(max(lows, default=-math.inf))
+    return Gate("wave_present", ("freq", "amp"), value, value > 0)

@@ -18,9 +18,9 @@ from shiftline.core.elementary import vector_exp, vector_log
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats, Ints
 from shiftline.latent.design import Design, Gate, Reading, Switches, prior_rows
-from shiftline.latent.likelihoods.base import Columns
-from shiftline.latent.likelihoods.frames import AMP_SCALE, FREQ_SCALE
-from shiftline.latent.likelihoods.switch_times import place_switches, tone_power
+from shiftline.latent.likelihoods.columns import Columns
+from shiftline.latent.likelihoods.switch_times import place_switches
+from shiftline.latent.likelihoods.tone import AMP_SCALE, FREQ_SCALE, tone_gate, tone_power
 from shiftline.latent.terms import Term
 
 # Tapering makes neighbouring bins share their information.
@@ -34,9 +34,6 @@ def _emit(record: Sequence["Periodograms"], own: Floats, shared: Floats, out: Fl
     data = record[0]
     states, frames = out.shape
     columns, bins, power = len(data.means), len(data.grid), data.power
-    for k in range(states):
-        for f in range(frames):
-            out[k, f] = 0.0
     for c in range(columns):
         memory, log_scatter = 1 / (1 + math.exp(-shared[2 * c])), shared[2 * c + 1]
         precision = math.exp(-2 * log_scatter)
@@ -203,5 +200,4 @@ class WhittleDesign(Design):
 
     def gates(self, own: Floats, shared: Floats) -> list[Gate]:
         by_column = own.reshape(*own.shape[:2], -1, 4), shared.reshape(len(own), 1, -1, 2)
-        value = float(np.quantile(self._peak_over_floor(*by_column).max(axis=(1, 2)), 0.03))
-        return [Gate("wave_present", ("freq", "amp"), value, value > 0)]
+        return [tone_gate([self._peak_over_floor(*by_column).reshape(len(own), -1)])]
