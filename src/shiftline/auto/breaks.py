@@ -10,12 +10,13 @@ import numpy as np
 from shiftline.auto.contest import LIGHT_TAIL
 from shiftline.auto.placing import Break, placed
 from shiftline.auto.proposals import best_step, best_tilted, jumps
-from shiftline.auto.verdict import Verdict, judge, lasting_tail, running_sums
+from shiftline.auto.verdict import BLOCKS, Verdict, judge, lasting_tail, running_sums
 from shiftline.core.parallel import stop_if_cancelled
 from shiftline.core.types import Floats
 
 _MOST_DEGREE = 8
 _MOST_ROUNDS = 8
+_SECOND_LOOK = 2.0  # Its price, in the log p-value.
 _PLAUSIBLE, _SURE = -1.0, -8.0  # Log p-values; the second counts from the limit.
 
 
@@ -34,6 +35,7 @@ class BreakSearch:
         bends: Whether to look for changes of slope as well as steps.
         floor: The least noise variance to believe.
         wariness: From 0 to 1, how far the first break must outdo a slow walk under the noise.
+        ripple: The period of an oscillation that is left in `y`, or 0.
     """
 
     def __init__(
@@ -45,9 +47,11 @@ class BreakSearch:
         bends: bool = False,
         floor: float = 0.0,
         wariness: float = 0.0,
+        ripple: int = 0,
     ) -> None:
         self.y, self.t, self.n, self.shortest = y, t, len(y), shortest
         self.degree, self.bends, self.floor, self.wariness = degree, bends, floor, wariness
+        self.ripple = ripple
         self._sums, self._limit = running_sums(y, t), 0.0
         self._verdicts: dict[tuple[int, int, int], Verdict] = {}
         self.props: list[int] = []
@@ -65,7 +69,12 @@ class BreakSearch:
     def _verdict(self, trio: tuple[int, int, int], wary: bool) -> Verdict:
         settings = self.degree, self.bends, self.floor, self._tail, self.wariness * wary
         start, cut, stop = trio
-        return Verdict(*judge(self._sums, start, cut, stop, *settings))
+        verdict = Verdict(*judge(self._sums, start, cut, stop, *settings, 1))
+        # Lags that follow a ripple follow a step too. The means of whole cycles hold no ripple.
+        if stop - start < BLOCKS * self.ripple and 4 * self.ripple <= min(cut - start, stop - cut):
+            coarse = Verdict(*judge(self._sums, start, cut, stop, *settings, self.ripple))
+            verdict = min(verdict, coarse._replace(log_p=coarse.log_p + _SECOND_LOOK))
+        return verdict
 
     def find(self, alpha: float, hints: Sequence[int] = ()) -> list[Break]:
         """The breaks significant at `alpha`.

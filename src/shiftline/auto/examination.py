@@ -91,20 +91,21 @@ class _Examination:
             blur = 0.4 * quantum * dither(n)
             y, noise = y + blur, noise + blur
         noise = without_edges(noise, seasons)
-        steady, wobbles, one_tone, evolves = steadied(noise, column.t, seasons)
-        signals = textures(steady, column.t, seasons.frequencies, resting, bool(bounded))
         # The pace of a strong cycle shows its rhythm best, and so takes half of that share.
         lent = SHARES["rhythm"] / 2 if seasons.beat else 0.0
+        pulses = self._pulses(y - smooth, seasons.beat, SHARES["pulse"], (1 - _TONES) * lent)
+        cuts = [item.index for outcome in (level, *pulses) for item in outcome.lasting]
+        steady, wobbles, one_tone, evolves = steadied(noise, column.t, seasons, cuts)
+        signals = textures(steady, column.t, seasons.frequencies, resting, bool(bounded))
         searches: list[Callable[[], Outcome]] = []
         for test, signal in signals:
             share = (SHARES[test] - lent * (test == "rhythm")) / sum(k == test for k, _ in signals)
             searches.append(partial(self._texture, test, share, signal, levels, wobbles))
         shapes = self._shapes(y, smooth, levels, evolves)  # It has threads of its own.
         if seasons.beat:
-            searches += self._pulses(y - smooth, seasons.beat, (1 - _TONES) * lent)
             several = wobbles and not shapes.lasting
             searches.append(partial(self._tones, y, levels, _TONES * lent, several))
-        others = parallel_map(lambda search: search(), searches, threaded=n >= _THREADED)
+        others = pulses + parallel_map(lambda search: search(), searches, threaded=n >= _THREADED)
         spread = next(other for other in others if other.test == "spread")
         alpha = self._alpha(level.share)
         level = despite_spread(level, levels, spread.lasting, steady, alpha)
@@ -158,20 +159,16 @@ class _Examination:
         slack = round(0.6 * max(levels.seasons.cycle, 1 / (levels.seasons.beat or math.inf)))
         return sorted_out(test, share, search, [_widened(item, slack, n) for item in found])
 
-    def _pulses(self, y: Floats, beat: float, lent: float) -> list[Callable[[], Outcome]]:
-        """Searches in the size and the pace of the strongest cycle."""
+    def _pulses(self, y: Floats, beat: float, share: float, lent: float) -> list[Outcome]:
+        """Searches in the size and the pace of a cycle. The pace also gets what is `lent`."""
+        if not beat:
+            return []
         starts, sizes, paces = pulse(y, self.column.t, beat)
         if len(starts) < FEWEST_SAMPLES:
             return []
-
-        def search_in(signal: Floats, paced: bool, share: float) -> Outcome:
-            log_p, found = pulse_breaks(starts, signal, paced, self._alpha(share))
-            return Outcome("pulse", share, log_p, found, [])
-
-        half = SHARES["pulse"] / 2
         return [
-            partial(search_in, sizes, False, half),
-            partial(search_in, paces, True, half + lent),
+            Outcome("pulse", part, *pulse_breaks(starts, signal, paced, self._alpha(part)), [])
+            for signal, paced, part in ((sizes, False, share / 2), (paces, True, share / 2 + lent))
         ]
 
     def _tones(self, y: Floats, levels: Levels, share: float, several: bool) -> Outcome:

@@ -10,10 +10,17 @@ from shiftline.auto.joining import joined_ramps
 from shiftline.auto.placing import Break
 from shiftline.auto.seasons import FEWEST_CYCLES, Seasons, find_seasons, season_at, slow_wave
 from shiftline.auto.sketch import sketch
-from shiftline.auto.smoothing import baseline, clipped, median_of_five, quantiles, robust_scale
+from shiftline.auto.smoothing import (
+    baseline,
+    clipped,
+    correlation,
+    median_of_five,
+    quantiles,
+    robust_scale,
+)
 from shiftline.auto.verdict import BLOCKS
 from shiftline.core.types import Floats, Ints
-from shiftline.core.vectors import dot
+from shiftline.core.vectors import dot, running_mean
 
 _CLIP = 3.5
 _SEASON_ERROR = 0.005
@@ -110,6 +117,15 @@ def _season_error(seasons: Seasons) -> float:
     return max(_SEASON_ERROR**2 * dot(curve, curve) / len(curve), error**2)
 
 
+def _ripple(rest: Floats, beat: float) -> int:
+    """The period of the strongest cycle, if the seasons have left it to dominate `rest`; or 0."""
+    period = round(1 / beat) if beat else 0
+    if period < 4:
+        return 0
+    quick = rest - running_mean(rest, period // 2)
+    return period if correlation(quick, period) - correlation(quick, period // 2) > 1 else 0
+
+
 def _search(
     y: Floats,
     t: Floats,
@@ -129,6 +145,7 @@ def _search(
         bends=True,
         floor=floor,
         wariness=wariness,
+        ripple=_ripple(rest, seasons.beat),
     )
     corners = sketch(rest[None], t, search.shortest)
     breaks = joined_ramps(search.find(alpha, hints or corners), rest, t)

@@ -8,7 +8,7 @@ import numpy as np
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.placing import Break
 from shiftline.auto.seasons import wave
-from shiftline.auto.smoothing import moments, quantiles
+from shiftline.auto.smoothing import moments, quantiles, robust_scale
 from shiftline.core.types import Floats, Ints
 from shiftline.core.vectors import running_mean
 
@@ -46,6 +46,19 @@ def _paces(phasors: Any) -> Floats:
     return paces
 
 
+def _without_straddlers(sizes: Floats) -> Floats:
+    """The cycle in which a step falls has neither size, and would make the step pass for a swell.
+
+    It is far from both its neighbours, and takes the size of the nearer one.
+    """
+    moves = np.abs(np.diff(sizes))
+    before, into, out_of, after = (moves[k : len(moves) - 3 + k] for k in range(4))
+    odd = np.minimum(into, out_of) > robust_scale(np.diff(sizes))
+    odd &= np.maximum(into, out_of) > 2 * np.maximum(before, after)
+    nearer = np.where(into < out_of, sizes[1:-3], sizes[3:-1])
+    return np.concatenate((sizes[:2], np.where(odd, nearer, sizes[2:-2]), sizes[-2:]))
+
+
 def pulse_breaks(
     starts: Ints, signal: Floats, paced: bool, alpha: float
 ) -> tuple[float, list[Break]]:
@@ -54,6 +67,7 @@ def pulse_breaks(
     delay = int(quantiles(np.diff(starts) / 2, 0.5)[0]) if paced else 0
     mean, even = moments(signal)[0], np.arange(len(starts), dtype=np.float64)
     least = _STEADIEST * (1.0 if paced else mean)
+    signal = signal if paced else _without_straddlers(signal)
     search, found = BreakSearch(signal - mean, even, 4, 0 if paced else 3, floor=least**2), []
     for index, low, high, (first, last), verdict in search.find(alpha):
         span = max(high - low, 4, len(signal) // 50)

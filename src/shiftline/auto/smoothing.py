@@ -127,6 +127,11 @@ def baseline(y: Floats, t: Floats, edges: Ints, degree: int, samples_per_term: i
     return out
 
 
+def correlation(y: Floats, lag: int) -> float:
+    """Of a centred `y` with itself `lag` samples on; 0 if there is no such lag."""
+    return dot(y[lag:], y[:-lag]) / (dot(y, y) + 1e-300) if 0 < lag < len(y) else 0.0
+
+
 def quantiles(y: Floats | Ints, *shares: float) -> list[float]:
     """Order statistics, from an even sample of a long `y`. Far quicker than `np.quantile`."""
     ordered = y[:: len(y) // _SORTED * 2 + 1].copy()

@@ -82,18 +82,20 @@ def judge(
     floor: float,
     tail: float,
     wariness: float,
+    cycle: int,
 ) -> tuple[float, int, int, int, int]:
     """The fields of a `Verdict`, from `running_sums`. See `contest` for the settings.
 
-    The stretch is averaged into blocks, which bounds the cost and lets a few lags span a long
-    memory. If the noise is persistent, a sudden jump shows better up close, so we zoom in.
-    A ripple lets the lags predict even a step, so we zoom out.
+    The stretch is averaged into blocks of a whole number of `cycle`s, which bounds the cost and
+    lets a few lags span a long memory. If the noise is persistent, a sudden jump shows better up
+    close, so we zoom in. A ripple lets the lags predict even a step, so we zoom out.
 
     Blocks that scatter more than white noise would may have a longer memory than the lags show, so
     the gain is discounted. `wariness`, from 0 to 1, also favours a walk too slow to show there.
     """
     n, side = sums.shape[1] - 1, min(cut - start, stop - cut)
     size = max(min((stop - start - 1) // BLOCKS + 1, side // 4), 1)
+    size = -(-size // cycle) * cycle
     # A trend in one part of the series alone would need a change of slope of its own.
     slope_price = 5.0 + min(10 * math.log(n / (stop - start)), 4.0)
     places, most = n / side + n / (stop - start - side) - 2, BLOCKS
@@ -109,7 +111,7 @@ def judge(
             t[i] = (sums[1, at + size] - sums[1, at]) / size + at
             strides[i] = (t[i] - t[max(i - 1, 0)]) / size
         doubt, loudness, widest = 0.0, 1.0, most == BLOCKS
-        widest_blur = min(m // 16, left // 4, right // 4) if widest and bends else 0
+        widest_blur = min(m // 16, left // 4, right // 4) if widest and bends and cycle == 1 else 0
         ramp = own = np.empty(0)
         if widest_blur:
             steep = steepness(y)

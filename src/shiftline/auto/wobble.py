@@ -1,12 +1,13 @@
 """A cycle that swells, fades or wanders is no fixed season, and no change of rhythm either."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from shiftline.auto.seasons import Seasons, wave
-from shiftline.auto.smoothing import baseline, quantiles, robust_scale
+from shiftline.auto.smoothing import baseline, correlation, quantiles, robust_scale
 from shiftline.auto.texture import whitened
 from shiftline.core.autoregression import burg
 from shiftline.core.types import Floats
@@ -33,26 +34,29 @@ class Steadied(NamedTuple):
     evolves: bool = False
 
 
-def steadied(noise: Floats, t: Floats, seasons: Seasons) -> Steadied:
-    """Take out of `noise` what the fixed `seasons` left of the strongest cycle."""
+def steadied(noise: Floats, t: Floats, seasons: Seasons, cuts: list[int]) -> Steadied:
+    """Take out of `noise` what the fixed `seasons` left of the strongest cycle.
+
+    Its size and phase may jump at the `cuts`.
+    """
     n, cycle = len(noise), seasons.cycle
     frequency = seasons.beat or (1 / cycle if cycle > 3 else 0.0)
     if not frequency:
         return Steadied(noise)
     noise = _less_gain(noise, t, seasons.curve) if seasons.frequencies else noise
-    rest = _less_swell(noise, t, frequency)
+    rest = _less_swell(noise, t, frequency, cuts)
     period = cycle or round(1 / frequency)
-    echo, kept = _correlation(rest, period), _correlation(noise, cycle)
-    halfway = max(_correlation(rest, cycle // 2), 0.0)
+    echo, kept = correlation(rest, period), correlation(noise, cycle)
+    halfway = max(correlation(rest, cycle // 2), 0.0)
     if cycle > 3 and kept > _ECHOES + halfway and echo > 0.7 * kept:
         # The whole waveform is off, so the last cycle predicts it best.
         rest = noise - kept * np.concatenate((noise[cycle : 2 * cycle], noise[:-cycle]))
         whole = dot(noise, noise) + dot(seasons.curve, seasons.curve)
         shocks = whitened(rest, burg(rest, min(8, n // 10), math.log(n)))
         return Steadied(rest, True, evolves=dot(shocks, shocks) > _RANDOM * whole)
-    white = max(echo, _correlation(rest, 1)) < _WHITE + 1 / math.sqrt(n)
+    white = max(echo, correlation(rest, 1)) < _WHITE + 1 / math.sqrt(n)
     # Noise with memory lends a swell a little too, and carries a little over a whole cycle.
-    recurs = _correlation(noise, period) - max(_correlation(noise, 1), 0.0) ** period
+    recurs = correlation(noise, period) - max(correlation(noise, 1), 0.0) ** period
     wobbles = dot(rest, rest) < _KEPT * dot(noise, noise) or abs(recurs) > 0.05 + 2 / math.sqrt(n)
     return Steadied(rest, wobbles, one_tone=white and rest is not noise)
 
@@ -75,11 +79,16 @@ def _less_gain(noise: Floats, t: Floats, curve: Floats) -> Floats:
     return rest if dot(rest, rest) < dot(noise, noise) * (1 - 30 / n) else noise
 
 
-def _less_swell(noise: Floats, t: Floats, frequency: float) -> Floats:
+def _less_swell(noise: Floats, t: Floats, frequency: float, cuts: list[int]) -> Floats:
     """Take out any sinusoid whose size and phase change smoothly over each few cycles."""
     n = len(noise)
-    pieces = max(round(min(t[-1] * frequency / _CYCLES, n / _FEWEST)), 1)
-    edges, rest = np.arange(pieces + 1) * n // pieces, noise.copy()
+    density = min(t[-1] * frequency / _CYCLES / n, 1 / _FEWEST)
+    starts = []
+    for a, b in pairwise(sorted({0, *cuts, n})):
+        count = max(round((b - a) * density), 1)
+        starts.append(a + np.arange(count) * (b - a) // count)
+    edges, rest = np.concatenate([*starts, [n]]), noise.copy()
+    pieces = len(edges) - 1
     waves, energy = wave(t, frequency), dot(noise, noise)
     for turn in range(3):
         for row in waves:
@@ -88,7 +97,3 @@ def _less_swell(noise: Floats, t: Floats, frequency: float) -> Floats:
             return noise
         rest -= baseline(rest, t, np.array([0, n]), 8, 60)  # The cycle had bent the baseline.
     return rest
-
-
-def _correlation(y: Floats, lag: int) -> float:
-    return dot(y[lag:], y[:-lag]) / (dot(y, y) + 1e-300) if 0 < lag < len(y) else 0.0
