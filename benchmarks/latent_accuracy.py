@@ -1,6 +1,6 @@
 """False alarms, power and the sampler's calibration, on simulated days of minute readings.
 
-python benchmarks/latent_accuracy.py [alarms] [awkward] [power] [seeds] [ranks] [--worlds 200]
+python benchmarks/latent_accuracy.py [alarms] [awkward] [columns] [power] [seeds] [ranks]
 """
 
 import argparse
@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 from harness import print_header, print_row
-from latent_worlds import AWKWARD, PLANTED, QUIET, meter, switch
+from latent_worlds import AWKWARD, NOISE_SD, PLANTED, QUIET, meter, sensors, switch
 
 from shiftline.latent import ConvergenceWarning, certify, latent_model
 from shiftline.latent.likelihoods import spectral_whittle, switching_ar
@@ -44,6 +44,19 @@ def awkward(count):
     for name, world in AWKWARD.items():
         worlds = enumerate(map(world, generators(name, count)))
         fired = [[bool(detector.fired(x, i)) for detector in detectors] for i, x in worlds]
+        print_row(name, *(f"{share:.1%}" for share in np.mean(fired, axis=0)))
+
+
+def columns(count):
+    print_header("Noise in common", "No switch", "One column shifts", "All four shift")
+    detector = latent_model(MODELS["spectral"], **BUDGET)
+    shifts = 3 * NOISE_SD * np.array([[0, 0, 0, 0], [1, 0, 0, 0], [1, 1, 1, 1]])
+    kinds = {"none": (0,), "50%": (0.5,), "90%": (0.9,), "30%, and the rest white": (0.3, 0)}
+    for name, kind in kinds.items():
+        fired = []
+        for i, rng in enumerate(generators(name, count)):
+            x, on = sensors(rng, 4, *kind), switch(rng)
+            fired.append([bool(detector.fired(x + np.outer(on, shift), i)) for shift in shifts])
         print_row(name, *(f"{share:.1%}" for share in np.mean(fired, axis=0)))
 
 
@@ -86,7 +99,7 @@ def ranks(count):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (seeds, alarms, awkward, power, ranks)}
+    studies = {study.__name__: study for study in (seeds, alarms, awkward, columns, power, ranks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--worlds", type=int, default=200)

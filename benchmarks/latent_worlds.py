@@ -43,6 +43,12 @@ def _memory_switch(rng, on):
     return x
 
 
+def sensors(rng, count, share, memory=MEMORY):
+    """Columns that have this `share` of their noise in common. The rest has this `memory`."""
+    own = [noise(rng, lags=(memory,)) * NOISE_SD * np.sqrt(1 - memory**2) for _ in range(count)]
+    return np.sqrt(share) * noise(rng)[:, None] + np.sqrt(1 - share) * np.transpose(own)
+
+
 QUIET = {
     "AR(1)": lambda rng: noise(rng),
     "AR(2)": lambda rng: noise(rng, lags=(1.2, -0.5)),

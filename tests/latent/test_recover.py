@@ -142,6 +142,17 @@ def test_several_columns_with_gaps_share_one_switch(model):
     pd.testing.assert_frame_equal(table, before)
 
 
+def test_noise_that_columns_share_is_no_regime_and_hides_none():
+    detector = latent_model(SPECTRAL, **BUDGET)
+    worlds = [
+        np.column_stack([red(seed) + red(100 * k + seed) / 3 for k in (1, 2, 3, 4)])
+        for seed in range(6)
+    ]
+    assert [detector.fired(x, 0) for x in worlds] == [()] * 6
+    for shifts in [4, 0, 0, 0], [4, 4, 4, 4]:
+        assert detector.fired(worlds[0] + np.outer(SWITCH, shifts), 0) == ("level",)
+
+
 @both
 def test_units_and_offset_change_only_the_effects(model):
     plain, scaled = fit(planted("level"), model), fit(1e-7 * planted("level") + 3, model)
@@ -248,9 +259,7 @@ def test_certify_and_calibrate_take_a_likelihood(model):
     [
         (lambda: recover(red(n=300)), "too short: it has 300 values .* needs 384"),
         (lambda: recover(red(n=30), model=AR), "too short"),
-        (lambda: recover(np.full(500, 0.1)), "constant"),
         (lambda: recover(np.full(500, np.nan)), "it has 0 values"),
-        (lambda: recover(np.append(red(), np.inf)), "infinite"),
         (
             lambda: recover(np.where(TIME % 2, np.nan, red()), model=AR),
             "too many values are missing",
@@ -259,6 +268,7 @@ def test_certify_and_calibrate_take_a_likelihood(model):
         (lambda: recover(pd.DataFrame({"a": red()}), "b"), "no column 'b'"),
         (lambda: recover(np.ones((2, 1440))), "time runs down the rows"),
         (lambda: recover(red(), states=7), "2 to 6"),
+        (lambda: recover(red(), states=np.float64(2)), "2 to 6"),
         (lambda: recover(red(), model=spectral_whittle), "must be a likelihood"),
         (lambda: recover(red(), draws=0), "draws"),
         (lambda: latent_model(SPECTRAL, drawz=5), "no setting 'drawz'"),

@@ -79,6 +79,10 @@ class Design(ABC):
     def gates(self, own: Floats, shared: Floats) -> list[Gate]:
         return []
 
+    def distinct_evidence(self, statistic: float, own: Floats, labels: Ints) -> float:
+        """A mode's `statistic`, without what columns with correlated noise say more than once."""
+        return statistic
+
     def variants(self) -> Iterator["Design"]:
         """Designs with the same parameters that may suit a particular start better."""
         return iter(())

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, fields, replace
+from numbers import Integral
 from typing import Any
 
 from shiftline.core.checks import whole
@@ -46,7 +47,8 @@ class LatentModel:
                 f"model must be a likelihood, not {self.model!r}; call spectral_whittle(), "
                 "switching_ar() or custom_likelihood(...)"
             )
-        if self.states not in ("auto", *range(2, MOST_STATES + 1)) or type(self.states) is float:
+        allowed = "auto", *range(2, MOST_STATES + 1)
+        if not isinstance(self.states, str | Integral) or self.states not in allowed:
             raise InputError(f"states must be 2 to {MOST_STATES} or 'auto', not {self.states!r}")
         if not isinstance(self.chain, MarkovChain | None):
             raise InputError(f"chain must be a MarkovChain or None, not {self.chain!r}")

@@ -73,7 +73,9 @@ class Finding:
         allowances = posterior.design.allowances
         allowance = allowances.get(block or "", min(allowances.values(), default=0.0))
         allowance += _FLICKER_PRICE * max(self.mode.switch_count - _FREE_FLICKERS, 0)
-        return self.statistic - float(chdtri(freedom, _GATE_CHANCE)) - allowance
+        own = posterior.split(self.mode.theta)[1]
+        evidence = posterior.design.distinct_evidence(self.statistic, own, self.mode.labels)
+        return evidence - float(chdtri(freedom, _GATE_CHANCE)) - allowance
 
     @property
     def could_fire(self) -> bool:

@@ -187,6 +187,20 @@ class FrameDesign(Design):
                 found.append(Reading(block, None, block, prior, None))
         return found
 
+    def distinct_evidence(self, statistic: float, own: Floats, labels: Ints) -> float:
+        # Shared noise inflates a difference between states as far as the columns share that too.
+        ticks = np.bincount(labels, np.diff(self.edges), len(own))
+        own = own.reshape(len(own), len(self.rows), -1)
+        usual = np.average(own, axis=0, weights=ticks)
+        away = (own - usual) * np.sqrt(np.outer(ticks, self.pilot.temper))[..., None]
+        levels, spreads = away[..., 0] / np.exp(usual[:, 1]), math.sqrt(2) * away[..., 1]
+        linked = self.pilot.correlations
+        alone = (levels**2 + spreads**2).sum()
+        together = (levels @ linked * levels + spreads @ linked**2 * spreads).sum()
+        if not together > 0:
+            return statistic
+        return float(statistic - min(alone, statistic) * together / (alone + together))
+
     def gates(self, own: Floats, shared: Floats) -> list[Gate]:
         tones = []
         for c, mine, lags in self._by_column(own, shared):

@@ -1,4 +1,4 @@
-"""What the robust spectral model learns before any fit: tick weights, lags and tones."""
+"""What the robust spectral model learns before any fit: weights, lags, tones, correlations."""
 
 import math
 from copy import copy
@@ -17,6 +17,7 @@ _MOST_LAGS, _MOST_LAGS_BESIDE_TONE = 10, 3
 _CAP = 3.0
 _PADDING = 8
 _SHARPEST_POLE = 0.8
+_CLEAR_CORRELATION = 4.0  # In standard errors.
 
 
 class Pilot:
@@ -36,6 +37,7 @@ class Pilot:
         capped = [_weigh(values, window, min(8, affordable)) for values in columns.values]
         self.weights = np.array([weights for weights, _ in capped])
         self.temper = np.array([temper for _, temper in capped])
+        self.correlations = _correlations(columns.noise, min(8, affordable))
 
     def without_tones(self) -> "Pilot":
         plain = copy(self)
@@ -57,6 +59,20 @@ def _weigh(values: Floats, window: int, most_lags: int) -> tuple[Floats, float]:
     # A frame's variance scatters by (kurtosis - 1) / ticks, which is 2 / ticks for a Gaussian.
     scatter = square.var() / max(square.mean() ** 2, 1e-300)
     return 1 / np.maximum(size / (_CAP * local), 1) ** 2, 2 / min(max(float(scatter), 2.0), 8.0)
+
+
+def _correlations(noise: Floats, most_lags: int) -> Floats:
+    """Those of the columns' shocks. Zero on the diagonal, and where chance could explain one."""
+    if len(noise) == 1:
+        return np.zeros((1, 1))
+    shocks = np.array([shocks_of(x, burg(x, most_lags, 4.0)) for x in noise])
+    known, size = 1.0 - np.isnan(shocks), np.nan_to_num(np.abs(shocks))
+    cap = _CAP * math.sqrt(math.pi / 2) * size.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+    shocks = np.nan_to_num(shocks).clip(-cap[:, None], cap[:, None])
+    energy = np.einsum("it,jt->ij", shocks**2, known)
+    found = np.einsum("it,jt->ij", shocks, shocks) / np.sqrt(energy * energy.T + 1e-300)
+    np.fill_diagonal(found, 0)
+    return np.where(found**2 * (known @ known.T) > _CLEAR_CORRELATION**2, found, 0.0)
 
 
 def _peaks(noise: Floats, window: int, bins: range) -> tuple[Floats, Floats]:
