@@ -90,6 +90,21 @@ def test_tone_likelihood_follows_a_sum_over_phases(amplitude):
     assert found / design.pilot.temper[0] == pytest.approx(total, abs=0.5)
 
 
+@pytest.mark.parametrize(
+    ("moves", "start"),
+    [
+        ([[0.9, 0.1], [0, 1]], [0.5, 0.5]),
+        ([[0.9, 0.3], [0.1, 0.7]], [0.5, 0.5]),
+        ([[0.9, 0.1], [0.3, 0.7]], [1, 1]),
+        ([[0.9, 0.1], [0.3, 0.7]], [2, -1]),
+    ],
+)
+def test_a_chain_that_cannot_be_scored_is_refused(moves, start):
+    model = switching_ar(1, noise="gaussian")
+    with pytest.raises(InputError, match="add up to 1"):
+        model.log_likelihood(red(), own=np.zeros((2, 3)), moves=moves, start=start)
+
+
 def normal(x, mean, log_sd):
     return (-log_sd - (x - mean) ** 2 / 2 * np.exp(-2 * log_sd)).sum(axis=1)
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from shiftline.latent.detector import LatentModel
 
 _MOST_COLUMNS = 16
+_RAREST_MOVE = 1e-12
 _LARGEST = 1e306  # Larger values overflow in their differences.
 
 
@@ -102,7 +103,7 @@ class Likelihood(ABC):
             target: The column or columns to read.
             own: A row for each state, ordered as in `LatentResult.parameters`.
             shared: The parameters that the states share.
-            moves: The transition matrix.
+            moves: The transition matrix, with rows that add up to 1 and no entry below 1e-12.
             start: The distribution of the first state.
         """
         design = self.designs(timeseries(data).select(target))[0]
@@ -110,9 +111,15 @@ class Likelihood(ABC):
         wanted = (posterior.states, len(design.own_priors)), (len(design.shared_priors),)
         if (np.shape(own), np.shape(shared)) != wanted or np.shape(moves) != (np.size(start),) * 2:
             raise InputError(f"own and shared must have shapes {wanted}, and moves must be square")
+        moves, start = np.asarray(moves, dtype=np.float64), np.ravel(start)
+        totals = np.append(moves.sum(axis=1), start.sum())
+        if start.min() < 0 or moves.min() < _RAREST_MOVE or not np.allclose(totals, 1, atol=0.01):
+            raise InputError(
+                "start and each row of moves must be chances that add up to 1, and no move may be "
+                f"rarer than {_RAREST_MOVE:g}; give an impossible one that chance"
+            )
         posterior.model.start[:] = start
-        logits = logits_of(np.asarray(moves, dtype=np.float64))
-        theta = np.concatenate([logits, np.ravel(own), np.ravel(shared)])
+        theta = np.concatenate([logits_of(moves), np.ravel(own), np.ravel(shared)])
         return posterior.heights(theta)[1]
 
     def with_options(self, **options: Any) -> "LatentModel":
