@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from numpy.typing import NDArray
 
+from shiftline.plot.axis import time_axis
 from shiftline.plot.figure import INK, MUTED, SIGNAL, SMALL, literal, name_panel, new_figure
 from shiftline.plot.legibility import holes, off_scale
 from shiftline.plot.thinning import extremes
@@ -48,7 +49,8 @@ class Timeline:
         self.figure, self.panels = new_figure(
             WIDTH, inches, title, nrows=len(names), sharex=True, height_ratios=heights
         )
-        self.x, dated, label = _positions(pd.Index(range(length) if times is None else times))
+        clock = pd.Index(range(length) if times is None else times)
+        self.x, dated, label = time_axis(clock, date2num)
         self._holes = holes(self.x)
         for panel, name in zip(self.panels, names, strict=True):
             name_panel(panel, name)
@@ -123,23 +125,3 @@ def with_signals(
     for panel, y in zip(timeline.panels, values.T[:MOST_PANELS], strict=False):
         timeline.signal(panel, y)
     return timeline
-
-
-def _positions(clock: "pd.Index[Any]") -> tuple[NDArray[np.float64], bool, str]:
-    """Where each sample stands, whether those are dates, and what to call them."""
-    if isinstance(clock, pd.PeriodIndex):
-        clock = clock.to_timestamp()
-    x: Any
-    if isinstance(clock, pd.DatetimeIndex):
-        x = date2num(clock.tz_localize(None).to_numpy())  # type: ignore[no-untyped-call]
-        label = "time" if clock.tz is None else f"time ({clock.tz})"
-    elif isinstance(clock, pd.TimedeltaIndex):
-        x, label = clock.total_seconds(), "seconds"
-    elif clock.dtype.kind in "iuf":
-        counts = clock.equals(pd.RangeIndex(len(clock)))
-        x, label = clock.to_numpy(float), str(clock.name or ("index" if counts else "time"))
-    else:
-        x, label = np.arange(len(clock)), "index"
-    # A sample without a time stands at the last known one.
-    filled = pd.Series(x, dtype=float).ffill().bfill().to_numpy()
-    return filled, isinstance(clock, pd.DatetimeIndex), label

@@ -9,6 +9,13 @@ import numpy as np
 import pandas as pd
 
 from shiftline.core.types import Floats
+from shiftline.plot.axis import TimeAxis, time_axis
+
+_MILLISECOND = np.timedelta64(1, "ms")  # A browser's dates are no finer.
+
+
+def _milliseconds(dates: Any) -> Any:
+    return (dates - np.datetime64(0, "s")) / _MILLISECOND
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,24 +42,15 @@ class Source:
         return self._kind == "M" and self.clock.dropna().is_normalized
 
     @cached_property
-    def axis(self) -> tuple[Floats, bool, str]:
-        """Each sample's place on a chart, whether that is a date in milliseconds, and the label."""
+    def axis(self) -> TimeAxis:
+        """Each sample's place on a chart. Dates are in milliseconds."""
         clock = self.clock
         if not self._kind:
-            return np.arange(len(self.values), dtype=np.float64), False, "index"
-        dated, label = False, str(clock.name or "time")
-        if self._kind == "M":
-            unit = pd.Timedelta(milliseconds=1)
-            dated = not clock[:1000].diff().median() < unit  # A browser's dates are no finer.
-            label = "time" if clock.tz is None else f"time ({clock.tz})"
-            if dated:
-                clock = (clock.tz_localize(None) - pd.Timestamp(0).as_unit(clock.unit)) / unit
-            else:
-                clock, label = (clock - clock.min()).total_seconds(), f"seconds since {clock.min()}"
-        elif self._kind == "m":
-            clock, label = clock.total_seconds(), "seconds"
-        # A sample without a time stands at the last known one.
-        return pd.Series(clock, dtype=float).ffill().bfill().to_numpy(), dated, label
+            return time_axis(pd.RangeIndex(len(self.values)), _milliseconds)
+        if self._kind == "M" and clock[:1000].diff().median() < _MILLISECOND:
+            seconds = time_axis(clock - clock.min(), _milliseconds)
+            return seconds._replace(label=f"seconds since {clock.min()}")
+        return time_axis(clock.rename(clock.name or "time"), _milliseconds)
 
     def when(self, index: int) -> str:
         """A sample's time, or its index if it has none."""
