@@ -68,7 +68,7 @@ def _strongest(gram: Tridiagonal, count: int) -> Floats:
     strong = spectrum > max(spectrum[-count - 1], 1e-6 * spectrum[-1])
     spectrum = spectrum[strong]
     damping = 1 - np.maximum(spectrum.min(initial=np.inf) / spectrum, 1 / _MOST_DAMPING)
-    return gram.axes.T @ (vectors[:, strong] * np.sqrt(damping / spectrum))
+    return np.asarray(gram.axes.T @ (vectors[:, strong] * np.sqrt(damping / spectrum)))
 
 
 def _refine(
@@ -114,7 +114,7 @@ def _through(table: Singles, vectors: Floats, targets: Floats | float = 0.0) -> 
         return total
 
     totals = parallel_map(add_up, even_parts(len(table), _TASK_ROWS))
-    return np.asarray(np.sum(totals, axis=0, dtype=np.float64)[:count])
+    return np.asarray(np.sum(totals, axis=0, dtype=np.float64))[:count]
 
 
 @vector_kernel
