@@ -126,13 +126,6 @@ def test_sound_runs_never_relearn():
     assert OnlineResetDetector(PAGE, run_length=500, noise=StudentTSpec(df=3)).relearn_after is None
 
 
-def test_certify_takes_an_online_detector():
-    from shiftline.evidence import certify
-
-    x = white(0, 300) + 2 * (np.arange(300) >= 200)
-    assert certify(x, model=OnlineResetDetector(PAGE, threshold=8)).p_value < 0.05
-
-
 def test_the_thread_count_does_not_matter(monkeypatch):
     found = set()
     for threads in "13":

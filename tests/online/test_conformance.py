@@ -26,13 +26,8 @@ def test_the_documented_example_runs_with_only_its_imports_changed():
     exec(code, got := {})
     assert got["trace"].detected_change_points == [106]
     assert got["trace"].learning_periods == [(0, 29), (107, 136)]
-    assert [got[key] for key in ("tp", "fp", "fn", "delays", "run_lengths")] == [
-        1,
-        0,
-        0,
-        [6],
-        [106],
-    ]
+    scores = [got[key] for key in ("tp", "fp", "fn", "delays", "run_lengths")]
+    assert scores == [1, 0, 0, [6], [106]]
     with np.load(shared_path("reference/online.npz")) as arrays:
         assert got["series"].data.tobytes() == arrays["example_x"].tobytes()
 

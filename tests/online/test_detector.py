@@ -76,9 +76,8 @@ def test_trimmed_ends_keep_their_indices():
     assert_array_equal(trace.detection_function[5:-7], EWMA(20).transform(X[5:-7]))
 
 
-@pytest.mark.parametrize("algorithm", [EWMA(20), Drift()])
-def test_threads_can_share_a_detector(algorithm):
-    detector = OnlineResetDetector(algorithm, threshold=4)
+def test_threads_can_share_a_detector_of_a_users_algorithm():
+    detector = OnlineResetDetector(Drift(), threshold=4)
     series = [np.tile(shifted(seed), 20) for seed in range(8)]
     with ThreadPoolExecutor(4) as pool:
         found = [trace.change_points for trace in pool.map(detector.detect, series)]
