@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftline.auto.level import Levels
+from shiftline.auto.smoothing import robust_scale
 from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats, Ints
+
+_FAR = 5.0  # In deviations of the noise.
 
 
 class Clue(NamedTuple):
@@ -69,6 +72,17 @@ class Column:
             return ()
         seasons = self.levels.seasons
         return tuple(float(1 / f) for f in (*seasons.frequencies, seasons.slow) if f)
+
+    @property
+    def trend(self) -> tuple[float, float] | None:
+        """Its first and last smooth level, if it moves far beyond its noise without a break."""
+        if self.levels is None or self.levels.breaks:
+            return None
+        noise = robust_scale(self.levels.search.y - self.smooth)
+        first, last = self.smooth[[0, -1]].clip(self.y.min(), self.y.max()).tolist()
+        if abs(last - first) <= _FAR * max(noise, self.grain):
+            return None
+        return self.centre + self.scale * first, self.centre + self.scale * last
 
     def at(self, index: int) -> int:
         """The position in `y` of a row of the table, or of the next row that has a value."""

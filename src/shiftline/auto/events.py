@@ -10,6 +10,7 @@ import numpy as np
 from shiftline.auto.column import Column
 from shiftline.auto.inputs import runs
 from shiftline.auto.smoothing import baseline, median_of_five, quantiles, robust_scale
+from shiftline.auto.totals import is_total
 from shiftline.core.types import Floats
 
 _ONSET = 2.0  # An excursion lasts while it stays this many deviations out.
@@ -50,6 +51,7 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
     usual, sizes, spans = lines.copy(), np.zeros(n), list(column.passing)
     pooled = quantiles(np.abs(y - lines), 0.5)[0] / 0.6745
     steady = all(clue.test == "level" for clue in column.clues)
+    total = is_total(column.y)  # It has no usual range to stray from.
     for start, stop in pairwise(edges):
         if stop - start < 5:
             continue
@@ -64,9 +66,8 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
         if crossings < 0.1 * len(away) and not cycle and not grain and steady:
             # A few slow swings say little about their own size, so all segments are asked.
             sizes[part] = np.abs(away) / max(pooled, 0.5 * robust_scale(away), 1e-3)
-        spans += [
-            (start + a, start + b) for a, b in _excursions(sizes[part], crossings, n * columns)
-        ]
+        strays = [] if total else _excursions(sizes[part], crossings, n * columns)
+        spans += [(start + a, start + b) for a, b in strays]
         # In persistent noise, a spike can be plain without leaving the usual range.
         sharp = _sizes(y[part] - middle[part], cycle, grain) / 1.6
         sharp[:2] = sharp[-2:] = 0.0

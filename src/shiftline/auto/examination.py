@@ -27,6 +27,7 @@ from shiftline.auto.repeats import at_a_limit, fresh_readings, rounding, saturat
 from shiftline.auto.smoothing import moments
 from shiftline.auto.texture import follows_level, textures
 from shiftline.auto.tones import handovers
+from shiftline.auto.totals import with_rates
 from shiftline.auto.verdict import Verdict
 from shiftline.auto.wobble import steadied, without_edges
 from shiftline.core.parallel import parallel_map
@@ -65,7 +66,9 @@ class _Examination:
         column.grain = quantum if 2 * floor * n >= 8 * quantum**2 else 0.0
         # A short series has no power to spare, and nor has one of many columns that share alpha.
         wariness = min(0.1 + max(n / _WARY, 1 / 3), 1.0) * self.columns ** (-1 / 3)
-        levels = column.levels = find_levels(y, t, self._alpha(SHARES["level"]), floor, wariness)
+        alpha = self._alpha(SHARES["level"])
+        levels = find_levels(y, t, alpha, floor, wariness)
+        levels = column.levels = with_rates(levels, y, t, alpha, wariness)
         outcome = sorted_out("level", SHARES["level"], levels.search, levels.breaks)
         smooth = column.smooth = trend_between(levels.search.y, t, outcome.lasting)
         if outcome.passing:

@@ -1,12 +1,13 @@
 """Changes of level and slope in one column, net of its seasons and outliers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.contest import STEP
 from shiftline.auto.joining import joined_ramps
+from shiftline.auto.onset import onset
 from shiftline.auto.placing import Break
 from shiftline.auto.seasons import FEWEST_CYCLES, Seasons, find_seasons, season_at, slow_wave
 from shiftline.auto.sketch import sketch
@@ -74,7 +75,17 @@ def find_levels(y: Floats, t: Floats, alpha: float, floor: float, wariness: floa
         found = _search(y, t, seasons, floor, wariness, alpha, earlier)
         if not found.breaks:
             break
-    return found
+    return _or_onset(found, alpha)
+
+
+def _or_onset(found: Levels, alpha: float) -> Levels:
+    """An onset may stand in for no break, or for a lone bend that needed a curve to lie on."""
+    if len(found.breaks) > 1 or any(
+        b.verdict.form == STEP or b.verdict.degree < 2 for b in found.breaks
+    ):
+        return found
+    best = sorted(found.breaks + onset(found.search, alpha), key=lambda item: item.log_p)[:1]
+    return replace(found, breaks=best)
 
 
 def _hidden_season(y: Floats, t: Floats, breaks: list[Break]) -> Seasons | None:

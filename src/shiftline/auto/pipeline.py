@@ -77,6 +77,7 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
         segments=_segments(signals, involved, edges),
         gaps=signals.gaps(),
         seasons={signals.columns[c.number]: c.periods for c in columns if c.periods},
+        trends={signals.columns[c.number]: ends for c in columns if (ends := c.trend)},
         columns=signals.columns,
         left_out=signals.left_out,
         values=signals.values,

@@ -30,6 +30,7 @@ class Findings(Detection):
         segments: The stretches between changes, with their regime labels.
         gaps: Where values are missing or the clock skips.
         seasons: For each column that has any, the periods allowed for, in samples.
+        trends: For each column that moves far without a break, its first and last smooth level.
         columns: The name of each column.
         left_out: The table's columns that hold no numbers, and so were not examined.
         values: The `(T, d)` data.
@@ -43,6 +44,7 @@ class Findings(Detection):
     segments: tuple[Segment, ...]
     gaps: tuple[Gap, ...]
     seasons: dict[str, tuple[float, ...]]
+    trends: dict[str, tuple[float, float]]
     columns: tuple[str, ...]
     left_out: tuple[str, ...]
     values: Floats = field(repr=False)
@@ -59,8 +61,9 @@ class Findings(Detection):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the data, ready for `json.dumps`. Dates are ISO 8601 text."""
-        names = ("alpha", "p_value", "columns", "changes", "drift", "events", "segments", "gaps")
-        parts = {name: plain(getattr(self, name)) for name in (*names, "seasons", "left_out")}
+        names = ["alpha", "p_value", "columns", "changes", "drift", "events", "segments", "gaps"]
+        names += ["seasons", "trends", "left_out"]
+        parts = {name: plain(getattr(self, name)) for name in names}
         return {"format": FORMAT, "samples": len(self.values), **parts}
 
     def to_frame(self, part: str = "changes") -> "pd.DataFrame":

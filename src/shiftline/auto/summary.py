@@ -33,6 +33,8 @@ def text(findings: "Findings", rows: Any = None) -> str:
     if len(findings.changes) > 1:
         more = " ..." * (len(findings.regimes) > 40)
         lines += ["", f"Regimes: {' '.join(findings.regimes[:40])}{more}"]
+    trends = list(findings.trends.items())
+    lines += _section("Gradual movement, which is not counted as a change", trends, writer.trend)
     events = sorted(findings.events, key=lambda event: event.rank)
     lines += _section("Passing events and outliers", events, writer.event)
     title = f"Possible drift, not significant at {findings.alpha:g}"
@@ -114,6 +116,9 @@ class Writer:
     def season(self, entry: tuple[str, Sequence[float]]) -> str:
         return self.named(entry[:1]) + ", ".join(f"{period:.4g}" for period in entry[1])
 
+    def trend(self, entry: tuple[str, tuple[float, float]]) -> str:
+        return self.named(entry[:1]) + trend_text(*entry[1])
+
     def named(self, columns: Sequence[str]) -> str:
         """The columns as the start of a phrase; nothing, if the data has only one."""
         more = f" and {len(columns) - 3} more" * (len(columns) > 3)
@@ -150,6 +155,12 @@ def effect_text(effect: Effect) -> str:
     verb = "rose" if effect.after > effect.before else "fell"
     moved = f"{effect.measure} {verb} from {before} to {after}"
     return moved if effect.kind in ("level", "slope") else f"{effect.kind} changed, {moved}"
+
+
+def trend_text(first: float, last: float) -> str:
+    """Such as "level rose from about 3.1 to 5.2"."""
+    start, end = apart(first, last)
+    return f"level {'rose' if last > first else 'fell'} from about {start} to {end}"
 
 
 def _count(number: int, noun: str) -> str:

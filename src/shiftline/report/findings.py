@@ -3,7 +3,7 @@
 from typing import Any
 
 from shiftline.auto import Change, Event, Findings, Gap
-from shiftline.auto.summary import effect_text
+from shiftline.auto.summary import effect_text, trend_text
 from shiftline.core.wording import apart, chance, counted
 from shiftline.report.closeups import REACH, close_up_of
 from shiftline.report.parts import CloseUp, Mark, Row, Section, Story, Table, Timeline
@@ -92,6 +92,9 @@ def _sentences(findings: Findings, source: Source, largest: list[Change]) -> lis
         sentences.append(f"Noise alone is unlikely to explain this ({p}).")
     else:
         sentences.append(f"Noise alone could explain the data ({p}).")
+    for name, ends in list(findings.trends.items())[:_TOLD]:
+        where = f" in {clipped(name)}" * (len(findings.columns) > 1)
+        sentences.append(f"The {trend_text(*ends)}{where}, too gradually to count as a change.")
     if len(set(findings.regimes)) < len(findings.regimes) < 13:
         order = " ".join(findings.regimes)
         sentences.append(f"The regimes run {order}; stretches that behave alike share a letter.")
