@@ -24,6 +24,7 @@ from shiftline.auto.passing import longest_passing
 from shiftline.auto.placing import Break
 from shiftline.auto.pulse import pulse, pulse_breaks
 from shiftline.auto.repeats import at_a_limit, fresh_readings, rounding, saturated, stuck_runs
+from shiftline.auto.seasons import second_beat
 from shiftline.auto.smoothing import moments
 from shiftline.auto.texture import follows_level, textures
 from shiftline.auto.tones import handovers
@@ -38,6 +39,7 @@ from shiftline.offline.shape_search import ShapeSearch, dither
 SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
 _WARY = 600  # Wariness of a slow walk grows with the length, up to about this one.
 _TONES = 0.2  # Of the share that rhythm lends to a strong cycle.
+_SECOND = 0.03  # What rhythm lends to the pulse of a second cycle.
 _BOUNDED = 0.25  # A signal that is at a limit so often is held back by it.
 _THREADED = 20_000
 
@@ -99,10 +101,13 @@ class _Examination:
         pulses = self._pulses(y - smooth, seasons.beat, SHARES["pulse"], (1 - _TONES) * lent)
         cuts = [item.index for outcome in (level, *pulses) for item in outcome.lasting]
         steady, wobbles, one_tone, evolves = steadied(noise, column.t, seasons, cuts)
+        if second := second_beat(steady, column.t, seasons.beat):
+            pulses += self._pulses(steady, second, _SECOND, 0.0)
+        kept = SHARES | {"rhythm": SHARES["rhythm"] - lent - _SECOND * bool(second)}
         signals = textures(steady, column.t, seasons.frequencies, resting, bool(bounded))
         searches: list[Callable[[], Outcome]] = []
         for test, signal in signals:
-            share = (SHARES[test] - lent * (test == "rhythm")) / sum(k == test for k, _ in signals)
+            share = kept[test] / sum(k == test for k, _ in signals)
             searches.append(partial(self._texture, test, share, signal, levels, wobbles))
         shapes = self._shapes(y, smooth, levels, evolves)  # It has threads of its own.
         if seasons.beat:
@@ -118,7 +123,7 @@ class _Examination:
         self._record(without_seams(level, shapes, seasons.cycle, n))
         alone = shapes.lasting and not column.clues and not any(other.lasting for other in others)
         # A lone sinusoid's outline changes with its size and pace, which have their own tests.
-        if alone and (one_tone or (seasons.frequencies and only_slips(noise))):
+        if alone and not second and (one_tone or (seasons.frequencies and only_slips(noise))):
             shapes = shapes._replace(lasting=[])
         self._record_patterns(shapes, others)
 

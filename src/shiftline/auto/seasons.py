@@ -207,6 +207,17 @@ def _beat(power: Floats, per_cycle: float) -> int:
     return peak if power[peak] > 2 * (math.log(len(power)) + 3) * around else 0
 
 
+def second_beat(rest: Floats, t: Floats, beat: float) -> float:
+    """The frequency of a cycle that stands out of `rest`, and is no overtone of `beat`; or 0."""
+    if not beat:
+        return 0.0
+    power, size = spectrum(rest, t)
+    peak = _beat(power, size / (t[-1] + 1))
+    order, band = peak / size / beat, power[int(0.97 * peak) : int(1.03 * peak) + 1]
+    strong = band.sum() > 0.1 * power.sum()  # A fitted season leaves faint lines of its own.
+    return peak / size if strong and abs(order - max(round(order), 1)) > 0.1 else 0.0
+
+
 def find_seasons(y: Floats, t: Floats) -> Seasons:
     """The cycles that repeat about five times or more in `y`, which has no trend. `t[0]` is 0."""
     span, total = t[-1] + 1, np.zeros(len(y))
