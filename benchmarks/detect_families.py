@@ -263,6 +263,12 @@ def _tone(first, second, noise):
     return make
 
 
+def _restarted(r, n, at):
+    length = r.uniform(10, 50)
+    cycles = np.r_[sine(r, at, length), sine(r, n - at, length)]
+    return cycles + _after(n, at) + 0.05 * r.normal(size=n)
+
+
 def _saw(sign):
     return lambda r, n: sign * (np.arange(n) % 25 / 8 - 1.5) + 0.3 * r.normal(size=n)
 
@@ -288,6 +294,15 @@ CHANGED = {
     "count rate 3 to 5": lambda r, n, at: r.poisson(3 + 2 * _after(n, at)),
     "slope": lambda r, n, at: 0.02 * np.maximum(np.arange(n) - at, 0) + r.normal(size=n),
     "sawtooth reversed": _spliced(_saw(1), _saw(-1)),
+    "cycle 60% larger": lambda r, n, at: (
+        (1 + 0.6 * _after(n, at)) * sine(r, n, r.uniform(10, 50)) + 0.2 * r.normal(size=n)
+    ),
+    "shift as a clean cycle restarts": _restarted,
+    "second period 12 to 16": lambda r, n, at: 2 * sine(r, n, 37) + _tone(12, 16, 0.5)(r, n, at),
+    "wear sets in": lambda r, n, at: (
+        15 * np.expm1(2 * np.maximum(np.arange(n) - at, 0) / (n - at)) + r.normal(size=n)
+    ),
+    "meter's rate 2 to 4": lambda r, n, at: r.poisson(2 + 2 * _after(n, at)).cumsum(),
 }
 
 

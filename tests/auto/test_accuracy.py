@@ -54,6 +54,10 @@ def test_noise_that_mimics_a_change_is_seldom_reported(name, n):
         ("AR 0 to .5", "rhythm"),
         ("shift under a season", "level"),
         ("shift in 1 of 20 columns", "level"),
+        ("cycle 60% larger", "spread"),
+        ("shift as a clean cycle restarts", "level"),
+        ("wear sets in", "slope"),
+        ("meter's rate 2 to 4", "slope"),
     ],
 )
 def test_changes_are_found_named_and_covered(name, kind):

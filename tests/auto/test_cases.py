@@ -343,10 +343,8 @@ def test_a_burst_of_samples_within_one_step_is_no_change(n, first):
 def test_a_shift_shows_under_a_strong_season_of_a_fractional_period(n):
     t = np.arange(1000)
     x = 20 * np.sin(2 * np.pi * t / 6.3) + (t >= 450)
-    assert (
-        sum(detect(x + n(size=1000)).change_points == approx([450], abs=20) for _ in range(20))
-        >= 18
-    )
+    found = [detect(x + n(size=1000)).change_points for _ in range(60)]
+    assert sum(points == approx([450], abs=20) for points in found) >= 54
 
 
 def test_a_change_of_memory_under_a_season_is_one_of_rhythm(n):
@@ -413,3 +411,27 @@ def test_the_interval_of_a_step_covers_the_reading_held_over_it(n):
     fresh[[0, 395, 410]], fresh[396:410] = True, False
     x = pd.Series(n(size=1000) + np.repeat([0, 8], [400, 600])).where(fresh).ffill()
     assert detect(x).changes[0].interval == (396, 410)
+
+
+def test_a_faint_second_tone_changes_under_a_strong_one(n):
+    second = 0.6 * np.sin(np.cumsum(2 * np.pi / np.repeat([22, 29], [300, 700])))
+    x = np.sin(2 * np.pi * np.arange(1000) / 15.4) + second + n(0, 0.3, 1000)
+    assert detect(x).change_points == approx([300], abs=40)
+
+
+def test_each_rate_of_a_running_total_is_a_slope():
+    total = np.random.default_rng(0).poisson(np.repeat([2, 4, 3, 6], 500)).cumsum()
+    found = detect(total)
+    assert found.change_points == approx([500, 1000, 1500], abs=25)
+    assert [change.after for change in found.changes] == approx([4, 3, 6], rel=0.07)
+    assert found.events == ()
+    assert detect(-total).change_points == found.change_points
+
+
+def test_a_smooth_climb_is_no_change_but_is_named(n):
+    climb = 5 + 30 * np.linspace(0, 1, 800) ** 2 + n(size=800)
+    found = detect(pd.DataFrame({"climb": climb, "flat": n(size=800)}))
+    assert found.changes == ()
+    assert found.trends == {"climb": approx((5, 35), abs=1)}
+    assert "climb: level rose from about" in str(found)
+    assert list(found.to_dict()["trends"]) == ["climb"]

@@ -40,6 +40,14 @@ def test_without_labels_it_learns_regimes_that_return(kind):
     assert tuning.targets == detect(first).change_points == pytest.approx(CHANGES, abs=25)
     assert tuning.detector.detect(second).change_points == pytest.approx(CHANGES, abs=50)
     assert "changes found: 3, for 3 sought" in str(tuning)
+    assert tuning.doubt is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_in_pure_noise_are_doubted(seed):
+    tuning = tune(np.random.default_rng(seed).normal(size=2500), CHANGES, budget=1)
+    assert "shows the changes poorly" in tuning.doubt
+    assert str(tuning).endswith(tuning.doubt)
 
 
 @pytest.mark.parametrize("signal", [np.random.default_rng(0).normal(size=(900, 2)), np.ones(300)])

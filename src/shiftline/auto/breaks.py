@@ -67,12 +67,17 @@ class BreakSearch:
         return self._verdicts[key]
 
     def _verdict(self, trio: tuple[int, int, int], wary: bool) -> Verdict:
-        settings = self.degree, self.bends, self.floor, self._tail, self.wariness * wary
         start, cut, stop = trio
-        verdict = Verdict(*judge(self._sums, start, cut, stop, *settings, 1))
-        # Lags that follow a ripple follow a step too. The means of whole cycles hold no ripple.
+
+        def look(cycle: int, floor: float) -> Verdict:
+            settings = self.degree, self.bends, floor, self._tail, self.wariness * wary, cycle
+            return Verdict(*judge(self._sums, start, cut, stop, *settings))
+
+        verdict = look(1, self.floor)
+        # Lags that follow a ripple follow a step too. The means of whole cycles hold only a
+        # sample's worth of the ripple, since its period is rounded.
         if stop - start < BLOCKS * self.ripple and 4 * self.ripple <= min(cut - start, stop - cut):
-            coarse = Verdict(*judge(self._sums, start, cut, stop, *settings, self.ripple))
+            coarse = look(self.ripple, self.floor + 1 / self.ripple)
             verdict = min(verdict, coarse._replace(log_p=coarse.log_p + _SECOND_LOOK))
         return verdict
 

@@ -165,7 +165,7 @@ class _Examination:
             return Outcome(test, share, 0.0, [], [])
         # Within a cycle, these signals rise and fall with its phase, which can shift a step.
         slack = round(0.6 * max(levels.seasons.cycle, 1 / (levels.seasons.beat or math.inf)))
-        return sorted_out(test, share, search, [_widened(item, slack, n) for item in found])
+        return sorted_out(test, share, search, [item.widened(slack, n) for item in found])
 
     def _pulses(self, y: Floats, beat: float, share: float, lent: float) -> list[Outcome]:
         """Searches in the size and the pace of a cycle. The pace also gets what is `lent`."""
@@ -225,9 +225,3 @@ class _Examination:
             index, low, high, first, last = column.rows[places].tolist()
             about = (first, last), column.number, outcome.test, item.verdict
             column.clues.append(Clue(item.log_p + cost, index, low, high, *about))
-
-
-def _widened(item: Break, slack: int, n: int) -> Break:
-    low, high = max(item.low - slack, 1), min(item.high + slack, n - 1)
-    reach = min(item.reach[0], low), max(item.reach[1], high)
-    return item._replace(low=low, high=high, reach=reach)

@@ -160,4 +160,6 @@ def _search(
     )
     corners = sketch(rest[None], t, search.shortest)
     breaks = joined_ramps(search.find(alpha, hints or corners), rest, t)
+    if search.ripple:  # Its phase may jump with the step, and so move the steepest sample.
+        breaks = [item.widened(search.ripple // 4, len(y)) for item in breaks]
     return Levels(search, breaks, seasons, corners)

@@ -58,7 +58,7 @@ def noise_and_trend(
     if not levels.seasons.cycle and _is_walk(noise, y - levels.seasons.curve):
         noise, smooth = noise + smooth, np.zeros(n)
     misfit = _misfit(noise, t, levels)
-    return _less_steep_start(noise - misfit, t, levels), smooth + misfit
+    return noise - misfit, smooth + misfit
 
 
 def _misfit(noise: Floats, t: Floats, levels: Levels) -> Floats | float:
@@ -86,16 +86,6 @@ def _misfit(noise: Floats, t: Floats, levels: Levels) -> Floats | float:
     variances = np.maximum(left / np.diff(edges), energy / n)  # A loud piece takes more by chance.
     chance = _TERMS * variances * (1 + memory) / (1 - memory + 1e-9)
     return misfit if memory < _FORGETFUL and (taken / chance).mean() > _PLAIN else 0.0
-
-
-def _less_steep_start(noise: Floats, t: Floats, levels: Levels) -> Floats:
-    """A polynomial cannot follow the start of a logarithm, and its misfit would pass for memory."""
-    moves = noise[1:] - noise[:-1]
-    if dot(moves, moves) < dot(noise, noise) or moments(noise[:16])[0] ** 2 < moments(noise)[1]:
-        return noise  # Persistent noise strays as far by itself.
-    misfit = np.log1p(t)
-    misfit -= baseline(misfit, t, levels.edges, 8, 60)
-    return noise - dot(noise, misfit) / (dot(misfit, misfit) + 1e-300) * misfit
 
 
 def _is_walk(noise: Floats, y: Floats) -> bool:

@@ -30,7 +30,7 @@ def onset(search: BreakSearch, alpha: float) -> list[Break]:
     m = search.n // size
     y, t = (block_means(v, m, size) for v in (search.y, search.t / size))
     y = y - moments(y)[0]
-    if m < _FEWEST or 4 * moments(y[: m // 4])[1] > moments(y)[1]:
+    if m < _FEWEST or 4 * moments(y[: m // 4])[1] + 1e-12 > moments(y)[1]:
         return []
     least = max(search.floor / size, 1e-6 * moments(y)[1])
     cuts = np.arange(m // 4, m - m // 16)

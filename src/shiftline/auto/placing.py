@@ -33,6 +33,12 @@ class Break(NamedTuple):
     def log_p(self) -> float:
         return self.verdict.log_p
 
+    def widened(self, slack: int, n: int) -> "Break":
+        """With an interval that reaches `slack` further each way, within `n` samples."""
+        low, high = max(self.low - slack, 1), min(self.high + slack, n - 1)
+        reach = min(self.reach[0], low), max(self.reach[1], high)
+        return self._replace(low=low, high=high, reach=reach)
+
 
 @vector_kernel
 def profile(y: Floats, t: Floats, cut: int, form: int, degree: int) -> Floats:

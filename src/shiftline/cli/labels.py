@@ -12,6 +12,7 @@ from shiftline.data.recording import Recording
 from shiftline.data.table import Column, find_name, listing, matching
 
 _YES, _NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n", ""}
+_LONGEST_MARK = 10
 
 
 def read_labeled(path: str, args: argparse.Namespace) -> LabeledData:
@@ -52,6 +53,12 @@ def _from_columns(recording: Recording, path: str, args: argparse.Namespace) -> 
             f"{path}: {changes.name!r} holds {min(odd)!r}; mark changes with 1 or true, or name "
             "the column with --label if it labels each row"
         )
-    starts = [0, *(np.flatnonzero(words.isin(_YES).to_numpy(bool)[1:]) + 1).tolist()]
+    marked = words.isin(_YES).to_numpy(bool)
+    if np.count_nonzero(marked[1:] & marked[:-1]) > max(0.8 * marked.sum(), _LONGEST_MARK):
+        raise InputError(
+            f"{path}: {changes.name!r} marks whole stretches of rows; mark only the first row of "
+            "each change, or name the column with --label if it labels each row"
+        )
+    starts = [0, *(np.flatnonzero(marked[1:]) + 1).tolist()]
     labels = None if states is None else states.iloc[starts].tolist()
     return LabeledData(recording.values, starts[1:], path, recording.columns, labels)

@@ -18,6 +18,7 @@ def scales_figure(
     scales: Mapping[int, NDArray[Any]],
     chosen: int | None,
     change_points: Sequence[int],
+    targets: Sequence[int],
     times: Any = None,
     names: Sequence[str] | None = None,
 ) -> Figure:
@@ -33,6 +34,7 @@ def scales_figure(
         shares = scores / (np.fmax.reduce(scores) or 1)
         timeline.line(panel, shares, INK if window == chosen else MUTED)
     for panel in timeline.panels:
+        timeline.rules(panel, targets, INK, linestyle=":", label="change that it aimed at")
         timeline.rules(panel, change_points, CHANGE, label="change that the tuned detector finds")
     add_legend(timeline.figure)
     return timeline.figure

@@ -27,13 +27,10 @@ def _section(tuning: Tuning, source: Source, most: int) -> Section:
         f"{best.threshold:.3g}.",
         f"So set, it finds {counted(len(points), 'change')}. {where(source, points)}"
         if points
-        else "So set, it finds no change, so this data says little about which settings are best.",
-        f"{counted(len(tuning.trials), 'setting')} were tried. "
-        + (
-            f"The best agrees {best.merit:.0%} with {aim}."
-            if tuning.targets
-            else "There was no change to aim at."
-        ),
+        else "So set, it finds no change.",
+        f"{counted(len(tuning.trials), 'setting')} were tried."
+        + f" The best agrees {best.merit:.0%} with {aim}." * bool(tuning.targets),
+        *filter(None, [tuning.doubt]),
         source.extent(),
     ]
     marks, changes, close_ups = tell_changes(source, points, None, most)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _VERSION = 1
+_GOOD_MERIT, _GOOD_HEADROOM = 0.8, 1.1  # Labels placed in pure noise seldom reach both.
 _TUNED = ("window_length", "n_windows", "lag", "rank", "scoring_step")
 _CLASSES = {kind.__name__: kind for kind in (SST, ESST, MSST, MESST)}
 
@@ -87,6 +88,18 @@ class Tuning(Result):
         return PeakDetector(self.scorer, self.best.threshold)
 
     @property
+    def doubt(self) -> str | None:
+        """Why the detector may fail on other recordings; None if the changes show plainly."""
+        if not self.targets:
+            return "There was no change to aim at, so the threshold only lies above every peak."
+        if self.best.merit < _GOOD_MERIT or self.best.headroom < _GOOD_HEADROOM:
+            return (
+                "This score shows the changes poorly, and chance peaks may agree as well. Expect "
+                "misses and false alarms on other recordings; the automatic detect may do better."
+            )
+        return None
+
+    @property
     def configuration(self) -> dict[str, Any]:
         """What `save` writes. The device is left to whoever runs it."""
         settings = {name: value for name, value in asdict(self.scorer).items() if name != "device"}
@@ -137,6 +150,7 @@ class Tuning(Result):
             self.scales(),
             self.scorer.window_length,
             self.best.change_points,
+            self.targets,
             self.times,
             self.columns,
         )
@@ -146,18 +160,15 @@ class Tuning(Result):
         part = f"the first {used:,} (all that the budget allows) of " if used < self.length else ""
         settings = ", ".join(f"{name} {getattr(self.scorer, name)}" for name in _TUNED)
         aim = "the labels" if self.labels is not None else "the changes that detect finds"
-        outcome = (
-            f"agreement with {aim} {self.best.merit:.2f}; "
-            f"changes found: {len(self.best.change_points)}, for {len(self.targets)} sought"
-            if self.targets
-            else "with no change to aim at: only the threshold was tuned, to lie above every peak"
-        )
-        return (
+        lines = [
             f"{type(self.scorer).__name__} ({self.scorer.method}): {settings}, "
-            f"threshold {self.best.threshold:.3g}\n"
+            f"threshold {self.best.threshold:.3g}",
             f"Best of {counted(len(self.trials), 'trial')} on {part}{self.length:,} samples, "
-            f"{outcome}"
-        )
+            f"agreement with {aim} {self.best.merit:.2f}; "
+            f"changes found: {len(self.best.change_points)}, for {len(self.targets)} sought",
+            self.doubt,
+        ]
+        return "\n".join(filter(None, lines))
 
 
 def load_detector(path: FilePath, device: str = "cpu") -> PeakDetector:
