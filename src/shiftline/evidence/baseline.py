@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from scipy.fft import next_fast_len, rfft
 
 from shiftline.core.autoregression import burg, noise_cost, shocks_of
@@ -18,20 +19,21 @@ _FIRST_CYCLE_PRICE = 9.0
 _MOST_CYCLES = 8
 _STATED_HARMONICS = 4
 # A few waves that repeat less often than this could draw any staircase, so one is the limit.
-_SLOW_REPEATS = 8
+SLOW_REPEATS = 8
 _FEWEST_REPEATS = 0.4
 
 
 @dataclass(frozen=True)
 class Drift:
-    """The shape of a baseline over `n` rows: a slope or none, and cycles per row."""
+    """A baseline's shape over `n` rows: a slope or none, cycles per row, and a curve's degree."""
 
     n: int
     trend: bool = False
     frequencies: tuple[float, ...] = ()
+    bends: int = 0
 
     def basis(self, length: int | None = None) -> Floats:
-        """`(terms, length)` regressors: the slope, then a cosine and a sine for each cycle."""
+        """`(terms, length)` regressors: the slope, a cosine and a sine a cycle, then the bends."""
         length = self.n if length is None else length
         time = np.arange(length) - (self.n - 1) / 2
         first = int(self.trend)
@@ -42,12 +44,16 @@ class Drift:
         for i, turn in enumerate(2j * np.pi * np.array(self.frequencies)):
             wave = np.outer(np.exp(turn * time[::block]), np.exp(turn * np.arange(block))).ravel()
             rows[first + 2 * i], rows[first + 2 * i + 1] = wave[:length].real, wave[:length].imag
-        return rows
+        if not self.bends:
+            return rows
+        # In the root of time, which resolves a warm-up. Past the last row the curve stays level.
+        root = np.sqrt(np.minimum(np.arange(length) / (self.n - 1), 1))
+        return np.vstack([rows, legvander(2 * root - 1, self.bends).T[1:]])
 
     @property
     def price(self) -> float:
         """What these terms must gain, in -2 log likelihood, to be worth having."""
-        price = _TREND_PRICE * self.trend
+        price = _TREND_PRICE * self.trend + math.log(self.n) * self.bends
         if self.frequencies:
             price += _FIRST_CYCLE_PRICE + 3 * math.log(max(self.frequencies[0] * self.n, 1))
             price += 3 * math.log(self.n) * (len(self.frequencies) - 1)
@@ -56,13 +62,17 @@ class Drift:
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """One column, split into drift, level steps between `edges`, and `noise`."""
+    """One column, split into drift, level steps between `edges`, and `noise`.
+
+    If it has a `wander`, that share of each value of the noise stays in the level for good.
+    """
 
     drift: Drift
     weights: Floats
     edges: Ints
     noise: Floats
     cost: float
+    wander: float = 0.0
 
     def curve(self, length: int | None = None) -> Floats:
         """The trend and season alone, continued to `length` rows."""
@@ -185,10 +195,10 @@ class _Search:
         grid = np.arange(int(size * self.highest) + 1) / size
         repeats = grid * self.n
         allowed = (repeats >= _FEWEST_REPEATS) & (grid <= 0.5)
-        slow = found[found * self.n < _SLOW_REPEATS] * self.n
+        slow = found[found * self.n < SLOW_REPEATS] * self.n
         if slow.size:
             overtone = np.abs(repeats - slow[0] * np.round(repeats / slow[0])) < 0.2
-            allowed &= (repeats >= _SLOW_REPEATS) | (overtone & (slow[0] > 1.9) & (repeats > 3))
+            allowed &= (repeats >= SLOW_REPEATS) | (overtone & (slow[0] > 1.9) & (repeats > 3))
         for frequency in found:
             allowed &= np.abs(grid - frequency) * self.n > 1
         if not allowed.any():

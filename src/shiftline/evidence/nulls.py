@@ -14,7 +14,9 @@ from shiftline.core.columns import bridged, centre_and_scale, refuse_infinity
 from shiftline.core.containers import as_floats, as_series
 from shiftline.core.errors import InputError
 from shiftline.core.types import Bools, Floats
-from shiftline.evidence.baseline import Baseline, fit_baseline
+from shiftline.evidence.baseline import Baseline
+from shiftline.evidence.calm import calm_baseline, wandered
+from shiftline.evidence.warps import Warp, fit_warp
 
 _FEWEST_VALUES = 16
 _LONGEST_MEMORY = 32
@@ -28,13 +30,15 @@ class FittedNull:
     """A null model fitted to one series. Drawing from it is safe from several threads.
 
     Attributes:
-        baselines: Each column's trend, season and steps.
+        baselines: Each column's trend, season and steps, on the scale that evens out its noise.
     """
 
     baselines: tuple[Baseline, ...]
     _noise: _Noise
     _centre: Floats
     _scale: Floats
+    _warps: tuple[Warp, ...]
+    _levels: Floats
     _curves: Floats
     _missing: Bools
     _flat: bool
@@ -52,7 +56,11 @@ class FittedNull:
             world = np.where(self._missing, np.nan, self._curves)
         else:
             world = np.column_stack([b.curve(whole("length", length)) for b in self.baselines])
-        world = self._centre + self._scale * (world + self._noise(rng, len(world)))
+        wanders = np.array([baseline.wander for baseline in self.baselines])
+        world = self._levels + world + wandered(self._noise(rng, len(world)), wanders)
+        for column, warp in zip(world.T, self._warps, strict=True):
+            column[:] = warp.undo(column)
+        world = self._centre + self._scale * world
         for column, values in zip(world.T, self._values, strict=False):
             ranked = np.argsort(column)[: np.count_nonzero(~np.isnan(column))]
             column[ranked] = values[
@@ -88,16 +96,18 @@ class _AroundBaseline(ABC):
                 f"and one has {count}; pass a longer series"
             )
         centre, scale = centre_and_scale(series)
-        standard = (series - centre) / np.where(scale > 0, scale, 1)
-        baselines = tuple(
-            fit_baseline(np.ascontiguousarray(column), self.trend, self.season, self.steps)
-            for column in standard.T
-        )
+        standard = np.ascontiguousarray(((series - centre) / np.where(scale > 0, scale, 1)).T)
+        warps = tuple(map(fit_warp, standard))
+        even = [warp(column) for warp, column in zip(warps, standard, strict=True)]
+        baselines = tuple(calm_baseline(c, self.trend, self.season, self.steps) for c in even)
         curves = np.column_stack([baseline.curve() for baseline in baselines])
-        centre = centre + scale * np.nanmean(standard - curves, axis=0)
+        levels = np.nanmean(np.transpose(even) - curves, axis=0)
         noise = self._resampler([baseline.noise for baseline in baselines])
         kept = tuple(np.sort(c[~np.isnan(c)]) for c in series.T) if self.keep_values else ()
-        return FittedNull(baselines, noise, centre, scale, curves, missing, values.ndim == 1, kept)
+        flat = values.ndim == 1
+        return FittedNull(
+            baselines, noise, centre, scale, warps, levels, curves, missing, flat, kept
+        )
 
     @abstractmethod
     def _resampler(self, columns: list[Floats]) -> _Noise: ...
@@ -111,9 +121,9 @@ class AutoregressiveNull(_AroundBaseline):
 
     Args:
         max_order: The most lags to use; AIC chooses how many.
-        trend: Keep a straight trend if the series has one.
+        trend: Keep a trend, straight or curved, if the series has one.
         season: Keep the cycles that the series has, or give their period in rows.
-        steps: Take clear level steps out first, so that they pass for neither drift nor memory.
+        steps: Take clear level steps out first, unless a wandering level explains them as well.
         keep_values: Swap in the series' own values, rank for rank, so that counts stay counts.
     """
 
@@ -153,9 +163,9 @@ class BlockBootstrap(_AroundBaseline):
 
     Args:
         block: Rows in a block. By default it grows with the length and the memory.
-        trend: Keep a straight trend if the series has one.
+        trend: Keep a trend, straight or curved, if the series has one.
         season: Keep the cycles that the series has, or give their period in rows.
-        steps: Take clear level steps out first, so that they pass for neither drift nor memory.
+        steps: Take clear level steps out first, unless a wandering level explains them as well.
         keep_values: Swap in the series' own values, rank for rank, so that counts stay counts.
     """
 
@@ -187,9 +197,9 @@ class PhaseRandomisation(_AroundBaseline):
     It keeps every auto- and cross-correlation, and makes the noise Gaussian.
 
     Args:
-        trend: Keep a straight trend if the series has one.
+        trend: Keep a trend, straight or curved, if the series has one.
         season: Keep the cycles that the series has, or give their period in rows.
-        steps: Take clear level steps out first, so that they pass for neither drift nor memory.
+        steps: Take clear level steps out first, unless a wandering level explains them as well.
         keep_values: Swap in the series' own values, rank for rank, so that counts stay counts.
     """
 
