@@ -1,6 +1,7 @@
 """From labelled stretches of a recording to training series, and from scores back to stretches."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Floats, Ints
 from shiftline.laws.batch import Batch
 from shiftline.laws.classifier import SHORTEST_WINDOW, Classifier
+from shiftline.laws.cuts import sharpen
 
 _LONGEST_WINDOW = 256
 _OVERLAP = 4
@@ -24,13 +26,17 @@ def runs(labels: NDArray[Any]) -> tuple[Ints, Ints]:
     return starts, np.diff(starts, append=len(labels))
 
 
-def choose_window(lengths: Ints, labels: NDArray[Any]) -> int:
-    """A third of the typical stretch, in the class whose stretches are shortest."""
+def typical_length(lengths: Ints, labels: NDArray[Any]) -> int:
+    """Of a stretch, in the class whose stretches are shortest."""
     typical = []
     for label in np.unique(labels):
         own = np.sort(lengths[labels == label])
         typical.append(own[np.searchsorted(own.cumsum(), own.sum() / 2)])
-    return int(np.clip(min(typical) // 3, SHORTEST_WINDOW, _LONGEST_WINDOW))
+    return int(min(typical))
+
+
+def choose_window(lengths: Ints, labels: NDArray[Any]) -> int:
+    return int(np.clip(typical_length(lengths, labels) // 3, SHORTEST_WINDOW, _LONGEST_WINDOW))
 
 
 def training_windows(
@@ -81,8 +87,12 @@ def label_stretches(
         )
     scores = model.scores(windows, device)
     if cuts is None:
-        pieces = [slice(first, first + n) for first, n in zip(*runs(owners), strict=True)]
-        found = [cut for rows in pieces for cut in _find_cuts(windows.take(rows), scores[rows])]
+        read, found = recording.values[model.bank.mixes.any(axis=0)], []
+        for first, count in zip(*runs(owners), strict=True):
+            rows, (start, end) = slice(first, first + count), edges[owners[first] :][:2]
+            for cut, following in pairwise([*_find_cuts(windows.take(rows), scores[rows]), end]):
+                start = sharpen(read, start, cut, following, window)
+                found.append(start)
         edges = np.unique([*edges, *found])
         owners = np.searchsorted(edges, windows.starts + windows.lengths // 2, side="right") - 1
     totals = np.zeros((len(edges) - 1, scores.shape[1]))
