@@ -90,6 +90,7 @@ ROUTES = {
         ("Crosier", batch("CrosierCusum", 0.5), steps, 5 * M),
         ("Variance", batch("VarianceTwoSidedCUSUM", 0.5), steps, 5 * M),
         ("Autoregressive", batch("AutoregressiveCUSUM", 0.5), steps, 5 * M),
+        ("Tracking", batch("TrackingCUSUM"), steps, 5 * M),
         ("FOCuS, no alarm", batch("FOCuS", threshold=1e9), quiet, 300 * K),
         (
             "Bayesian, no alarm",

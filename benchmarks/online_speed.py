@@ -28,6 +28,7 @@ CASES = {
     "Autoregressive, order 2": (online.AutoregressiveCUSUM(30, 0.5, 2), 6.0, "PageHinkley"),
     "Autoregressive, order 3": (online.AutoregressiveCUSUM(30, 0.5, 3), 6.0, "PageHinkley"),
     "Autoregressive, window": (online.AutoregressiveCUSUM(30, 0.5, 1, 200), 6.0, "PageHinkley"),
+    "Tracking": (online.TrackingCUSUM(30), 6.0, "PageHinkley"),
     "FOCuS": (online.FOCuS(30), 12.0, "Focus"),
     "Bayesian": (online.UnivariateGaussianConjugateBOCPD(30, 1000), 0.99, "Focus"),
 }

@@ -113,6 +113,7 @@ ALARMS = {
     "crosier": (lambda: online.CrosierCusum(50, 1), 12),
     "variance": (lambda: online.VarianceTwoSidedCUSUM(50, 1), 15),
     "autoregressive": (lambda: online.AutoregressiveCUSUM(50, 1), 10),
+    "tracking": (lambda: online.TrackingCUSUM(50), 9),
     "focus": (lambda: online.FOCuS(50), 20),
     "bayesian": (lambda: online.UnivariateGaussianConjugateBOCPD(50, 1000, window=32), 0.99),
     "per-channel": (lambda: online.PerChannel(online.PageTwoSidedCusum(50, 1)), 15),

@@ -23,6 +23,7 @@ CASES = {
     "variance": (lambda **k: online.VarianceTwoSidedCUSUM(20, 0.5, **k), 6.0),
     "autoregressive": (lambda **k: online.AutoregressiveCUSUM(20, 0.5, 2, **k), 6.0),
     "windowed": (lambda **k: online.AutoregressiveCUSUM(20, 0.5, 1, 40, **k), 6.0),
+    "tracking": (lambda **k: online.TrackingCUSUM(20, **k), 6.0),
     "focus": (lambda **k: online.FOCuS(20, **k), 9.0),
     "bayesian": (lambda **k: online.UnivariateGaussianConjugateBOCPD(20, 200, window=32, **k), 0.9),
 }

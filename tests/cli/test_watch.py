@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from online_naive import Drift, shifted
+from saved_files import FIXTURES, SIGNALS
 
 from shiftline.cli.main import main
 from shiftline.data.following import Bookmark, new_text
@@ -160,6 +162,19 @@ def test_a_state_refuses_other_settings_and_other_files(watch, tmp_path):
     state.write_text("my notes")
     watch(LINES, "--state", state, status=2)
     assert state.read_text() == "my notes"
+
+
+@pytest.mark.parametrize("flags", [[], ["--algorithm", "autoregressive"]])
+def test_a_state_of_the_old_default_goes_on_with_it(watch, tmp_path, flags):
+    """0.3.0 wrote the state after 300 rows, with no options, and went on to these statistics."""
+    state = shutil.copy(FIXTURES / "watch-default-0.3.0.npz", tmp_path)
+    lines = SIGNALS.read_text().splitlines(True)
+    assert watch(lines[:401], "--state", state, *flags) == [320]
+    assert watch.alarms[0]["statistic"] == pytest.approx(17.271324613564758, rel=1e-12)
+    assert watch(lines, "--state", state, *flags) == [469]
+    assert watch.alarms[0]["statistic"] == pytest.approx(9.592989027548423, rel=1e-12)
+    watch(lines, "--state", state, "--algorithm", "tracking", status=2)
+    assert "was started with --algorithm autoregressive" in watch.notes
 
 
 def test_a_users_class_runs_and_resumes(watch, tmp_path):

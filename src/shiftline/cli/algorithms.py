@@ -14,6 +14,7 @@ LEARNING = 50
 _SCORER_LEARNING = 300
 # Slack of half a standard deviation suits shifts of one or more.
 _SETTINGS: dict[str, dict[str, Any]] = {
+    "tracking": {},
     "autoregressive": {"delta": 0.5, "autoreg_order": 2},
     "page": {"delta": 0.5},
     "crosier": {"delta": 0.5},

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--once", action="store_true", help="stop at the file's end")
     parser.add_argument("--state", metavar="FILE", help="keep the state here, and resume from it")
     parser.add_argument(
-        "--algorithm", metavar="NAME", help=f"{algorithms.HELP} (default: autoregressive)"
+        "--algorithm", metavar="NAME", help=f"{algorithms.HELP} (default: tracking)"
     )
     algorithms.add_tuning_arguments(parser)
     limit = parser.add_mutually_exclusive_group()

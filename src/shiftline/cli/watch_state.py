@@ -14,6 +14,7 @@ from shiftline.online.driver import NEVER
 # Version 2 added the signals of a file that is not text.
 _KIND, _VERSION = "watch state", 2
 _REMEDY = "start afresh with a new state file"
+_UNNAMED = "autoregressive"  # The default up to 0.3.0, whose states did not name it.
 OPTIONS: dict[str, Any] = {
     "algorithm": str,
     "learn": int,
@@ -73,6 +74,7 @@ class WatchState:
                 state.signals = saved.get("signals")
                 state.format = RowFormat(**saved["format"]) if state.signals is None else None
             state._check()
+        state.options["algorithm"] = state.options["algorithm"] or _UNNAMED
         algorithm = algorithm_for(state.options)
         if saved["detector"]:
             with unpacking(path, _REMEDY):

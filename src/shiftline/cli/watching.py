@@ -28,7 +28,7 @@ from shiftline.online import Alarm, OnlineResetDetector, OnlineScorer
 from shiftline.online.algorithm import CompiledAlgorithm
 from shiftline.online.calibration import usual_run_length
 
-_ALGORITHM, _RUN_LENGTH = "autoregressive", 10_000
+_ALGORITHM, _RUN_LENGTH = "tracking", 10_000
 _HEAD_ROWS = 30
 _MOST_HEAD_LINES = 100_000
 
@@ -41,10 +41,11 @@ class Watcher:
         if args.state and Path(args.state).exists():
             self.state = WatchState.load(args.state, self._adopt)
         else:
+            args.algorithm = args.algorithm or _ALGORITHM
             self.state = WatchState({key: getattr(args, key) for key in OPTIONS})
             self._adopt(self.state.options)
         if self.state.detector is not None:
-            note(f"resuming after {self.state.detector.position:,} rows")
+            note(f"resuming after {self.state.detector.position:,} rows, with {args.algorithm}")
 
     def run(self) -> None:
         binary = is_binary(self.args.file)
@@ -115,7 +116,7 @@ class Watcher:
                     f"{self.args.state} was started {was}; do the same, or use a new state file"
                 )
             setattr(self.args, key, value)
-        self.algorithm = build_algorithm(self.args.algorithm or _ALGORITHM, self.args)
+        self.algorithm = build_algorithm(self.args.algorithm, self.args)
         self._check()
         return self.algorithm
 
@@ -202,7 +203,7 @@ class Watcher:
         aim = f", for a false alarm every {detector.run_length:,.0f} rows"
         aim += " like the quiet ones" if self.args.quiet else " of Gaussian noise"
         note(
-            f"watching {listing(signals)} with {self.args.algorithm or _ALGORITHM} at threshold "
+            f"watching {listing(signals)} with {self.args.algorithm} at threshold "
             f"{threshold:.4g}{aim if self.args.threshold is None else ''}"
         )
         if after := detector.relearn_after:

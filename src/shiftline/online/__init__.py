@@ -15,6 +15,7 @@ from shiftline.online.shewhart import ShewhartControlChart
 from shiftline.online.stream import Alarm
 from shiftline.online.trace import DetectionTrace, OnlineDetectionTrace
 from shiftline.online.tracing import BisegmentCut, NoResetOnlineDetector
+from shiftline.online.tracking import TrackingCUSUM
 from shiftline.online.wrappers import Batching, Skipping
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "PerChannel",
     "ShewhartControlChart",
     "Skipping",
+    "TrackingCUSUM",
     "UnivariateGaussianConjugateBOCPD",
     "VarianceTwoSidedCUSUM",
     "calibrate_threshold",

@@ -22,7 +22,7 @@ from shiftline.online.memory import (
     watching,
 )
 
-_DELTA, _UP, _DOWN, AFTER_SUMS = range(OWN, OWN + 4)
+DELTA, UP, DOWN, AFTER_SUMS = range(OWN, OWN + 4)
 _INFLATION = _PREVIOUS = AFTER_SUMS
 # The mean and standard deviation of sqrt|z| for a standard normal z.
 _ROOT_MEAN, _ROOT_SPREAD = 0.82218, 0.34914
@@ -30,9 +30,14 @@ _ROOT_MEAN, _ROOT_SPREAD = 0.82218, 0.34914
 
 @inlined
 def accumulate(s: Floats, z: float) -> float:
-    s[_UP] = max(0.0, s[_UP] + (z - s[_DELTA]))
-    s[_DOWN] = max(0.0, s[_DOWN] - (z + s[_DELTA]))
-    return directed(s, s[_UP], s[_DOWN])
+    return climb(s, z - s[DELTA], -(z + s[DELTA]))
+
+
+@inlined
+def climb(s: Floats, up: float, down: float) -> float:
+    s[UP] = max(0.0, s[UP] + up)
+    s[DOWN] = max(0.0, s[DOWN] + down)
+    return directed(s, s[UP], s[DOWN])
 
 
 class TwoSidedCusum(CompiledAlgorithm):
@@ -42,11 +47,11 @@ class TwoSidedCusum(CompiledAlgorithm):
         self, size: int, learning: int, delta: float, adaptive: bool, direction: str
     ) -> Floats:
         memory = self._new_memory(size, learning, adaptive, direction)
-        self.delta = memory[_DELTA] = finite("delta", delta, 0)
+        self.delta = memory[DELTA] = finite("delta", delta, 0)
         return memory
 
     def _details(self, s: Floats) -> dict[str, Any]:
-        sums = {"up": float(s[_UP]), "down": float(s[_DOWN])}
+        sums = {"up": float(s[UP]), "down": float(s[DOWN])}
         return {**super()._details(s), "statistics": sums}
 
 

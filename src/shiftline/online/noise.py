@@ -16,6 +16,7 @@ from shiftline.scenarios import (
 )
 
 Noise = Callable[[np.random.Generator, int], Any]
+_COARSE = 0.5  # The share of rows that repeat the one before, from which rounding matters.
 
 
 def is_model(noise: Any) -> bool:
@@ -39,6 +40,17 @@ def stated(model: Any, channels: int) -> Noise:
         return GenericSeriesGenerator(rng).generate_from_scenario(scenario).data
 
     return from_plan
+
+
+def nulls_for(quiet: Floats) -> list[Any]:
+    """The null models to calibrate on. The highest of their thresholds is the one to take."""
+    from shiftline.evidence import AutoregressiveNull, BlockBootstrap
+
+    if np.max(np.mean(quiet[1:] == quiet[:-1], axis=0), initial=0) < _COARSE:
+        return [AutoregressiveNull(trend=False, steps=False)]
+    # Rounding hides some memory from the first, and the second has no extremes but those seen.
+    kinds = AutoregressiveNull, BlockBootstrap
+    return [kind(trend=False, steps=False, keep_values=True) for kind in kinds]
 
 
 def fitted(quiet: Floats, model: Any) -> Noise:

@@ -20,6 +20,7 @@ from shiftline.online.focus import FOCuS
 from shiftline.online.per_channel import PerChannel
 from shiftline.online.running import fresh_copy
 from shiftline.online.shewhart import ShewhartControlChart
+from shiftline.online.tracking import TrackingCUSUM
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -31,6 +32,7 @@ ALGORITHMS: dict[str, Any] = {
     "crosier": CrosierCusum,
     "variance": VarianceTwoSidedCUSUM,
     "autoregressive": AutoregressiveCUSUM,
+    "tracking": TrackingCUSUM,
     "focus": FOCuS,
     "bayesian": UnivariateGaussianConjugateBOCPD,
 }
