@@ -27,7 +27,7 @@ def test_answers_in_words_with_a_plot_and_each_rows_state(regimes, tmp_path):
     status, out, err = regimes({"$k\x1bW$": 100 + red() + 30 * SWITCH, "idle": 1}, *outputs)
     assert status == 0
     assert "Yes. p = 0.05" in out
-    assert "fired on 0 of 3" in out
+    assert "false alarm on 0 of 3" in out
     assert "level: the mean of $k\\x1bW$ is 1" in out
     assert "2024-05-01T03:25:00 to 2024-05-01T08:54:00 (5.5 hours)" in out
     assert "left out as constant: idle" in err

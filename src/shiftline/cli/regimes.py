@@ -1,6 +1,6 @@
 """Say whether a signal has hidden modes, what they change, and when each was on.
 
-The answer is checked against simulated worlds with the same trend, season and noise but no
+The answer is checked against simulated series with the same trend, season and noise but no
 switch. Several columns are taken to switch together; pick one with --columns.
 
 Many series (files, a folder, a Parquet dataset or --by groups) are ranked by evidence, and
@@ -36,7 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="spectral sees level, spread and tones; ar sees level, spread and rhythm "
         "(default: the one that sees more)",
     )
-    add("--states", choices=(*"23456", "auto"), default="2", help="how many modes (default: 2)")
+    add(
+        "--states",
+        choices=(*"23456", "levels", "auto"),
+        default="levels",
+        help="how many modes; auto adds every one that it can find (default: levels, which is 2 "
+        "unless more levels are plain to see)",
+    )
     add(
         "--window",
         type=int,
@@ -46,14 +52,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--lags", type=int, default=3, metavar="P", help="the lags of ar (default: 3)")
     add("--season", type=float, metavar="ROWS", help="the period of a cycle (default: found)")
-    add("--nulls", type=int, metavar="N", help="worlds for the p-value (default: 99, 19 if large)")
+    add(
+        "--nulls",
+        type=int,
+        metavar="N",
+        help="simulated series for the p-value (default: 99, 19 if large)",
+    )
     add(
         "--controls",
         type=int,
         metavar="N",
-        help="worlds for the false-alarm rate (default: 20, none if large)",
+        help="simulated series for the false-alarm rate (default: 20, none if large)",
     )
-    add("--seed", type=int, default=0, help="seeds the sampler and the worlds (default: 0)")
+    add("--seed", type=int, default=0, help="seeds the fit and the simulations (default: 0)")
     add("--json", action="store_true", help="print JSON")
     add("--plot", metavar="FILE", help="draw the signals and states")
     add("-o", "--output", metavar="FILE", help="write each row's state, as CSV or .parquet")
@@ -72,7 +83,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot is not None:
         check_output(picture_path(args.plot), args.file)
     reporting.check_report(args)
-    states = int(args.states) if args.states.isdecimal() else "auto"
+    states = int(args.states) if args.states.isdecimal() else args.states
     settings = args.window, args.lags, args.season, args.seed, bool(args.columns)
     search = Search(args.model, states, *settings)
 
@@ -80,15 +91,20 @@ def run(args: argparse.Namespace) -> int:
         return Modes(search, args.nulls, args.controls, None if sources.by else client)
 
     def tell(entry: "Entry") -> None:
-        dated = ranking.fleet.journal.outcome(entry).extra["dated"]
-        print("\n".join(map(printable, in_words(ranking.found(entry), dated))))
+        found, dated = ranking.found(entry), ranking.fleet.journal.outcome(entry).extra["dated"]
+        print("\n".join(map(printable, in_words(found, dated))))
+        if found["answer"] == "yes" and states == "levels":
+            print(f"To look for more than {found['states']} modes, add --states auto.")
 
     with groups.ranked(args, analysis) as ranking:
         # Files come first, so that a closed pipe cannot cost them.
         if args.ranking:
             ranking.write(args.ranking)
-        for _, _, (result, *_), path in showing.pictures(ranking, args.plot):
-            save_figure(result.plot(), path)
+        for entry, _, (result, *_), path in showing.pictures(ranking, args.plot):
+            figure = result.plot()
+            if ranking.found(entry)["answer"] == "unconfirmed":
+                figure.texts[0].set_text("Not proven: noise or drift alone could look like this")
+            save_figure(figure, path)
         reporting.report_fleet(args, ranking, lambda found: f"The answer is {found['answer']}.")
         if args.output:
             write_samples(state_tables, ranking, args.output)

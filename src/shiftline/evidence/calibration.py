@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from shiftline.core.checks import whole
+from shiftline.core.checks import finite, whole
 from shiftline.core.protocols import NullModel
 from shiftline.core.results import Result
 from shiftline.core.shares import wilson_interval
+from shiftline.core.types import Floats
 from shiftline.data.series import Target
 from shiftline.evidence.trials import Trial
 
@@ -91,6 +92,7 @@ def calibrate(
     n_controls: int = 20,
     seed: int = 0,
     null: NullModel | None = None,
+    above: float | None = None,
     client: Any = None,
 ) -> CalibrationReport:
     """Measure a detector's false-alarm rate on series like this one.
@@ -102,11 +104,18 @@ def calibrate(
         n_controls: How many worlds without a change to try.
         seed: Seeds the worlds. The sampler of world `i` gets `seed + i`.
         null: The null model. By default a likelihood's own, or else `AutoregressiveNull()`.
+        above: Count a claim only if its statistic is above this. With `certify`'s `threshold`,
+            that gives the rate at which both would agree on a change that is not there.
         client: A `dask.distributed.Client` to run the worlds on. The result is the same.
     """
     n_controls = whole("n_controls", n_controls)
     trial = Trial(spec, data, target, null, seed)
-    claims = trial.runner(lambda world, i: trial.fired(world, seed + i), client)(range(n_controls))
+    bar = None if above is None else finite("above", above)
+
+    def claim(world: Floats, i: int) -> tuple[str, ...]:
+        return trial.fired(world, seed + i) if bar is None or trial.statistic(world) > bar else ()
+
+    claims = trial.runner(claim, client)(range(n_controls))
     return CalibrationReport(
         tuple(ControlWorld(i, seed + i, bool(blocks), blocks) for i, blocks in enumerate(claims))
     )

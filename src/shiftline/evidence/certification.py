@@ -39,6 +39,11 @@ class CertifyResult(Result):
         """How many null worlds were drawn."""
         return len(self.null)
 
+    @property
+    def threshold(self) -> float:
+        """The statistic to beat for p ≤ 0.05, or the largest if the worlds are too few for that."""
+        return float(np.sort(self.null)[-max((self.n_null + 1) // 20, 1)])
+
     def __repr__(self) -> str:
         return (
             f"CertifyResult(observed={self.observed:.4g}, p_value={self.p_value:.3g}, "

@@ -1,22 +1,29 @@
 """The three answers, as plain data and as plain words."""
 
+import re
 from typing import Any
 
 import pandas as pd
 
-from shiftline.core.wording import apart, chance
+from shiftline.core.wording import apart, chance, counted
 from shiftline.evidence import CalibrationReport, CertifyResult
 from shiftline.latent.result import LatentResult
 from shiftline.latent.search import EVIDENCE_GATE
 
 SIGNIFICANCE = 0.05
 _MOST_LISTED = 20
+_OFTEN = 0.25
 _HEADLINES = {
     "yes": "Yes.",
     "no": "No sign of one.",
-    "unnamed": "Something differs from steady noise, but no mechanism stands out.",
-    "unconfirmed": "Unclear: a mechanism fired, but worlds without a switch often look like this.",
-    "unconverged": "Something differs from steady noise, but the fit has not converged.",
+    "unnamed": "The readings are not steady noise, but no one difference stands out.",
+    "unconfirmed": "Not proven: noise or drift alone could look like this.",
+    "unconverged": "The readings are not steady noise, but the fit has not converged.",
+}
+_QUANTITIES = {
+    "shock size": "noise level",
+    "period in ticks": "cycle length in samples",
+    "amplitude": "cycle amplitude",
 }
 
 
@@ -70,16 +77,33 @@ def in_words(found: dict[str, Any], dated: bool) -> list[str]:
     lines = [
         "Is there more than one mode?",
         f"  {_HEADLINES[found['answer']]} {chance(found['p_value'])}, "
-        f"against {found['n_null']} simulated worlds without a switch.",
+        f"against {found['n_null']} simulated series without a switch.",
     ]
-    if alarms := found["false_alarms"]:
-        lines.append(
-            f"  The same search fired on {alarms['fires']} of {alarms['n']} such worlds "
-            f"(95% interval {alarms['ci_lo']:.0%} to {alarms['ci_hi']:.0%})."
-        )
-    none = ["  No mechanism differs clearly."]
-    lines += ["What does it change?", *(_changes(found["effects"]) or none)]
-    return [*lines, "When was it on?", *(_times(found, dated) or ["  There is no mode to date."])]
+    if (alarms := found["false_alarms"]) and (told := controls_in_words(found["answer"], alarms)):
+        lines.append(f"  {told}")
+    changes, times = [], []
+    if found["answer"] != "unconfirmed":
+        changes, times = _changes(found["effects"]), _times(found, dated)
+    lines += ["What does it change?", *(changes or ["  No difference is clear."])]
+    return [*lines, "When was it on?", *(times or ["  There is no mode to date."])]
+
+
+def controls_in_words(answer: str, alarms: dict[str, Any]) -> str:
+    """What the control worlds add to a yes. Its p-value already allows for them."""
+    if answer != "yes":
+        return ""
+    count = f"{alarms['fires']} of {alarms['n']} more such series"
+    if alarms["rate"] > _OFTEN:
+        return f"The search also split {count} into modes, but seldom as clearly as yours."
+    interval = f"95% interval {alarms['ci_lo']:.0%} to {alarms['ci_hi']:.0%}"
+    return f"The same test gave a false alarm on {count} ({interval})."
+
+
+def plain_quantity(quantity: str) -> str:
+    """A quantity of `effects`, for a reader who does not know the model."""
+    if lag := re.fullmatch(r"lag (\d+) coefficient", quantity):
+        return f"memory over {counted(int(lag[1]), 'sample')}"
+    return _QUANTITIES.get(quantity, quantity)
 
 
 def _changes(effects: list[dict[str, Any]]) -> list[str]:
@@ -89,8 +113,9 @@ def _changes(effects: list[dict[str, Any]]) -> list[str]:
             base = effect["value"]
             continue
         here, before = apart(effect["value"], base)
+        quantity = plain_quantity(effect["quantity"])
         lines.append(
-            f"  {effect['block']}: the {effect['quantity']} of {effect['column']} is {here} in "
+            f"  {effect['block']}: the {quantity} of {effect['column']} is {here} in "
             f"state {effect['state']} and {before} in state 0 ({effect['change']:+.3g}, "
             f"94% interval {effect['low']:+.3g} to {effect['high']:+.3g})."
         )
@@ -100,14 +125,14 @@ def _changes(effects: list[dict[str, Any]]) -> list[str]:
 def _times(found: dict[str, Any], dated: bool) -> list[str]:
     lines = []
     for dwell in (dwell for dwell in found["dwell_times"][1:] if dwell["episodes"]):
+        episodes = [e for e in found["episodes"] if e["state"] == dwell["state"]]
+        lengths = [episode["duration" if dated else "ticks"] for episode in episodes]
         lines.append(
             f"  State {dwell['state']}: {dwell['share']:.0%} of the time, "
-            f"{_span(dwell['mean'], dated)} at a time on average."
+            f"{_span(sum(lengths) / len(lengths), dated)} at a time on average."
         )
-        episodes = [e for e in found["episodes"] if e["state"] == dwell["state"]]
-        for episode in episodes[:_MOST_LISTED]:
-            span = _span(episode["duration"], dated)
-            lines.append(f"    {episode['start']} to {episode['end']} ({span})")
+        for episode, length in zip(episodes[:_MOST_LISTED], lengths, strict=False):
+            lines.append(f"    {episode['start']} to {episode['end']} ({_span(length, dated)})")
         if len(episodes) > _MOST_LISTED:
             lines.append(f"    and {len(episodes) - _MOST_LISTED} more; --json lists them all")
     return lines
@@ -115,7 +140,7 @@ def _times(found: dict[str, Any], dated: bool) -> list[str]:
 
 def _span(duration: float, dated: bool) -> str:
     if not dated:
-        return f"{duration:.6g}" if duration < 100 else f"{duration:.0f}"
+        return counted(round(duration), "sample")
     units = (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60))
     unit, size = next((u for u in units if duration >= 2 * u[1]), ("seconds", 1))
     return (

@@ -8,6 +8,7 @@ import numpy as np
 
 from shiftline.core.types import Floats, Ints
 
+MOST_STATES = 6
 # In a very long series, a few misplaced ticks make a detectable difference in spread.
 LEAST_SPREAD = 0.03
 
@@ -38,6 +39,15 @@ class Switches(NamedTuple):
     ticks: Ints
     slack: float = 0.0  # What choosing these ticks costs in log likelihood.
     intervals: Ints | None = None  # The first and last likely tick of each, if ticks were compared.
+
+
+class Guess(NamedTuple):
+    """A path on the steps of `design`, with `(states, own)` and shared parameters to match."""
+
+    design: "Design"
+    labels: Ints
+    own: Floats
+    shared: Floats
 
 
 class Design(ABC):
@@ -86,6 +96,10 @@ class Design(ABC):
     def variants(self) -> Iterator["Design"]:
         """Designs with the same parameters that may suit a particular start better."""
         return iter(())
+
+    def plain_guess(self) -> Guess | None:
+        """A state for each level, if the series has levels that anyone would see."""
+        return None
 
     def seed(self, own: Floats, labels: Ints) -> None:
         """Set parameters that no climb could reach, given a guess at the path."""

@@ -12,10 +12,11 @@ from shiftline.core.errors import InputError
 from shiftline.core.protocols import NullModel
 from shiftline.data.series import Target, TimeSeries, timeseries
 from shiftline.latent.chain import MarkovChain
+from shiftline.latent.design import MOST_STATES
 from shiftline.latent.likelihoods import Likelihood, spectral_whittle
 from shiftline.latent.result import LatentResult
 from shiftline.latent.sampling import sample
-from shiftline.latent.search import MOST_STATES, Finding, find_modes
+from shiftline.latent.search import Finding, find_modes
 
 _MOST_DRAWS = 10_000_000
 
@@ -47,9 +48,11 @@ class LatentModel:
                 f"model must be a likelihood, not {self.model!r}; call spectral_whittle(), "
                 "switching_ar() or custom_likelihood(...)"
             )
-        allowed = "auto", *range(2, MOST_STATES + 1)
+        allowed = "auto", "levels", *range(2, MOST_STATES + 1)
         if not isinstance(self.states, str | Integral) or self.states not in allowed:
-            raise InputError(f"states must be 2 to {MOST_STATES} or 'auto', not {self.states!r}")
+            raise InputError(
+                f"states must be 2 to {MOST_STATES}, 'levels' or 'auto', not {self.states!r}"
+            )
         if not isinstance(self.chain, MarkovChain | None):
             raise InputError(f"chain must be a MarkovChain or None, not {self.chain!r}")
         lowest = {"draws": 8, "warmup": 0, "chains": 1, "seed": 0, "decode_draws": 1}
@@ -154,7 +157,8 @@ def recover(
         data: A `timeseries`, table or array. Missing values are summed out.
         target: The column to read, or several that switch together; all by default.
         model: The likelihood; `spectral_whittle()` by default.
-        states: 2 to 6, or "auto" to add states for as long as they pay their way.
+        states: 2 to 6; "levels" for 2, or one for each level that is plain to see; or "auto"
+            to add more for as long as they pay their way.
         chain: The prior on how long states last; by default the likelihood's own.
         draws: Draws to keep from each chain; by default 1,000, or 200 past 100,000 rows. A fit
             that has not converged takes more.

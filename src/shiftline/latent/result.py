@@ -314,7 +314,7 @@ class LatentResult(Result):
         from shiftline.plot.regimes import regimes_figure
 
         fired = self.fired()
-        title = f"States differ in {', '.join(fired)}" if fired else "No mechanism fired"
+        title = f"States differ in {', '.join(fired)}" if fired else "No states differ clearly"
         chances = self.tick_gamma()
         states = self._on_ticks(self._runs[1], self._runs[0]) if fired else None
         series = self.series

@@ -11,10 +11,9 @@ from scipy.special import chdtri
 from shiftline.core.errors import InputError
 from shiftline.core.types import Floats, Ints
 from shiftline.latent.chain import MarkovChain, logits_of, moves_of
-from shiftline.latent.design import Design, Gate, run_states, switch_ticks
+from shiftline.latent.design import MOST_STATES, Design, Gate, Guess, run_states, switch_ticks
 from shiftline.latent.posterior import Posterior
 
-MOST_STATES = 6
 EVIDENCE_GATE = "regime_evidence"
 _MOST_STARTS = 10
 _GATE_CHANCE = 0.005
@@ -90,13 +89,15 @@ class Finding:
 
 
 def find_modes(designs: Sequence[Design], chain: MarkovChain, states: int | str) -> Finding:
-    """Fit rival `designs` with `states` states, or with as many as pay their way for "auto"."""
+    """Fit rival `designs` with `states` states, or as many as "levels" or "auto" finds."""
     searches = [_Search(design, chain) for design in designs]
     # Each design's single state, net of the price of its drift, is the footing for its gains.
     footing = np.array([s.single.gain - s.design.price / 2 for s in searches])
     footing -= footing.max()
     modes = [search.single for search in searches]
     found: dict[int, tuple[Mode, float]] = {}
+    plain = 2 if searches[0].plain is None else len(searches[0].plain.own)
+    states = plain if states == "levels" else states
     for count in range(2, (MOST_STATES if isinstance(states, str) else states) + 1):
         modes = [search.split(mode) for search, mode in zip(searches, modes, strict=True)]
         scores = [
@@ -104,7 +105,7 @@ def find_modes(designs: Sequence[Design], chain: MarkovChain, states: int | str)
         ]
         best = int(np.argmax(scores))
         found[count] = modes[best], float(scores[best])
-        if states == "auto" and count > 2:
+        if states == "auto" and count > plain:
             added = len(modes[best].theta) - len(found[count - 1][0].theta)
             price = 3 * math.log(designs[0].edges[-1]) + 2 * max(added, 0)
             if scores[best] - found[count - 1][1] < price:
@@ -139,6 +140,7 @@ class _Search:
         self._floors = {design: likelihood}
         _, own, shared = posterior.split(theta)
         self._clues = [(d, list(d.clues(own[0], shared))) for d in (design, *design.variants())]
+        self.plain = design.plain_guess()
 
     def split(self, parent: Mode) -> Mode:
         """The best mode with one state more than `parent`."""
@@ -157,6 +159,8 @@ class _Search:
                 posterior.weights[:] = 1 / states
                 guide = posterior.covariance(theta, known=True)
             modes.append(self._from_path(posterior, theta, guide.copy(), labels, 0.0))
+        if self.plain is not None and len(self.plain.own) == states:
+            modes.append(self._from_guess(self.plain))
         leaders = _distinct(sorted(modes, key=_merit, reverse=True))
         # Steps that straddle a switch distort a fit, so several get the chance to move theirs.
         best = max((self._recut(mode) for mode in leaders[:3]), key=_merit)
@@ -189,6 +193,14 @@ class _Search:
             return [_Start(self.design, self.single, fresh, np.arange(steps) * (new + 1) // steps)]
         cleanest = sorted(found.values(), key=lambda pair: -pair[0])
         return [start for _, start in cleanest[: _MOST_STARTS + 2 * new]]
+
+    def _from_guess(self, guess: Guess) -> Mode:
+        posterior = Posterior(guess.design, self.chain, len(guess.own))
+        logits = logits_of(self.chain.counts(guess.labels, posterior.states))
+        theta = np.concatenate([logits, guess.own.ravel(), guess.shared])
+        posterior.assume(guess.labels)
+        inverse = posterior.covariance(theta, known=True)
+        return self._from_path(posterior, theta, inverse, guess.labels, 0.0)
 
     def _from_path(
         self, posterior: Posterior, theta: Floats, inverse: Floats, labels: Ints, slack: float

@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftline.core.wording import apart, counted
 from shiftline.evidence import CalibrationReport, CertifyResult
-from shiftline.latent.answers import answers
+from shiftline.latent.answers import answers, controls_in_words, plain_quantity
 from shiftline.latent.result import LatentResult
 from shiftline.report.closeups import close_up_of
 from shiftline.report.parts import Mark, Row, Section, Story, Table, Timeline
@@ -16,7 +16,7 @@ from shiftline.report.wording import clipped, joined, left_out
 _HEADLINES = {
     "yes": "The data switches between {} hidden states.",
     "no": "No hidden states were found.",
-    "unconfirmed": "It is unclear whether there are hidden states: noise often looks like this.",
+    "unconfirmed": "Hidden states are not proven: noise or drift alone could look like this.",
     "unnamed": "The data is not steady noise, but no hidden states stand out.",
     "unconverged": "The data is not steady noise, but the fit of hidden states did not converge.",
 }
@@ -36,15 +36,14 @@ def regimes_story(
     answer = "yes" if result.fired() else "no"
     checks = []
     if certificate is not None:
-        answer = answers(result, certificate, controls)["answer"]
+        found = answers(result, certificate, controls)
+        answer = found["answer"]
         worlds = f"{certificate.n_null:,} simulated series that have no switch"
         checks.append(f"Against {worlds}, p = {certificate.p_value:.2g}.")
-    if controls is not None:
-        checks.append(
-            f"The same search fired on {controls.fires} of {controls.n} more such series."
-        )
+        if controls is not None and (told := controls_in_words(answer, found["false_alarms"])):
+            checks.append(told)
     checks += [_convergence(result), source.extent()]
-    build = _switching if result.fired() else _steady
+    build = _switching if answer == "yes" else _steady
     return Story(
         _HEADLINES[answer].format(result.n_states),
         answer == "yes",
@@ -113,7 +112,8 @@ def _differences(effects: Any) -> list[str]:
         base, values = rows["value"].iloc[0], rows["value"].iloc[1:]
         written = [apart(base, values.iloc[0])[0], *(apart(base, value)[1] for value in values)]
         each = joined([f"{text} in state {state}" for state, text in enumerate(written)], 6)
-        sentences.append(f"The {quantity}{f' of {clipped(column)}' if column else ''} is {each}.")
+        whose = f" of {clipped(column)}" if column else ""
+        sentences.append(f"The {plain_quantity(quantity)}{whose} is {each}.")
     return sentences
 
 
@@ -123,7 +123,7 @@ def _effects(effects: Any, most: int) -> Table:
         Row(
             [
                 clipped(e.column),
-                e.quantity,
+                plain_quantity(e.quantity),
                 str(e.state),
                 apart(e.value, e.value - e.change)[0],
                 f"{e.change:+.3g} ({e.low:.3g} to {e.high:.3g})" if e.state else "",

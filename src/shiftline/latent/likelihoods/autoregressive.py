@@ -14,7 +14,7 @@ from shiftline.core.protocols import NullModel
 from shiftline.core.types import Floats
 from shiftline.evidence.nulls import AutoregressiveNull
 from shiftline.latent.chain import MarkovChain
-from shiftline.latent.design import LEAST_SPREAD, Design, Reading, prior_rows
+from shiftline.latent.design import LEAST_SPREAD, Design, Guess, Reading, prior_rows
 from shiftline.latent.likelihoods.ar_kernels import Ticks
 from shiftline.latent.likelihoods.base import Likelihood, check_noise
 from shiftline.latent.likelihoods.columns import (
@@ -24,6 +24,7 @@ from shiftline.latent.likelihoods.columns import (
     plain_columns,
 )
 from shiftline.latent.likelihoods.lags import check_usable, equilibrium, lagged
+from shiftline.latent.likelihoods.levels import plain_levels
 
 _FEWEST_STEPS = 32
 _MOST_LAGS = 32
@@ -128,6 +129,12 @@ class TickDesign(Design):
                 for width in min(15, len(clue) // 12 + 1), min(91, len(clue) // 4):
                     share = uniform_filter1d(usable, width) + 1e-3
                     yield (uniform_filter1d(clue, width) + 1e-3 * clue.mean()) / share
+
+    def plain_guess(self) -> Guess | None:
+        if (levels := plain_levels(self.columns, self.order)) is None:
+            return None
+        own = np.array([np.hstack([state, levels.lags]).ravel() for state in levels.own])
+        return Guess(self, levels.path[self.order :], own, self.shared_priors[:, 0])
 
     def readings(self, own: Floats, shared: Floats) -> list[Reading]:
         found, columns = [], self.columns

@@ -9,10 +9,20 @@ import numpy as np
 
 from shiftline.core.autoregression import burg, least_squares, shocks_of
 from shiftline.core.types import Floats, Ints
-from shiftline.latent.design import LEAST_SPREAD, Design, Gate, Reading, Switches, prior_rows
+from shiftline.latent.design import (
+    LEAST_SPREAD,
+    Design,
+    Gate,
+    Guess,
+    Reading,
+    Switches,
+    prior_rows,
+    run_states,
+)
 from shiftline.latent.likelihoods.columns import DRIFT_PRIOR, Columns
 from shiftline.latent.likelihoods.frame_kernels import FIT_ROWS, Frames, ToneFrames, fill_grams
 from shiftline.latent.likelihoods.lags import check_usable, equilibrium, lagged
+from shiftline.latent.likelihoods.levels import plain_levels
 from shiftline.latent.likelihoods.pilot import Pilot
 from shiftline.latent.likelihoods.spectra import spectra_of
 from shiftline.latent.likelihoods.switch_times import place_switches
@@ -118,6 +128,18 @@ class FrameDesign(Design):
         steps = steps[np.diff(steps, prepend=0) >= 4]
         if steps.size:
             yield self.cut_at(steps)
+
+    def plain_guess(self) -> Guess | None:
+        if (levels := plain_levels(self.columns, self.pilot.order)) is None:
+            return None
+        switches = np.flatnonzero(np.diff(levels.path)) + 1
+        design = self.cut_at(switches)
+        labels = design.labels_from(switches, run_states(levels.path))
+        own = np.tile(self.own_priors[:, 0], (len(levels.own), 1))
+        own.reshape(*levels.own.shape[:2], -1)[..., :2] = levels.own
+        design.seed(own, labels)
+        shared = np.pad(levels.lags, ((0, 0), (0, len(self.columns.basis))))
+        return Guess(design, labels, own, shared.ravel())
 
     def seed(self, own: Floats, labels: Ints) -> None:
         frames = self._regular_frames()
