@@ -1,11 +1,25 @@
-"""Quiet signals as sensors give them: each a function `(rng, length)`, and the size of a plain step.
+"""The default of `watch` beside the autoregressive CUSUM, on signals as sensors give them.
 
-A plain step is 4 standard deviations of the noise, with cycles and wander left out, or at least
-3 counts. `FRESH` was not looked at while the default alarm was designed.
+Arguments name the tables to print (default: all): known, fresh, changes.
+
+A family is a function `(rng, length)` that gives a quiet signal, and the size of a plain step:
+4 standard deviations of the noise, with cycles and wander left out, or at least 3 counts.
+`TrackingCUSUM` was designed on `KNOWN`. Only its constant `COARSE` was set with `FRESH` in
+view, and the last six families came after that.
 """
 
+import sys
+import warnings
+from zlib import crc32
+
 import numpy as np
+from harness import print_header, print_row
 from scipy.signal import lfilter
+
+from shiftline.online import AutoregressiveCUSUM, OnlineResetDetector, TrackingCUSUM
+
+ALGORITHMS = {"Autoregressive": AutoregressiveCUSUM(50, 0.5, 2), "Tracking": TrackingCUSUM(50)}
+RUN_LENGTH, QUIET, PROMPTLY, TRIALS = 10_000, 20_000, 20, 200
 
 
 def ar(rng, n, memory):
@@ -98,4 +112,75 @@ FRESH = {
         4,
     ),
     "Lognormal AR(1) 0.8": (lambda rng, n: np.exp(0.5 * ar(rng, n, 0.8)) / 0.6, 4),
+    "Rounded AR(1) 0.7, 0.35 counts": (lambda rng, n: np.round(0.1 + 0.35 * ar(rng, n, 0.7)), 3),
+    "Rounded day and week": (
+        lambda rng, n: np.round(wave(rng, n, 288) + wave(rng, n, 2016) + 0.2 * ar(rng, n, 0.5)),
+        3,
+    ),
+    "Each reading held for 3 rows": (lambda rng, n: held(cycle(1440, 2)(rng, n), 3), 4),
+    "Rare counts with a cycle": (lambda rng, n: rng.poisson(0.2 + 0.15 * wave(rng, n, 1440)), 3),
+    "Laplace noise on a slope": (
+        lambda rng, n: 0.002 * np.arange(n) + rng.laplace(size=n) / np.sqrt(2),
+        4,
+    ),
+    "Noisier by day": (lambda rng, n: (1 + 0.5 * wave(rng, n, 1440)) * rng.normal(size=n), 4),
 }
+# The memory of the noise, the change's size in its standard deviations, and the rows it takes.
+CHANGES = {
+    **{f"Step of {size:g}": (0, size, 1) for size in (0.5, 1, 2, 10)},
+    "Step of 2 in AR(1) 0.9": (0.9, 2, 1),
+    **{f"Ramp of 4 over {rows:,} rows": (0, 4, rows) for rows in (100, 1000, 3000)},
+}
+
+
+def delays(detector, draw, change, seed):
+    """Rows from each start of `change`, up or down, to the next alarm. Infinite if none comes."""
+    rng, found = np.random.default_rng([seed, 1]), []
+    for trial in range(TRIALS):
+        at = rng.integers(2000, 10_000)
+        x = draw(rng, at + len(change)).astype(float)
+        x[at:] += (-1) ** trial * change
+        alarms = detector.detect(x).change_points
+        found.append(min((alarm - at for alarm in alarms if alarm >= at), default=np.inf))
+    return np.array(found)
+
+
+def families(title, chosen, plain):
+    """A cell has the false alarms in 10,000 rows, and the share of plain steps caught promptly."""
+    print_header(title, *ALGORITHMS, *(f"{name}, `--noise`" for name in ALGORITHMS))
+    for name, (draw, size) in chosen.items():
+        seed = crc32(name.encode())
+        rng = np.random.default_rng([seed, 0])
+        quiet, later = draw(rng, QUIET), [draw(rng, 5 * RUN_LENGTH) for _ in range(20)]
+        cells = []
+        for detector in plain + detectors(quiet):
+            false = sum(len(detector.detect(x).change_points) for x in later) / (5 * len(later))
+            caught = np.isfinite(delays(detector, draw, np.full(PROMPTLY, size), seed)).mean()
+            cells.append(f"{false:.1f}, {caught:.0%}")
+        print_row(name, *cells)
+
+
+def changes(plain):
+    """A cell has the share caught within 1,000 rows, and the median delay of those."""
+    print_header("Change", *ALGORITHMS)
+    for seed, (name, (memory, size, rows)) in enumerate(CHANGES.items()):
+        change, cells = size * np.minimum(np.arange(1, 1001) / rows, 1), []
+        for detector in plain:
+            found = delays(detector, lambda rng, n, a=memory: ar(rng, n, a), change, seed)
+            cells.append(f"{np.mean(found < np.inf):.0%}, {np.median(found[found < np.inf]):.0f}")
+        print_row(name, *cells)
+
+
+def detectors(noise=None):
+    return [OnlineResetDetector(a, run_length=RUN_LENGTH, noise=noise) for a in ALGORITHMS.values()]
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)
+    uncalibrated = detectors()
+    for table in sys.argv[1:] or ("known", "fresh", "changes"):
+        if table == "changes":
+            changes(uncalibrated)
+        else:
+            families(table.title(), {"known": KNOWN, "fresh": FRESH}[table], uncalibrated)
+        print()

@@ -102,6 +102,38 @@ def autoregressive(x, n, delta, order, window, adaptive):
     return _page(z, n, delta)
 
 
+def tracking(x, n, delta):
+    """Refitted at each sample. It leaves out the fresh starts, and constant stretches."""
+    averages, rows, weights, leans, moves = np.zeros(3), [], [], [], []
+    sums, spreads, recent, lean, out = np.zeros(2), np.zeros(2), np.zeros(2), 0.0, []
+    for count, value in enumerate(x - x[0], 1):
+        weight = min(count, 500) * (count < 1500 or count % 53 < 12)
+        if count > 12:
+            if weights[-1]:
+                scaled = np.sqrt(weights)[:, None] * rows
+                fit = np.linalg.lstsq(scaled[:, :-1], scaled[:, -1])[0]
+                squares = np.sum((scaled[:, -1] - scaled[:, :-1] @ fit) ** 2)
+            if weight:
+                usual = squares / (sum(weights) - 4 * weight)
+                memory = max(np.dot(weights, leans) * (2 / 0.07 - 1) / squares, 1)
+                spreads = np.where(sums, spreads, np.sqrt(memory * np.maximum(usual, recent)))
+                coarseness = max(0.5 * sum(weights) / np.dot(weights, moves), 1) ** 0.5
+            forecast = fit @ [1, *averages]
+            error = np.clip(value - forecast, *(3 * coarseness * spreads * [1, -1])[::-1])
+            value, both = forecast + error, np.array([error, -error])
+            if count > n:
+                sums = np.maximum(sums + (both / spreads - delta) / coarseness, 0)
+            recent += 0.005 * (2 * np.maximum(both, 0) ** 2 - recent)
+            lean += 0.07 * (error - lean)
+        rows.append([1, *averages, value])
+        weights.append(weight)
+        leans.append(lean**2)
+        moves.append(count > 1 and x[count - 1] != x[count - 2])
+        averages += np.array([1, 0.15, 0.05]) * (value - averages)
+        out.append(sums.max())
+    return out
+
+
 def crosier(x, n, delta, adaptive):
     total, out = np.zeros(x.shape[1]), [0.0] * n
     for t in range(n, len(x)):

@@ -72,6 +72,15 @@ def test_defaults_find_a_shift_and_leave_autocorrelation_alone(watch):
     assert 1000 <= alarm < 1010
 
 
+def test_defaults_leave_a_cycle_and_a_rounded_sensor_alone(watch):
+    rng, t = np.random.default_rng(0), np.arange(10_000)
+    cycle = 50 + 3 * np.sin(2 * np.pi * t / 1440) + rng.normal(size=len(t)) + 7 * (t >= 9000)
+    rounded = np.round(50 + 0.25 * rng.normal(size=len(t)))
+    found = watch(f"{a},{b}\n" for a, b in zip(cycle, rounded, strict=True))
+    assert len(found) <= 3
+    assert any(9000 <= alarm < 9005 for alarm in found)
+
+
 @pytest.mark.parametrize(
     ("header", "row"),
     [

@@ -17,7 +17,7 @@ from shiftline.core.types import Floats
 from shiftline.data.signals import signal_of
 from shiftline.online.driver import LARGEST
 from shiftline.online.ladders import Estimate, Ladders
-from shiftline.online.noise import fitted, is_model, nulls_for, replayed, stated
+from shiftline.online.noise import fitted, is_model, null_for, replayed, stated
 from shiftline.online.running import fresh_copy
 from shiftline.online.samples import as_rows, channels_of
 from shiftline.online.study import Study, blind_samples
@@ -86,8 +86,8 @@ def calibrate_threshold(
             By default independent Gaussian noise. A recording shorter than 20 run lengths
             gives a warning that states the interval.
         null: The null model that extends a recording. By default an autoregression with
-            its cycles, or the recording itself if its alarms contradict that. A rounded or
-            counted recording keeps its values, and its reshuffled stretches are tried too.
+            its cycles, or reshuffled stretches if most rows repeat the one before. The recording
+            itself serves if its alarms contradict that.
         model: Another name for `null`.
         channels: How many the default noise has.
         skip_period: As in the detector.
@@ -145,8 +145,8 @@ def _on_recording(study: Study, quiet: Floats, model: Any) -> tuple[Study, Estim
     """The study as it was settled, the threshold, and a function that finds its interval."""
     from scipy.special import gammainc, gammaincc, gammaincinv
 
-    tried = [(*study.settle(fitted(quiet, m)), m) for m in ([model] if model else nulls_for(quiet))]
-    settled, found, chosen = max(tried, key=lambda entry: entry[1].threshold)
+    chosen = model or null_for(quiet)
+    settled, found = study.settle(fitted(quiet, chosen))
     # Count in independent alarms: irregular run lengths make each one worth less.
     worth = 1 / max(1.0, found.dispersion)
     seen = worth * Ladders([settled.rungs(quiet, found.threshold)], 0).at(found.threshold).alarms

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.types import Floats
+from shiftline.online.tracking import COARSE
 from shiftline.scenarios import (
     Effect,
     GenericSeriesGenerator,
@@ -16,7 +17,6 @@ from shiftline.scenarios import (
 )
 
 Noise = Callable[[np.random.Generator, int], Any]
-_COARSE = 0.5  # The share of rows that repeat the one before, from which rounding matters.
 
 
 def is_model(noise: Any) -> bool:
@@ -42,15 +42,14 @@ def stated(model: Any, channels: int) -> Noise:
     return from_plan
 
 
-def nulls_for(quiet: Floats) -> list[Any]:
-    """The null models to calibrate on. The highest of their thresholds is the one to take."""
+def null_for(quiet: Floats) -> Any:
+    """The null model that suits a recording. An autoregression cannot mimic a coarse one."""
     from shiftline.evidence import AutoregressiveNull, BlockBootstrap
 
-    if np.max(np.mean(quiet[1:] == quiet[:-1], axis=0), initial=0) < _COARSE:
-        return [AutoregressiveNull(trend=False, steps=False)]
-    # Rounding hides some memory from the first, and the second has no extremes but those seen.
-    kinds = AutoregressiveNull, BlockBootstrap
-    return [kind(trend=False, steps=False, keep_values=True) for kind in kinds]
+    moves = np.count_nonzero(quiet[1:] != quiet[:-1], axis=0)
+    if np.any((moves > 0) & (moves < COARSE * len(quiet))):
+        return BlockBootstrap(trend=False, steps=False, keep_values=True)
+    return AutoregressiveNull(trend=False, steps=False)
 
 
 def fitted(quiet: Floats, model: Any) -> Noise:

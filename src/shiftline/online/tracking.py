@@ -34,16 +34,19 @@ _WIDTH = len(_GAINS) + 1
 _SAMPLE = ROW + STRIDE * len(_GAINS)
 _FIT, _AFTER_FIT = fit_span(_WIDTH)
 _PREVIOUS, _MOVES, _SMOOTH, _SMOOTH_SQUARES, _ABOVE, _BELOW = range(_AFTER_FIT, _AFTER_FIT + 6)
-_UP_SPREAD, _DOWN_SPREAD, _COARSENESS, _SIZE = range(_BELOW + 1, _BELOW + 5)
+_UP_SPREAD, _DOWN_SPREAD, _COARSENESS, _CHECKED, _JUMPS, _SIZE = range(_BELOW + 1, _BELOW + 7)
 
 _FIRST_ERRORS = 12  # Rows after which the fit's errors mean something.
 # Rows gain weight up to this one, so that the start, when the averages lag, is soon outweighed.
 _FULL_WEIGHT = 500.0
 # A mature fit takes only 12 rows in 53: a prime, so that it meets every phase of a usual cycle.
 _MATURE, _FITTED, _ROUND = 1500, 12, 53
-_CLIP = 3.0
-_RECENT, _SMOOTHING = 0.005, 0.07
-_BEYOND_CHANCE = 25.0
+_CLIP = 3.0  # spreads
+_RECENT, _SMOOTHING = 0.005, 0.07  # The newest error's share in the fading squares and mean.
+_BEYOND_CHANCE = 25.0  # for a sum
+# The first moves are wild if their first half has so many times the squares of their second.
+_START, _WILD = 2 * _FIRST_ERRORS, 30.0
+COARSE = 0.5  # A signal that moves in a smaller share of its rows is a coarse one.
 
 
 @inlined
@@ -65,7 +68,7 @@ def _measure(s: Floats, weight: float) -> None:
     up = math.sqrt(memory * max(variance, s[_ABOVE]))
     down = math.sqrt(memory * max(variance, s[_BELOW]))
     # A rounded or counted signal has all its variance in the few rows where it moves.
-    s[_COARSENESS] = math.sqrt(s[_FIT + ROWS] / max(s[_MOVES], 1.0))
+    s[_COARSENESS] = math.sqrt(max(COARSE * s[_FIT + ROWS] / max(s[_MOVES], 1.0), 1.0))
     s[_UP_SPREAD] = s[_UP_SPREAD] if s[UP] else up
     s[_DOWN_SPREAD] = s[_DOWN_SPREAD] if s[DOWN] else down
 
@@ -100,6 +103,17 @@ def _forget(s: Floats) -> None:
 
 
 @inlined
+def _check_start(s: Floats, jump: float) -> None:
+    """Start over, once, if the first moves were wild. Unclipped, they would deafen it."""
+    if jump and (s[_CHECKED] or not watching(s)):
+        s[_CHECKED] += 1
+        s[_JUMPS] += jump * jump * (1.0 if s[_CHECKED] <= _FIRST_ERRORS else -_WILD)
+    if s[_CHECKED] == _START and s[_JUMPS] > 0:
+        _forget(s)
+        s[_CHECKED] = _START
+
+
+@inlined
 def _step(s: Floats, x: float) -> float:
     # No alarm resets it after a change in a direction that is not watched.
     if max(s[UP] * (1 - s[RISES]), s[DOWN] * (1 - s[FALLS])) > _BEYOND_CHANCE:
@@ -119,8 +133,10 @@ def _step(s: Floats, x: float) -> float:
         if watching(s):
             rise = _evidence(s, kept if up else error, up, coarseness)
             value = climb(s, rise, _evidence(s, -(kept if down else error), down, coarseness))
-    _learn(s, kept, weight, x != s[_PREVIOUS])
-    s[_PREVIOUS] = x
+    jump, s[_PREVIOUS] = x - s[_PREVIOUS], x
+    _learn(s, kept, weight, jump != 0)
+    if s[_CHECKED] < _START:
+        _check_start(s, jump)
     return value
 
 
