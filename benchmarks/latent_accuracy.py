@@ -1,6 +1,6 @@
 """False alarms, power and the sampler's calibration, on simulated days of minute readings.
 
-python benchmarks/latent_accuracy.py [alarms] [awkward] [columns] [power] [seeds] [ranks]
+python benchmarks/latent_accuracy.py [alarms] [awkward] [faint] [columns] [power] [seeds] [ranks]
 """
 
 import argparse
@@ -9,8 +9,9 @@ from collections import Counter
 
 import numpy as np
 from harness import print_header, print_row
-from latent_worlds import AWKWARD, NOISE_SD, PLANTED, QUIET, meter, sensors, switch
+from latent_worlds import AWKWARD, NOISE_SD, PLANTED, QUIET, SWITCHING, meter, sensors, switch
 
+from shiftline.fleet.modes import Search
 from shiftline.latent import ConvergenceWarning, certify, latent_model
 from shiftline.latent.likelihoods import spectral_whittle, switching_ar
 
@@ -23,28 +24,45 @@ def generators(name, count):
     return (np.random.default_rng([SEED, i, *name.encode()]) for i in range(count))
 
 
+def claims(model, name, world, count):
+    """The shares of worlds in which a mechanism fires, and in which `certify` rejects."""
+    detector, found = latent_model(model, **BUDGET), []
+    for i, rng in enumerate(generators(name, count)):
+        x = world(rng)
+        p = certify(x, model=model, n_null=39, stop_after=2, seed=i).p_value
+        found.append((bool(detector.fired(x, i)), p <= 0.05))
+    return np.mean(found, axis=0)
+
+
 def alarms(count):
     print_header("Likelihood", "World", "Any mechanism fires", "`certify` at 0.05")
     for label, model in MODELS.items():
-        detector, totals = latent_model(model, **BUDGET), np.zeros(2)
+        found = []
         for name, world in QUIET.items():
-            found = np.zeros(2)
-            for i, rng in enumerate(generators(name, count)):
-                x = world(rng)
-                p = certify(x, model=model, n_null=39, stop_after=2, seed=i).p_value
-                found += bool(detector.fired(x, i)), p <= 0.05
-            totals += found / len(QUIET)
-            print_row(label, name, *(f"{share:.1%}" for share in found / count))
-        print_row(label, "all five", *(f"{share:.1%}" for share in totals / count))
+            found.append(claims(model, name, world, count))
+            print_row(label, name, *(f"{share:.1%}" for share in found[-1]))
+        print_row(label, "all five", *(f"{share:.1%}" for share in np.mean(found, axis=0)))
+
+
+def verdicts(worlds, count):
+    """The shares in which `certify` rejects with the command's model, and it also fires."""
+    print_header("World", "`certify` at 0.05", "The answer is yes")
+    model = Search(states="levels").subject(**BUDGET)
+    for name, world in worlds.items():
+        found = []
+        for i, rng in enumerate(generators(name, count)):
+            x = world(rng)
+            rejects = certify(x, model=model, n_null=19, stop_after=1, seed=i).p_value <= 0.05
+            found.append((rejects, rejects and bool(model.fired(x, i))))
+        print_row(name, *(f"{share:.0%}" for share in np.mean(found, axis=0)))
 
 
 def awkward(count):
-    print_header("World", *(f"Any mechanism fires, {label}" for label in MODELS))
-    detectors = [latent_model(model, **BUDGET) for model in MODELS.values()]
-    for name, world in AWKWARD.items():
-        worlds = enumerate(map(world, generators(name, count)))
-        fired = [[bool(detector.fired(x, i)) for detector in detectors] for i, x in worlds]
-        print_row(name, *(f"{share:.1%}" for share in np.mean(fired, axis=0)))
+    verdicts(AWKWARD, count)
+
+
+def faint(count):
+    verdicts(SWITCHING, count)
 
 
 def columns(count):
@@ -99,7 +117,8 @@ def ranks(count):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (seeds, alarms, awkward, columns, power, ranks)}
+    every = seeds, alarms, awkward, faint, columns, power, ranks
+    studies = {study.__name__: study for study in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--worlds", type=int, default=200)

@@ -57,13 +57,71 @@ QUIET = {
     "daily cycle": lambda rng: noise(rng) + _size(rng) * _wave(rng, np.full(N, 1 / N)),
 }
 
+
+def _unit(rng):
+    """Noise of variance 1, with a memory from none to long."""
+    memory = rng.uniform(0, 0.9)
+    return noise(rng, lags=(memory,)) * np.sqrt(1 - memory**2)
+
+
+def _between(rng, low, high):
+    return np.exp(rng.uniform(np.log(low), np.log(high)))
+
+
+def _stays(rng, mean):
+    return np.cumsum(rng.random(N) < 1 / mean) % 2
+
+
+def _long_stays(rng, switches):
+    at = (np.arange(switches) + rng.uniform(0.7, 1.3, switches)) * N / (switches + 1)
+    return np.searchsorted(at, _TIME) % 2
+
+
+def _three_levels(rng):
+    """Each level twice, with gaps from 4 to 100 deviations."""
+    order = np.tile(rng.permutation(3), 2)
+    at = (np.arange(5) + rng.uniform(0.7, 1.3, 5)) * N / 6
+    return _between(rng, 4, 100) * order[np.searchsorted(at, _TIME)] + noise(rng) / NOISE_SD
+
+
+_TIME = np.arange(N)
 AWKWARD = {
+    "walk under noise": lambda rng: (
+        _between(rng, 0.01, 0.5) * rng.normal(size=N).cumsum() + rng.normal(size=N)
+    ),
+    "long memory under noise": lambda rng: (
+        _between(rng, 0.05, 0.5) * noise(rng, lags=(0.99,)) + _unit(rng)
+    ),
+    "log-normal": lambda rng: np.exp(rng.uniform(0.2, 0.8) * noise(rng, lags=(0.8,)) * 0.6),
+    "squared, as a power": lambda rng: (rng.uniform(3, 6) + noise(rng) / NOISE_SD) ** 2,
+    "warm-up": lambda rng: (
+        _unit(rng) - _between(rng, 3, 200) * np.exp(-_TIME / _between(rng, 20, 500))
+    ),
+    "speeding drift": lambda rng: (
+        _unit(rng) + _between(rng, 3, 100) * (_TIME / N) ** rng.uniform(2, 8)
+    ),
     "AR(1) at 0.95": lambda rng: noise(rng, lags=(0.95,)),
     "random walk": lambda rng: rng.normal(size=N).cumsum(),
     "exponential shocks": lambda rng: noise(rng, shocks=rng.exponential(size=N) - 1),
     "steady tone": lambda rng: (
         noise(rng) + _size(rng) * _wave(rng, np.full(N, rng.uniform(0.01, 0.2)))
     ),
+    "clipped in 16% of rows": lambda rng: np.maximum(noise(rng) / NOISE_SD, -1),
+}
+
+# Shifts are in deviations of the noise.
+SWITCHING = {
+    "shift 3": lambda rng: noise(rng) / NOISE_SD + 3 * switch(rng),
+    "shift 2": lambda rng: noise(rng) / NOISE_SD + 2 * switch(rng),
+    "shift 1.5": lambda rng: noise(rng) / NOISE_SD + 1.5 * switch(rng),
+    "shift 1": lambda rng: noise(rng) / NOISE_SD + switch(rng),
+    "shift 0.5, white noise": lambda rng: rng.normal(size=N) + 0.5 * switch(rng),
+    "shift 2, one switch": lambda rng: noise(rng) / NOISE_SD + 2 * _long_stays(rng, 1),
+    "shift 2, two switches": lambda rng: noise(rng) / NOISE_SD + 2 * _long_stays(rng, 2),
+    "shift 3, stays of 50": lambda rng: noise(rng) / NOISE_SD + 3 * _stays(rng, 50),
+    "shift 3, log-normal": lambda rng: np.exp(0.4 * (noise(rng) / NOISE_SD + 3 * switch(rng))),
+    "two tones in turn": lambda rng: noise(rng) + 4 * _wave(rng, TONE * (1 + 1.5 * switch(rng))),
+    "three levels": _three_levels,
 }
 
 # Each takes a generator and the switch. The tone's amplitude is the noise's deviation.

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from latent_cases import SWITCH, planted, red
+from latent_cases import SWITCH, planted, red, wave
 
 from shiftline.cli.main import main
 
@@ -47,6 +47,37 @@ def test_noise_has_no_modes(regimes):
     out = regimes({"x": red()}, "--model", "Spectral")[1]
     assert "No sign of one." in out
     assert "State 1" not in out
+
+
+def test_three_levels_are_told_in_plain_words(tmp_path, capsys):
+    x = 0.3 * red() + 5 * np.repeat([0, 1, 2, 0, 2, 1], 240)
+    pd.DataFrame({"x": x}).to_csv(tmp_path / "a.csv", index=False)
+    main(["regimes", str(tmp_path / "a.csv"), "--nulls", "19", "--controls", "0"])
+    out = capsys.readouterr().out
+    assert "State 2: 33% of the time, 240 samples at a time" in out
+    assert "more than 3 modes, add --states auto" in out
+
+
+def test_tones_in_turn_get_one_story(regimes, tmp_path):
+    x = 3 * wave(np.where(SWITCH, 0.12, 0.05)) + red(lags=())
+    out = regimes({"x": x}, "--model", "spectral", "--report", str(tmp_path / "a.html"))[1]
+    headline, controls = out.splitlines()[1:3]
+    assert "Yes." in headline
+    assert "false alarm on 3 of 3" not in controls
+    assert controls.strip() in (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "the cycle length in samples of x is 8.3" in out
+
+
+def test_states_that_noise_explains_are_not_told(regimes, tmp_path):
+    x = np.exp(0.36 * red(lags=(0.8,)))
+    files = "--report", str(tmp_path / "a.html"), "--plot", str(tmp_path / "a.svg")
+    out = regimes({"x": x}, *files)[1]
+    assert "Not proven" in out
+    assert "State 1" not in out
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "not proven" in page
+    assert "State 0 to state 1" not in page
+    assert "Not proven" in (tmp_path / "a.svg").read_text(encoding="utf-8")
 
 
 def test_a_clock_that_goes_back_an_hour_gets_an_answer(regimes, tmp_path):

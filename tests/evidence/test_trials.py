@@ -122,3 +122,11 @@ def test_results_plot_themselves():
 def test_bad_input_is_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_claims_can_be_held_to_the_threshold_of_certify():
+    x, eager = red(), WidestGap(limit=0.0)
+    certificate = certify(x, model=eager)
+    assert (certificate.null >= certificate.threshold).sum() == 5
+    assert calibrate(eager, x, n_controls=60, seed=1).rate == 1
+    assert 0 < calibrate(eager, x, n_controls=60, seed=1, above=certificate.threshold).rate < 0.2
