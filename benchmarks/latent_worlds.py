@@ -106,7 +106,9 @@ AWKWARD = {
     "steady tone": lambda rng: (
         noise(rng) + _size(rng) * _wave(rng, np.full(N, rng.uniform(0.01, 0.2)))
     ),
-    "clipped in 16% of rows": lambda rng: np.maximum(noise(rng) / NOISE_SD, -1),
+    "AR(1) at 0.9, clipped in a sixth of its rows": lambda rng: np.maximum(
+        noise(rng, lags=(0.9,)), -2.2
+    ),
 }
 
 # Shifts are in deviations of the noise.

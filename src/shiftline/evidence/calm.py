@@ -27,14 +27,15 @@ def calm_baseline(x: Floats, trend: bool, season: bool | float, steps: bool) -> 
     n, cycles = len(x), best.drift.frequencies
     if season is True and (steady := _without_sidebands(cycles)) != cycles:
         best, cycles = refit(x, best.edges, replace(best.drift, frequencies=steady)), steady
-    # A slow wave may only have stood in for the curve or the walk, so both are tried without.
+    # Waves may only have stood in for the curve or the walk, so both are tried without.
     fast = tuple(f for f in cycles if season is not True or f * n >= SLOW_REPEATS)
     most_bends = min(n // _ROWS_PER_BEND, _MOST_BENDS) if trend else 0
-    # A walk taken for steps invents a change, so against steps it is free. Otherwise it must
-    # gain as much as a step would, or it would swallow faint switches.
-    walk_price = 0.0 if len(best.edges) > 2 else 2 * math.log(n)
+    # A walk taken for steps or drift invents a change, so against those it is free. In a level
+    # series it must gain as much as a step would, or it would swallow frequent switches.
+    moves = len(best.edges) > 2 or best.drift.trend or fast != cycles
+    walk_price = 0.0 if moves else 2 * math.log(n)
     rivals, unbroken = [best], np.array([0, n])
-    for kept in dict.fromkeys([fast, cycles]):
+    for kept in dict.fromkeys([cycles, fast, () if season is True else cycles]):
         rivals += [refit(x, unbroken, Drift(n, False, kept, k)) for k in _BENDS if k <= most_bends]
         for tilted in dict.fromkeys([False, trend]) if steps else ():
             rivals.append(_wandering(refit(x, unbroken, Drift(n, tilted, kept)), walk_price))
