@@ -55,7 +55,7 @@ def test_a_recording_is_cut_and_labelled(classify, trained):
     printed = classify("predict new.csv -m model --json")
     found = json.loads(printed.out)
     assert [stretch["label"] for stretch in found] == ["run", "=fault", "idle"]
-    np.testing.assert_allclose([s["end"] for s in found], [300, 600, 900], atol=15)
+    np.testing.assert_allclose([s["end"] for s in found], [300, 600, 900], atol=4)
     assert found[0]["time"] == "2024-03-01T00:00:00"
     assert "accuracy 0.9" in printed.err or "accuracy 1.0" in printed.err
     with zipfile.ZipFile("model") as archive:
@@ -107,11 +107,12 @@ def test_mistakes_name_their_remedy(classify, trained, tmp_path):
     (tmp_path / "pickle").write_bytes(pickle.dumps({"Ps": 1}))
     (tmp_path / "cut").write_bytes((tmp_path / "model").read_bytes()[:5000])
     before = (tmp_path / "model").read_bytes()
+    classify("train old.csv -m both --columns speed,heat")
     for line, message in {
         "predict new.csv -m pickle": "pickles are never opened",
         "predict new.csv -m cut": "cut short",
         "predict new.csv -m model --at 900": "from 1 to 899",
-        "predict new.csv -m model --columns speed": "needs 2 signals",
+        "predict new.csv -m both --columns speed": "needs 2 signals",
         "predict new.csv -m model -o model": "another name",
         "predict new.csv -m model --device tpu": "device must be",
         "train old.csv -m old.csv": "another name",

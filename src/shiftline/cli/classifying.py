@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
 from shiftline.core.wording import printable
 from shiftline.data.recording import Recording
+from shiftline.data.table import listing
 from shiftline.data.writing import write_table
 from shiftline.laws.batch import Batch, label_text
 from shiftline.laws.classifier import SHORTEST_WINDOW, Classifier, fit_classifier, load_classifier
+from shiftline.laws.screening import Use, screen
 from shiftline.laws.stretches import (
     choose_window,
     label_stretches,
@@ -26,6 +29,14 @@ from shiftline.laws.stretches import (
 )
 
 _PACE_TOLERANCE = 1.1
+_REMARKS = {
+    Use.COUNTER: "left out {}: a counter, which only tells the time",
+    Use.DRIFT: "left out {}: drifts with time, and does not step when the label changes",
+    Use.SPARE: "left out {}: does not clearly follow the labels, which other signals tell apart",
+    Use.CHANGES: "reading only the changes of {}: the level drifts with time",
+    Use.DOUBTFUL: "kept {}, since nothing clearly follows the labels, but it may only tell the "
+    "time; label more stretches of each class",
+}
 
 
 def train(args: argparse.Namespace) -> None:
@@ -47,6 +58,7 @@ def train(args: argparse.Namespace) -> None:
             f"{unit}, so it hardly holds classes; name the labels with --label"
         )
     summary = f"Trained on {len(labels)} {unit}"
+    levelless: list[int] = []
     if examples.recording is not None:
         _require_stretches(batch, labels, args)
         window = choose_window(batch.lengths, labels) if args.window is None else args.window
@@ -55,13 +67,33 @@ def train(args: argparse.Namespace) -> None:
         longest = min(batch.lengths[labels == label].max() for label in classes)
         if window > longest:
             raise InputError(f"one label lasts {longest} rows at most; lower --window to that")
+        if not args.columns:
+            batch, levelless = _screened(batch, labels, layout)
         batch, labels = training_windows(batch, labels, window)
         summary += f", in windows of {window} samples"
         if lost := sorted(set(classes) - set(labels)):
             raise InputError(f"the stretches labelled {lost[0]} are mostly gaps; label others")
-    fit_classifier(batch, labels, seed=args.seed, device=args.device).save(args.model, layout)
+    model = fit_classifier(batch, labels, seed=args.seed, device=args.device, levelless=levelless)
+    model.save(args.model, layout)
     print(printable(f"{summary}. The model is in {args.model}."))
     print_table(["label", unit], zip(classes, counts, strict=True))
+
+
+def _screened(
+    stretches: Batch, labels: NDArray[Any], layout: dict[str, Any]
+) -> tuple[Batch, list[int]]:
+    """The stretches with gaps for the signals to leave out, and those whose level is not read.
+
+    The model keeps a place for every signal, so that it also takes a file's full set.
+    """
+    uses, names = screen(stretches, labels, layout["window"]), np.array(layout["columns"])
+    for use, remark in _REMARKS.items():
+        if use in uses:
+            note(remark.format(listing(names[uses == use].tolist(), len(names))))
+    kept = uses < Use.COUNTER
+    layout |= {"columns": names[kept].tolist(), "left_out": np.flatnonzero(~kept).tolist()}
+    values = np.where(kept[:, None], stretches.values, np.nan)
+    return replace(stretches, values=values), np.flatnonzero(uses == Use.CHANGES).tolist()
 
 
 def _require_stretches(stretches: Batch, labels: NDArray[Any], args: argparse.Namespace) -> None:
@@ -107,9 +139,14 @@ def predict(args: argparse.Namespace) -> None:
     if args.at is not None and "window" not in layout:
         raise InputError("this model labels whole series, which are not cut; leave out --at")
     examples = read_examples(args, layout)
+    kept = ~np.isin(np.arange(len(model.bank.centres)), layout.get("left_out", []))
+    if examples.batch.channels == kept.sum() < len(kept):
+        values = np.full((len(kept), examples.batch.values.shape[1]), np.nan)
+        values[kept] = examples.batch.values
+        examples = replace(examples, batch=replace(examples.batch, values=values))
     if examples.batch.channels != len(model.bank.centres):
         raise InputError(
-            f"the model needs {len(model.bank.centres)} signals, not {examples.batch.channels}; "
+            f"the model needs {kept.sum()} signals, not {examples.batch.channels}; "
             "name them with --columns, in the order of training, and each series with --by"
         )
     if examples.recording is None:

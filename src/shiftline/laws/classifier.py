@@ -1,6 +1,6 @@
 """The classifier behind `LawClassifier` and `shiftline classify`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -73,14 +73,20 @@ class Classifier:
 
 
 def fit_classifier(
-    batch: Batch, labels: NDArray[Any], budget: int = BUDGET, seed: int = 0, device: Any = "cpu"
+    batch: Batch,
+    labels: NDArray[Any],
+    budget: int = BUDGET,
+    seed: int = 0,
+    device: Any = "cpu",
+    levelless: Sequence[int] = (),
 ) -> Classifier:
+    """Of the channels in `levelless`, only the changes are read."""
     backend, rng = backend_for(device), np.random.default_rng(whole("seed", seed, 0))
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise InputError("the labels hold only one class; add examples of another")
     _require_samples(batch)
-    bank, owners = draw_bank(batch, whole("n_laws", budget, GROUP * len(VIEWS)), rng)
+    bank, owners = draw_bank(batch, whole("n_laws", budget, GROUP * len(VIEWS)), rng, levelless)
     standard, table = bank.standard(batch), np.empty((len(batch), bank.width + 1), np.float32)
     starts, ends = batch.starts, batch.starts + batch.lengths
 
@@ -158,6 +164,7 @@ _NOTES: dict[str, Callable[[Any], bool]] = {
     "columns": _is_names,
     "samples": _is_names,
     "unused": _is_names,
+    "left_out": lambda note: isinstance(note, list) and all(map(_is_count(0), note)),
     "cells": _is_count(1),
     "width": _is_count(1),
     "n_laws": _is_count(1),

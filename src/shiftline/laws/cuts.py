@@ -1,19 +1,40 @@
 """The sample at which a recording changes, given a rough place from the classifier's windows."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import gammaln
 
 from shiftline.core.types import Floats
+from shiftline.laws.classifier import SHORTEST_WINDOW
 
 _LAGS = 4
 # In squared ranks, which have variance 1: keeps a flat or a short side from fitting perfectly.
 _PRIOR = 0.5
 # The log-likelihood that it costs to move a cut by a whole window.
 _PULL = 8.0
+# The gain in log-likelihood that shows a change.
+_SURE = 10.0
 
 
-def sharpen(values: Floats, start: int, cut: int, end: int, window: int) -> int:
-    """The best place within a `window` of `cut`, between the samples `start` and `end`.
+def sharpen(values: Floats, start: int, rough: list[int], end: int, window: int) -> list[int]:
+    """The changes in `values`, between the samples `start` and `end`, near the `rough` cuts."""
+    found: list[tuple[float, int]] = []
+    for cut, following in pairwise([*rough, end]):
+        gain, place = _best_place(values, found[-1][1] if found else start, cut, following, window)
+        if found and (apart := place - found[-1][1]) < window:
+            weaker, stronger = sorted([found[-1][0], gain])
+            # Windows across one change may vote for a third class, and so cut it twice.
+            if apart < SHORTEST_WINDOW or weaker < _SURE < stronger:
+                rough_place = max(found.pop(), (gain, place))[1]
+                before = found[-1][1] if found else start
+                gain, place = _best_place(values, before, rough_place, following, window)
+        found.append((gain, place))
+    return [place for _, place in found]
+
+
+def _best_place(values: Floats, start: int, cut: int, end: int, window: int) -> tuple[float, int]:
+    """The greatest gain from a change within a `window` of `cut`, and its place.
 
     Each channel has an autoregression on either side. A change that none shows leaves `cut` as
     it is. Ranks keep a spike from drawing the cut to itself.
@@ -30,7 +51,7 @@ def sharpen(values: Floats, start: int, cut: int, end: int, window: int) -> int:
         left, both = sums[places - start - 1], sums[-1]
         gains += np.maximum(_evidence(left) + _evidence(both - left) - _evidence(both), 0)
         beside = held
-    return int(places[gains.argmax()])
+    return float(gains.max()), int(places[gains.argmax()])
 
 
 def _ranks(samples: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """From labelled stretches of a recording to training series, and from scores back to stretches."""
 
 import math
-from itertools import pairwise
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -77,6 +77,9 @@ def label_stretches(
 
     With no `cuts`, they are found. A stretch that is too short or all gaps has the label "".
     """
+    # A channel that no law reads can neither fill a gap nor place a cut.
+    read = model.bank.mixes.any(axis=0, keepdims=True).T
+    recording = replace(recording, values=np.where(read, recording.values, np.nan))
     breaks = _gap_edges(recording, window) if cuts is None else cuts
     edges = np.unique([0, *breaks, recording.lengths[0]])
     windows, owners = cut_windows(Batch(recording.values, edges[:-1], np.diff(edges)), window)
@@ -87,20 +90,34 @@ def label_stretches(
         )
     scores = model.scores(windows, device)
     if cuts is None:
-        read, found = recording.values[model.bank.mixes.any(axis=0)], []
+        signals, found = model.bank.as_read(recording.values), []
         for first, count in zip(*runs(owners), strict=True):
             rows, (start, end) = slice(first, first + count), edges[owners[first] :][:2]
-            for cut, following in pairwise([*_find_cuts(windows.take(rows), scores[rows]), end]):
-                start = sharpen(read, start, cut, following, window)
-                found.append(start)
+            rough = _find_cuts(windows.take(rows), scores[rows])
+            found += sharpen(signals, start, rough, end, window)
         edges = np.unique([*edges, *found])
-        owners = np.searchsorted(edges, windows.starts + windows.lengths // 2, side="right") - 1
+        # Where a cut was dropped, two stretches of one class may meet.
+        best = _vote(windows, scores, edges)[0]
+        edges = np.setdiff1d(edges, np.intersect1d(found, edges[1:-1][best[1:] == best[:-1]]))
+    best, agreement = _vote(windows, scores, edges)
+    return edges, np.where(best >= 0, model.classes[best].astype(str), ""), agreement
+
+
+def _vote(windows: Batch, scores: Floats, edges: Ints) -> tuple[Ints, Floats]:
+    """Each stretch's class or -1, and the share of its windows that agree.
+
+    A window that crosses an edge votes only for a stretch that holds none whole.
+    """
+    owners = np.searchsorted(edges, windows.starts + windows.lengths // 2, side="right") - 1
+    ends = windows.starts + windows.lengths
+    inside = (edges[owners] <= windows.starts) & (ends <= edges[owners + 1])
+    voting = inside | ~np.isin(owners, owners[inside])
+    owners, scores = owners[voting], scores[voting]
     totals = np.zeros((len(edges) - 1, scores.shape[1]))
     np.add.at(totals, owners, scores)
     best, counts = totals.argmax(axis=1), np.bincount(owners, minlength=len(totals))
     agreeing = np.bincount(owners, scores.argmax(axis=1) == best[owners], len(totals))
-    labels = np.where(counts > 0, model.classes[best].astype(str), "")
-    return edges, labels, agreeing / np.maximum(counts, 1)
+    return np.where(counts > 0, best, -1), agreeing / np.maximum(counts, 1)
 
 
 def _gap_edges(recording: Batch, window: int) -> list[int]:

@@ -1,0 +1,135 @@
+"""`classify` on recordings whose columns tell the time, and where it puts its cuts."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from saved_files import FIXTURES, SIGNALS
+from scipy.signal import lfilter
+
+from shiftline.cli.main import main
+from shiftline.laws.batch import Batch
+from shiftline.laws.cuts import sharpen
+from shiftline.laws.screening import Use, screen
+from shiftline.sklearn import LawClassifier
+
+STATES = np.array(["idle", "run", "fault"])
+ORDER, LENGTH = [1, 0, 2, 1, 2, 0], 400
+
+
+def plant(order, length, seed, first=0):
+    rng, state = np.random.default_rng(seed), np.repeat(order, length)
+    minutes, noise = first + np.arange(len(state)), rng.normal(size=(5, len(state)))
+    amps = np.array([2, 10, 14])[state] + 0.5 * noise[0]
+    columns = {
+        "amps": amps,
+        "run_hours": np.round(1000 + minutes / 60, 1),
+        "ambient": 20 + 0.2 * noise[1].cumsum(),
+        "supply": rng.normal(230, 5) + 0.3 * noise[2],
+        "energy": 5e4 + first + amps.cumsum() / 60,
+        "running": 8.0 * (state > 0) + noise[3],
+        "casing": 30 + lfilter([0.005], [1, -0.995], 20.0 * state) + 0.1 * noise[4],
+    }
+    return pd.DataFrame(columns | {"state": STATES[state]})
+
+
+@pytest.fixture
+def classify(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(step, table, *flags):
+        table.to_csv("table.csv", index=False)
+        assert main(["classify", step, "table.csv", "-m", "model", *flags]) == 0
+        printed = capsys.readouterr()
+        return printed.err if step == "train" else json.loads(printed.out)
+
+    return run
+
+
+def assert_right(found):
+    assert [stretch["label"] for stretch in found] == STATES[ORDER].tolist()
+    np.testing.assert_allclose([s["start"] for s in found], LENGTH * np.arange(6), atol=3)
+
+
+def uses(table, names, labelled=slice(None)):
+    """With stretches of 500 rows, of which the part `labelled` counts."""
+    first, last, _ = labelled.indices(500)
+    starts = np.arange(first, len(table), 500)
+    stretches = Batch(table[names].to_numpy().T, starts, np.full(len(starts), last - first))
+    return screen(stretches, table["state"].to_numpy(str)[starts], (last - first) // 3).tolist()
+
+
+def test_columns_that_tell_the_time_are_left_out_and_named(classify):
+    names = ["run_hours", "amps", "ambient", "supply"]
+    notes = classify("train", plant([0, 1, 2], 500, 0)[[*names, "state"]])
+    assert "left out 'run_hours': a counter" in notes
+    assert "left out 'ambient': drifts" in notes
+    assert "left out 'supply': does not clearly follow" in notes
+    new = plant(ORDER, LENGTH, 1, 9000)[names]
+    found = classify("predict", new, "--json")
+    assert_right(found)
+    assert classify("predict", new[["amps"]], "--json") == found
+    assert classify("predict", new, "--json", "--columns", ",".join(names)) == found
+    series = new.to_numpy().reshape(6, LENGTH, -1)[:, :166].swapaxes(1, 2)
+    assert LawClassifier.load("model").predict(series).tolist() == STATES[ORDER].tolist()
+
+
+def test_named_columns_are_all_read(classify):
+    assert "left out '" not in classify(
+        "train", plant([0, 1, 2], 100, 0), "--columns", "amps,run_hours"
+    )
+    assert LawClassifier.load("model").model_.bank.mixes.any(axis=0).all()
+
+
+def test_a_running_total_is_read_by_its_rate(classify):
+    notes = classify("train", plant([0, 1, 2], 500, 0)[["energy", "ambient", "state"]])
+    assert "only the changes of 'energy'" in notes
+    assert_right(classify("predict", plant(ORDER, LENGTH, 1, 10**6), "--json"))
+
+
+def test_a_lone_counter_is_kept_with_a_warning(classify):
+    notes = classify("train", plant([0, 1, 2], 100, 0)[["run_hours", "state"]])
+    assert "may only tell the time" in notes
+
+
+@pytest.mark.parametrize("labelled", [slice(None), slice(200, 320)], ids=["whole", "brief"])
+def test_a_level_that_marks_the_class_is_told_from_one_that_wanders(labelled):
+    for seed in range(10):
+        found = uses(plant([0, 1, 2], 500, seed), ["amps", "run_hours", "ambient"], labelled)
+        assert found[:2] == [Use.WHOLE, Use.COUNTER]
+        assert found[2] in (Use.DRIFT, Use.SPARE)
+
+
+def test_a_level_that_settles_slowly_is_kept():
+    assert uses(plant([0, 1, 2], 500, 0), ["running", "casing"]) == [Use.WHOLE, Use.WHOLE]
+
+
+def test_a_column_stays_while_the_others_leave_two_classes_alike():
+    assert uses(plant([0, 1, 2], 500, 0), ["running", "supply"]) == [Use.WHOLE, Use.WHOLE]
+
+
+def test_screening_copes_with_gaps_spikes_and_flat_columns():
+    table = plant([0, 1, 2], 500, 0).assign(flat=1.0, empty=np.nan)
+    table.loc[::3, ["amps", "run_hours", "ambient"]] = np.nan
+    table.loc[[499, 1001], "ambient"] = 9999
+    found = uses(table, ["amps", "run_hours", "ambient", "flat", "empty"])
+    assert found == [Use.WHOLE, Use.COUNTER, Use.DRIFT, Use.SPARE, Use.SPARE]
+
+
+def test_a_cut_moves_to_the_step_past_a_spike_and_is_made_once():
+    x = np.random.default_rng(0).normal(size=(2, 900))
+    assert abs(sharpen(x, 0, [400], 900, 150)[0] - 400) <= 1
+    x[0, 450:] += 10
+    x[0, 380], x[1, 300:500] = 1e6, np.nan
+    for rough in ([374], [520], [400, 500], [380, 430]):
+        np.testing.assert_allclose(sharpen(x, 0, rough, 900, 150), [450], atol=1)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_released_models_get_sharp_cuts(version, capsys):
+    model = FIXTURES / f"law-classifier-command-v{version}.npz"
+    assert main(["classify", "predict", str(SIGNALS), "-m", str(model), "--json"]) == 0
+    slow, fast = json.loads(capsys.readouterr().out)
+    assert (slow["label"], fast["label"]) == ("slow", "fast")
+    assert abs(fast["start"] - 320) <= 3
