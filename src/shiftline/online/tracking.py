@@ -153,7 +153,7 @@ class TrackingCUSUM(TwoSidedCusum):
 
     Args:
         learning_period_size: Samples to learn from before the statistic leaves 0. It takes 12
-            even if this is less.
+            even if this is less, and starts over once if its first moves hold a wild one.
         delta: Slack, in spreads of the forecast error, below 3.
         direction: Watch for steps "up", "down" or "both". After a clear step the other way, it
             learns afresh.
