@@ -50,7 +50,7 @@ def measure(columns, seeds):
     return f"{right.mean():.3f}", f"{right.min():.2f}", errors, f"{extra.mean():.2f}"
 
 
-def main(first=1000, count=10):
+def main(first=2000, count=10):
     titles = "Rows right", "Worst", "Cut error: median, 90%", "Extra cuts a file"
     for group, families in (("Development", DEVELOPMENT), ("Held out", HELD_OUT)):
         print_header(group, *titles)

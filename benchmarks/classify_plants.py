@@ -198,13 +198,13 @@ DEVELOPMENT = {
     "Current, hours worked": [amps, worked],
     "Current, rounded and spiky ambient": [amps, rounded, spiky],
     "Slow wave, on or off, ambient": [swell, running, ambient],
+    "Oil in whole degrees, battery": [oil, battery],
 }
 # No design choice looked at these.
 HELD_OUT = {
     "Wandering flow, barometer, battery": [flow, barometer, battery],
     "Pulse counts, whole hours, shift count": [pulses, whole_hours, shift_count],
     "Resonance, tank, ambient with gaps": [resonance, tank, patchy],
-    "Oil in whole degrees, battery": [oil, battery],
     "Current, room that it warms": [amps, warmed],
     "Current, vibration, a sensor that dies": [amps, shake, dead],
     "Resonance among 24 others": [resonance, *[stray, ambient, supply, barometer] * 6],

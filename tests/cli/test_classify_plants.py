@@ -126,6 +126,17 @@ def test_a_cut_moves_to_the_step_past_a_spike_and_is_made_once():
         np.testing.assert_allclose(sharpen(x, 0, rough, 900, 150), [450], atol=1)
 
 
+def test_a_level_that_settles_is_cut_where_it_starts_to_move():
+    x = np.round(55 - 20 * np.exp(-(np.arange(900.0) - 450).clip(0) / 40))
+    np.testing.assert_allclose(sharpen(x[None], 0, [510], 900, 150), [450], atol=2)
+
+
+def test_a_cut_is_found_in_the_last_of_many_channels():
+    x = np.random.default_rng(0).normal(size=(12, 900))
+    x[-1, 450:] += 6
+    assert sharpen(x, 0, [380], 900, 150) == [450]
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_released_models_get_sharp_cuts(version, capsys):
     model = FIXTURES / f"law-classifier-command-v{version}.npz"

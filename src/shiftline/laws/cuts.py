@@ -9,8 +9,9 @@ from shiftline.core.types import Floats
 from shiftline.laws.classifier import SHORTEST_WINDOW
 
 _LAGS = 4
-# In squared ranks, which have variance 1: keeps a flat or a short side from fitting perfectly.
-_PRIOR = 0.5
+_CHANNELS = 4
+# As a share of the variance: keeps a flat or a short side from fitting perfectly.
+_PRIOR = 0.02
 # The log-likelihood that it costs to move a cut by a whole window.
 _PULL = 8.0
 # The gain in log-likelihood that shows a change.
@@ -37,28 +38,46 @@ def _best_place(values: Floats, start: int, cut: int, end: int, window: int) -> 
     """The greatest gain from a change within a `window` of `cut`, and its place.
 
     Each channel has an autoregression on either side. A change that none shows leaves `cut` as
-    it is. Ranks keep a spike from drawing the cut to itself.
+    it is.
     """
     start, end = max(start, cut - 2 * window), min(end, cut + 2 * window)
     places = np.arange(max(start + 1, cut - window), min(end, cut + window + 1))
-    gains, beside = -_PULL * ((places - cut) / window) ** 2, np.zeros(end - start)
-    for channel in values[:, start:end]:
-        present, times = ~np.isnan(channel), np.arange(len(channel))
-        held = _ranks(channel)[np.maximum.accumulate(times * present)]
-        past = [held[(times - lag).clip(0)] for lag in range(1, _LAGS + 1)]
-        terms = (np.array([np.ones(len(held)), *past, beside, held]) * present).T
-        sums = (terms[:, None] * terms[..., None]).cumsum(axis=0)
-        left, both = sums[places - start - 1], sums[-1]
-        gains += np.maximum(_evidence(left) + _evidence(both - left) - _evidence(both), 0)
-        beside = held
+    terms, splits = _terms(values[:, start:end]), places - start
+    if len(terms) > _CHANNELS:
+        # A few places are enough to find the channels that change most.
+        parts = np.split(terms, splits[:: len(splits) // 8 + 1], axis=1)
+        sums = np.cumsum([part.mT @ part for part in parts], axis=0)
+        terms = terms[np.argsort(-_gains(sums[:-1], sums[-1]).max(axis=0), kind="stable")]
+    gains = -_PULL * ((places - cut) / window) ** 2
+    for own in terms[:_CHANNELS]:
+        sums = (own[:, None] * own[..., None]).cumsum(axis=0)
+        gains += _gains(sums[splits - 1], sums[-1])
     return float(gains.max()), int(places[gains.argmax()])
 
 
-def _ranks(samples: Floats) -> Floats:
-    """With mean 0 and, without ties, variance 1. A gap is 0."""
+def _terms(values: Floats) -> Floats:
+    """`(channels, samples, terms)`: 1, the past, the channel before, the sample; 0 in a gap."""
+    present, times = ~np.isnan(values), np.arange(values.shape[1])
+    latest = np.maximum.accumulate(times * present, axis=1)
+    held = np.take_along_axis(np.array([_standard(x) for x in values]), latest, axis=1)
+    past = [held[:, (times - lag).clip(0)] for lag in range(1, _LAGS + 1)]
+    beside = np.vstack([np.zeros(len(times)), held[:-1]])
+    return np.stack([np.ones_like(held), *past, beside, held], axis=-1) * present[..., None]
+
+
+def _standard(samples: Floats) -> Floats:
+    """With variance 1, and without the spikes that would draw a cut. A gap is 0."""
     order = np.sort(samples[~np.isnan(samples)])
-    doubled = order.searchsorted(samples) + order.searchsorted(samples, side="right")
-    return np.where(np.isnan(samples), 0, (doubled / max(len(order), 1) - 1) * 3**0.5)
+    ends = order[[len(order) // 50, -1 - len(order) // 50]] if len(order) else np.zeros(2)
+    if ends[0] == ends[1]:
+        return np.zeros(len(samples))
+    shares = (samples.clip(*ends) - ends[0]) / (ends[1] - ends[0])
+    return np.nan_to_num((shares - np.nanmean(shares)) / np.nanstd(shares))
+
+
+def _gains(left: Floats, both: Floats) -> Floats:
+    """What a change adds to the evidence, if anything, from the sums of products of terms."""
+    return np.maximum(_evidence(left) + _evidence(both - left) - _evidence(both), 0)
 
 
 def _evidence(sums: Floats) -> Floats:
