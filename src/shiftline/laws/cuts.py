@@ -62,7 +62,8 @@ def _terms(values: Floats) -> Floats:
     held = np.take_along_axis(np.array([_standard(x) for x in values]), latest, axis=1)
     past = [held[:, (times - lag).clip(0)] for lag in range(1, _LAGS + 1)]
     beside = np.vstack([np.zeros(len(times)), held[:-1]])
-    return np.stack([np.ones_like(held), *past, beside, held], axis=-1) * present[..., None]
+    terms = np.stack([np.ones_like(held), *past, beside, held], axis=-1)
+    return np.where(present[..., None], terms, 0)
 
 
 def _standard(samples: Floats) -> Floats:
@@ -72,7 +73,7 @@ def _standard(samples: Floats) -> Floats:
     if ends[0] == ends[1]:
         return np.zeros(len(samples))
     shares = (samples.clip(*ends) - ends[0]) / (ends[1] - ends[0])
-    return np.nan_to_num((shares - np.nanmean(shares)) / np.nanstd(shares))
+    return np.where(np.isnan(shares), 0, (shares - np.nanmean(shares)) / np.nanstd(shares))
 
 
 def _gains(left: Floats, both: Floats) -> Floats:
