@@ -303,6 +303,11 @@ CHANGED = {
         15 * np.expm1(2 * np.maximum(np.arange(n) - at, 0) / (n - at)) + r.normal(size=n)
     ),
     "meter's rate 2 to 4": lambda r, n, at: r.poisson(2 + 2 * _after(n, at)).cumsum(),
+    "machine starts": lambda r, n, at: r.normal(30 * _after(n, at), 0.02 + _after(n, at)),
+    "spread twentyfold": lambda r, n, at: r.normal(0, 1 + 19 * _after(n, at)),
+    "load of an on-off machine": lambda r, n, at: (
+        np.repeat(np.arange(n) % 2, r.integers(4, 20, n))[:n] * r.normal(30 + 3 * _after(n, at))
+    ),
 }
 
 

@@ -58,6 +58,8 @@ def test_noise_that_mimics_a_change_is_seldom_reported(name, n):
         ("shift as a clean cycle restarts", "level"),
         ("wear sets in", "slope"),
         ("meter's rate 2 to 4", "slope"),
+        ("machine starts", "level"),
+        ("load of an on-off machine", "level"),
     ],
 )
 def test_changes_are_found_named_and_covered(name, kind):

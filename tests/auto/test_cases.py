@@ -435,3 +435,53 @@ def test_a_smooth_climb_is_no_change_but_is_named(n):
     assert found.trends == {"climb": approx((5, 35), abs=1)}
     assert "climb: level rose from about" in str(found)
     assert list(found.to_dict()["trends"]) == ["climb"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("at", [400, 1500, 1800])
+def test_a_machine_that_starts_has_one_change(seed, at):
+    noise, on = np.random.default_rng(seed).normal(size=2000), np.arange(2000) >= at
+    (change,) = detect(np.where(on, 30 + noise, 0.02 * noise)).changes
+    assert (change.index, change.kind) == (at, "level")
+    assert (change.before, change.after) == approx((0, 30), abs=0.5)
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.parametrize(
+    ("spreads", "lengths"),
+    [([1, 20], [1800, 200]), ([30, 1], [400, 1600]), ([1, 15, 1], [900, 250, 850])],
+)
+def test_a_leap_in_the_noise_leaves_the_quiet_side_alone(seed, spreads, lengths):
+    found = detect(np.random.default_rng(seed).normal(0, np.repeat(spreads, lengths)))
+    assert found.change_points == approx(np.cumsum(lengths[:-1]).tolist(), abs=4)
+    assert {change.kind for change in found.changes} == {"spread"}
+    assert found.trends == {}
+
+
+def test_the_level_of_a_machine_while_it_runs():
+    rng = np.random.default_rng(0)
+    on = np.repeat(np.arange(300) % 2, rng.integers(4, 20, 300))[:2000]
+    load = rng.normal(30, 1, 2000)
+    assert detect(on * load).changes == ()
+    (change,) = detect(on * (load + np.repeat([0, 4], [1200, 800]))).changes
+    assert change.interval[0] <= 1200 <= change.interval[1] < change.interval[0] + 100
+    assert (change.kind, change.measure) == ("level", "level while running")
+    assert (change.before, change.after) == approx((30, 34), abs=0.2)
+
+
+def test_a_new_duty_cycle_is_one_change(n):
+    t = np.arange(2000)
+    found = detect(30 * (t % 20 < np.where(t < 1200, 6, 12)) + n(0, 0.5, 2000))
+    assert found.change_points == approx([1200], abs=10)
+    assert found.seasons["0"][0] == 20
+
+
+def test_a_dip_is_an_event_and_no_drift(n):
+    found = detect(n(20, 0.2, 2000) - np.repeat([0, 10, 0], [1000, 30, 970]))
+    assert [(event.start, event.stop) for event in found.events] == [(1000, 1030)]
+    assert found.changes == found.drift == ()
+
+
+def test_a_warm_up_is_named_from_its_first_reading(n):
+    found = detect(80 - 60 * np.exp(-np.arange(2000) / 30) + n(0, 0.2, 2000))
+    assert found.trends["0"] == approx((20, 80), abs=1.5)

@@ -1,12 +1,13 @@
 """One column on its way through the tests, and the evidence that they leave on it."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from shiftline.auto.level import Levels
-from shiftline.auto.smoothing import robust_scale
+from shiftline.auto.smoothing import moments, robust_scale
 from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats, Ints
 
@@ -78,11 +79,20 @@ class Column:
         """Its first and last smooth level, if it moves far beyond its noise without a break."""
         if self.levels is None or self.levels.breaks:
             return None
-        noise = robust_scale(self.levels.search.y - self.smooth)
-        first, last = self.smooth[[0, -1]].clip(self.y.min(), self.y.max()).tolist()
+        y = self.levels.search.y
+        noise = math.sqrt(moments(y - self.smooth)[1])
+        # A polynomial rounds a steep end off.
+        slack = 3 * robust_scale(y[1:] - y[:-1])
+        ends = self.smooth[[0, -1]].clip(y[[0, -1]] - slack, y[[0, -1]] + slack)
+        first, last = ends.clip(self.y.min(), self.y.max()).tolist()
         if abs(last - first) <= _FAR * max(noise, self.grain):
             return None
-        return self.centre + self.scale * first, self.centre + self.scale * last
+        return self.reading(first), self.reading(last)
+
+    def reading(self, level: float) -> float:
+        """A `level` of `y` in the column's unit. Rounding error would show a zero as 1e-15."""
+        value = self.centre + self.scale * float(level)
+        return 0.0 if abs(value) < 1e-12 * self.scale else value
 
     def at(self, index: int) -> int:
         """The position in `y` of a row of the table, or of the next row that has a value."""

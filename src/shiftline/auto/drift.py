@@ -15,7 +15,7 @@ from shiftline.core.types import Floats
 
 
 def weaker_breaks(columns: list[Column], steps: Floats, changes: list[int]) -> list[list[Clue]]:
-    """The corners of the series' sketch that lie away from its `changes`, with their evidence."""
+    """The corners of the series' sketch away from `changes` and events, with their evidence."""
     n, live = len(steps), [column for column in columns if column.levels is not None]
     if not live:
         return []
@@ -25,7 +25,9 @@ def weaker_breaks(columns: list[Column], steps: Floats, changes: list[int]) -> l
     else:
         cuts = sketch(np.array([_outline(column, n) for column in live]), steps, shortest)
     near = max(n // 15, 3)
-    cuts = [cut for cut in cuts if bisect(changes, cut + near) == bisect(changes, cut - near - 1)]
+    ends = (c.rows.item(end - 1) for c in live for span in c.passing for end in span)
+    told = sorted([*changes, *ends])
+    cuts = [cut for cut in cuts if bisect(told, cut + near) == bisect(told, cut - near - 1)]
     edges = sorted({0, n, *cuts, *changes})
     groups = []
     for cut in cuts:

@@ -9,6 +9,7 @@ from shiftline.auto.column import Clue, Column
 from shiftline.auto.contest import BEND, STEP
 from shiftline.auto.inputs import Signals
 from shiftline.auto.records import Effect
+from shiftline.auto.running import running
 from shiftline.auto.seasons import SPARSEST, on_grid
 from shiftline.auto.smoothing import clipped, line, moments
 from shiftline.auto.verdict import Verdict
@@ -17,6 +18,7 @@ from shiftline.core.vectors import dot
 
 _COMPARED = 50_000
 _FEWEST = 3
+_GLARING = 6.0  # In deviations.
 _WILD = 3.0  # Spikes beyond this many of the column's deviations are left out of its levels.
 
 
@@ -34,6 +36,8 @@ def effect_of(
     # Another column's change may lie right beside this one, or this column may have a gap.
     cut = min(max(cut, _FEWEST), len(column.y) - _FEWEST)
     sides = slice(min(first, cut - _FEWEST), cut), slice(cut, max(last, cut + _FEWEST))
+    if "running" in tests and (effect_and_size := _while_running(name, column, sides)):
+        return effect_and_size
     before, after = (_detrended(column.y[side], column.t[side]) for side in sides)
     ratio = _spread_ratio(before, after)
     strongest = min(clue.log_p for clue in clues)
@@ -41,8 +45,14 @@ def effect_of(
         if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
             effect, size = _level(signals, column, clue.verdict, *sides)
             # Louder noise shifts the mean a little by chance, and the end of a fitted line more.
-            if "spread" not in tests or size > ratio * (0.5 if _means_differ(column, sides) else 2):
+            # The spread of counts follows their level.
+            bar = 0.5 * (not column.grain) if _means_differ(column, sides) else 2
+            if "spread" not in tests or size > ratio * bar:
                 return effect, size
+    if "spread" in tests and column.levels and _means_differ(column, sides):
+        effect, size = _level(signals, column, Verdict(0.0, STEP, 0), *sides)
+        if min(size, _level(signals, column, Verdict(0.0, STEP, 1), *sides)[1]) > _GLARING:
+            return effect, size  # Whichever test saw it best.
     periods = _period(before, column.t[sides[0]]), _period(after, column.t[sides[1]])
     if all(periods) and abs(math.log(periods[0] / periods[1])) > 0.03:
         return Effect(name, "rhythm", "period in samples", *periods), 1.0 + ratio
@@ -95,11 +105,22 @@ def _level(
         sides = slice(max(cut - blur - back, 0), cut - blur), slice(cut + blur, cut + blur + ahead)
         end, start = (fit(side)[0] for side in sides)
     if wander or (degree == 0 and form == STEP) or (blur and degree > 1):
-        end, start = (moments(y[side])[0] for side in sides)
-    before, after = (column.centre + column.scale * float(level) for level in (end, start))
-    # Rounding error would else show a level of zero as 1e-15.
-    before, after = (0.0 if abs(v) < 1e-12 * column.scale else v for v in (before, after))
+        drift = min(slope, new_slope, key=abs) if degree and slope * new_slope > 0 else 0.0
+        end, start = (moments(y[side] - drift * (t[side] - t[cut]))[0] for side in sides)
+    before, after = column.reading(end), column.reading(start)
     return Effect(name, "level", "level", before, after), abs(start - end) / noise
+
+
+def _while_running(
+    name: str, column: Column, sides: tuple[slice, slice]
+) -> tuple[Effect, float] | None:
+    on = running(column.y)
+    if on is None or not all(on[side].any() for side in sides):
+        return None
+    before, after = (column.y[side][on[side]] for side in sides)
+    end, start = np.median(before), np.median(after)
+    effect = Effect(name, "level", "level while running", *map(column.reading, (end, start)))
+    return effect, float(2 * abs(start - end) / max(before.std() + after.std(), 1e-3))
 
 
 def _means_differ(column: Column, sides: tuple[slice, slice]) -> bool:

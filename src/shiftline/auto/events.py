@@ -9,8 +9,9 @@ import numpy as np
 
 from shiftline.auto.column import Column
 from shiftline.auto.inputs import runs
+from shiftline.auto.repeats import is_total
 from shiftline.auto.smoothing import baseline, median_of_five, quantiles, robust_scale
-from shiftline.auto.totals import is_total
+from shiftline.auto.totals import misreadings
 from shiftline.core.types import Floats
 
 _ONSET = 2.0  # An excursion lasts while it stays this many deviations out.
@@ -51,7 +52,7 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
     usual, sizes, spans = lines.copy(), np.zeros(n), list(column.passing)
     pooled = quantiles(np.abs(y - lines), 0.5)[0] / 0.6745
     steady = all(clue.test == "level" for clue in column.clues)
-    total = is_total(column.y)  # It has no usual range to stray from.
+    total = is_total(column.y)
     for start, stop in pairwise(edges):
         if stop - start < 5:
             continue
@@ -66,7 +67,12 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
         if crossings < 0.1 * len(away) and not cycle and not grain and steady:
             # A few slow swings say little about their own size, so all segments are asked.
             sizes[part] = np.abs(away) / max(pooled, 0.5 * robust_scale(away), 1e-3)
-        strays = [] if total else _excursions(sizes[part], crossings, n * columns)
+        if total:  # It has no usual range to stray from.
+            course, off = misreadings(column.y[part])
+            usual[part][off > 1] = (course + y[part] - column.y[part])[off > 1]
+            spans += [(start + a, start + b) for a, b in runs(off > 1).tolist()]
+            continue
+        strays = _excursions(sizes[part], crossings, n * columns)
         spans += [(start + a, start + b) for a, b in strays]
         # In persistent noise, a spike can be plain without leaving the usual range.
         sharp = _sizes(y[part] - middle[part], cycle, grain) / 1.6
@@ -79,7 +85,7 @@ def episodes(column: Column, cuts: list[int], columns: int) -> list[Episode]:
         peak = start + int(sizes[start:stop].argmax())
         if _in_transit(y[peak], usual, sizes[peak], peak, (start, stop), edges):
             continue
-        value = column.centre + column.scale * float(column.y[peak])
+        value = column.reading(column.y[peak])
         expected = value - column.scale * float(y[peak] - usual[peak])
         kind = "outlier" if stop - start <= _LONGEST_OUTLIER else "excursion"
         rows = int(column.rows[start]), int(column.rows[stop - 1]) + 1

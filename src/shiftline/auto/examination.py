@@ -9,7 +9,9 @@ import numpy as np
 
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.column import Clue, Column, StuckRun
+from shiftline.auto.contest import BEND
 from shiftline.auto.inputs import FEWEST_SAMPLES
+from shiftline.auto.leaps import find_leaps, loudness
 from shiftline.auto.level import Levels, find_levels, shortest_segment
 from shiftline.auto.noise import noise_and_trend, standardise, trend_between
 from shiftline.auto.outcomes import (
@@ -23,7 +25,15 @@ from shiftline.auto.outcomes import (
 from shiftline.auto.passing import longest_passing
 from shiftline.auto.placing import Break
 from shiftline.auto.pulse import pulse, pulse_breaks
-from shiftline.auto.repeats import at_a_limit, fresh_readings, rounding, saturated, stuck_runs
+from shiftline.auto.repeats import (
+    at_a_limit,
+    fresh_readings,
+    is_total,
+    rounding,
+    saturated,
+    stuck_runs,
+)
+from shiftline.auto.running import running_breaks
 from shiftline.auto.seasons import second_beat
 from shiftline.auto.smoothing import moments
 from shiftline.auto.texture import follows_level, textures
@@ -39,7 +49,7 @@ from shiftline.offline.shape_search import ShapeSearch, dither
 SHARES = {"level": 0.45, "spread": 0.07, "rhythm": 0.2, "pulse": 0.05, "shape": 0.22, "stuck": 0.01}
 _WARY = 600  # Wariness of a slow walk grows with the length, up to about this one.
 _TONES = 0.2  # Of the share that rhythm lends to a strong cycle.
-_SECOND = 0.03  # What rhythm lends to the pulse of a second cycle.
+_SECOND = 0.03  # What rhythm lends to the pulse of a second cycle, or to a machine's runs.
 _BOUNDED = 0.25  # A signal that is at a limit so often is held back by it.
 _THREADED = 20_000
 
@@ -72,13 +82,19 @@ class _Examination:
         levels = find_levels(y, t, alpha, floor, wariness)
         levels = column.levels = with_rates(levels, y, t, alpha, wariness)
         outcome = sorted_out("level", SHARES["level"], levels.search, levels.breaks)
-        smooth = column.smooth = trend_between(levels.search.y, t, outcome.lasting)
+        seams = [column.at(run.start) for run in column.stuck]
+        smooth = trend_between(levels.search.y, t, outcome.lasting, seams)
+        if leaps := find_leaps(y - levels.seasons.curve - smooth, levels.seasons.cycle):
+            smooth = trend_between(levels.search.y, t, outcome.lasting, seams + leaps)
+        column.smooth = smooth
         if outcome.passing:
-            smooth = trend_between(levels.search.y, t, levels.breaks)
-        if (left := noise_and_trend(y, t, levels, smooth, quantum)) is None:
+            smooth = trend_between(levels.search.y, t, levels.breaks, seams + leaps)
+        # The spread and rhythm of a total's increments follow their rate.
+        new_rate = any(item.verdict.form == BEND for item in outcome.lasting) and is_total(y)
+        if new_rate or (left := noise_and_trend(y, t, levels, smooth, quantum, leaps)) is None:
             self._record(outcome)
         else:
-            self._patterns(y, *left, quantum, levels, outcome)
+            self._patterns(y, *left, quantum, levels, outcome, leaps)
 
     def _patterns(
         self,
@@ -88,6 +104,7 @@ class _Examination:
         quantum: float,
         levels: Levels,
         level: Outcome,
+        leaps: list[int],
     ) -> None:
         """Search the spread, the rhythm and the shape, and check them and the `level` together."""
         column, seasons, n = self.column, levels.seasons, len(y)
@@ -103,13 +120,16 @@ class _Examination:
         steady, wobbles, one_tone, evolves = steadied(noise, column.t, seasons, cuts)
         if second := second_beat(steady, column.t, seasons.beat):
             pulses += self._pulses(steady, second, _SECOND, 0.0)
-        kept = SHARES | {"rhythm": SHARES["rhythm"] - lent - _SECOND * bool(second)}
-        signals = textures(steady, column.t, seasons.frequencies, resting, bool(bounded))
+        runs = None if second or seasons.frequencies else self._runs(y, levels)
+        kept = SHARES | {"rhythm": SHARES["rhythm"] - lent - _SECOND * bool(second or runs)}
+        unit = loudness(steady, leaps)
+        signals = textures(steady, unit, column.t, seasons.frequencies, resting, bool(bounded))
         searches: list[Callable[[], Outcome]] = []
         for test, signal in signals:
             share = kept[test] / sum(k == test for k, _ in signals)
-            searches.append(partial(self._texture, test, share, signal, levels, wobbles))
-        shapes = self._shapes(y, smooth, levels, evolves)  # It has threads of its own.
+            hints = leaps * (test == "spread")
+            searches.append(partial(self._texture, test, share, signal, levels, wobbles, hints))
+        shapes = self._shapes(y, smooth, levels, evolves, leaps)  # It has threads of its own.
         if seasons.beat:
             several = wobbles and not shapes.lasting
             searches.append(partial(self._tones, y, levels, _TONES * lent, several))
@@ -120,6 +140,10 @@ class _Examination:
         if evolves:  # The level and size of such a cycle wander more than a few lags can follow.
             level = halved(level, alpha)
             others = [halved(o, self._alpha(o.share)) if o.test == "pulse" else o for o in others]
+        if runs:
+            self._record(runs)
+        if runs and not seasons.cycle:  # Chance makes long runs and short ones come together.
+            shapes, *others = (halved(o, self._alpha(o.share)) for o in (shapes, *others))
         self._record(without_seams(level, shapes, seasons.cycle, n))
         alone = shapes.lasting and not column.clues and not any(other.lasting for other in others)
         # A lone sinusoid's outline changes with its size and pace, which have their own tests.
@@ -152,19 +176,26 @@ class _Examination:
             column.keep(live)
 
     def _texture(
-        self, test: str, share: float, signal: Floats, levels: Levels, wobbles: bool
+        self,
+        test: str,
+        share: float,
+        signal: Floats,
+        levels: Levels,
+        wobbles: bool,
+        leaps: list[int],
     ) -> Outcome:
         n, (least, degree) = len(signal), (15, 2) if test == "spread" else (25, 0)
         if wobbles:
             degree = 4  # What a season leaves of a cycle swells and fades as their phases part.
         even = np.arange(n, dtype=np.float64)
         search = BreakSearch(signal, even, shortest_segment(n, levels.seasons.cycle, least), degree)
-        found = search.find(self._alpha(share))
+        found = search.find(self._alpha(share), leaps)
         cuts = [item.index for item in found]
-        if cuts and follows_level(signal, levels.search.y, cuts):
+        if cuts and not leaps and follows_level(signal, levels.search.y, cuts):
             return Outcome(test, share, 0.0, [], [])
         # Within a cycle, these signals rise and fall with its phase, which can shift a step.
         slack = round(0.6 * max(levels.seasons.cycle, 1 / (levels.seasons.beat or math.inf)))
+        slack += 2 * bool(leaps)  # A leap is placed a sample or so into its quiet side.
         return sorted_out(test, share, search, [item.widened(slack, n) for item in found])
 
     def _pulses(self, y: Floats, beat: float, share: float, lent: float) -> list[Outcome]:
@@ -179,6 +210,10 @@ class _Examination:
             for signal, paced, part in ((sizes, False, share / 2), (paces, True, share / 2 + lent))
         ]
 
+    def _runs(self, y: Floats, levels: Levels) -> Outcome | None:
+        found = running_breaks(y, len(levels.breaks), self._alpha(_SECOND))
+        return Outcome("running", _SECOND, *found, []) if found else None
+
     def _tones(self, y: Floats, levels: Levels, share: float, several: bool) -> Outcome:
         """The pulse again, from whole tones instead of single cycles."""
         seasons = levels.seasons
@@ -189,15 +224,19 @@ class _Examination:
         lasting = [item for item in found if item.log_p <= math.log(self._alpha(share))]
         return Outcome("pulse", share, min((b.log_p for b in found), default=0.0), lasting, [])
 
-    def _shapes(self, y: Floats, smooth: Floats, levels: Levels, evolves: bool) -> Outcome:
+    def _shapes(
+        self, y: Floats, smooth: Floats, levels: Levels, evolves: bool, leaps: list[int]
+    ) -> Outcome:
         n, rest, share = len(y), moments(y - smooth)[1], SHARES["shape"]
         trend = sum(moments(smooth[a:b])[1] * (b - a) for a, b in pairwise(levels.edges)) / n
         # What a strong trend leaves is partly its misfit, whose shape varies along the series.
-        trust = 0.2 if trend > 50 * rest else 0.4 if trend > 0.5 * rest else 1.0
+        steep = trend > 50 * rest or is_total(self.column.y)
+        trust = 0.2 if steep else 0.4 if trend > 0.5 * rest else 1.0
         if not (levels.seasons.cycle or levels.seasons.beat):
             # Bursts and lulls come in runs, and each kind links to its own.
             trust = min(trust, 0.6)
-        y = y - smooth if moments(smooth)[1] > 0.1 * rest else y
+        if leaps or moments(smooth)[1] > 0.1 * rest:
+            y = (y - smooth) / loudness(y - smooth, leaps)
         cycle = levels.seasons.cycle
         search = ShapeSearch(y[:, None], shortest_segment(n, 3 * cycle, 40), cycle * evolves)
         found = [

@@ -1,5 +1,7 @@
 """The breaks along one brief ramp, as one step at its halfway point."""
 
+import numpy as np
+
 from shiftline.auto.contest import STEP
 from shiftline.auto.passing import longest_passing
 from shiftline.auto.placing import Break
@@ -8,6 +10,7 @@ from shiftline.core.types import Floats
 
 _UNDER_WAY = 0.2  # Of the whole rise, between two breaks that belong to one ramp.
 _PLAIN = 3.0
+_AT_ONCE = 1.5
 
 
 def joined_ramps(breaks: list[Break], y: Floats, t: Floats) -> list[Break]:
@@ -36,6 +39,9 @@ def _halfway(item: Break, y: Floats) -> Break:
         return item
     ramp = y[start:stop]
     index = start + int((abs(ramp - before.mean()) < abs(ramp - after.mean())).sum())
+    misfit = ramp - np.where(np.arange(start, stop) < index, before.mean(), after.mean())
+    if misfit.std() < _AT_ONCE * max(before.std(), after.std()):  # It was one side's loud noise.
+        return Break(index, index, index, item.reach, item.verdict._replace(blur=0))
     if not item.low <= index <= item.high:
         return item
     verdict = item.verdict._replace(blur=blur + abs(index - item.index))

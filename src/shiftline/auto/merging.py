@@ -26,7 +26,7 @@ def gathered(columns: list[Column], n: int) -> list[list[Clue]]:
             groups.insert(at, [clue])
     edges = [0, *places, n]
     for i, group in enumerate(groups):
-        if group[0].test not in ("level", "stuck"):
+        if group[0].test not in ("level", "stuck", "running"):
             group[0] = sharpened(columns[group[0].column], group[0], edges[i], edges[i + 2])
             edges[i + 1] = group[0].index
         group += _bystanders(columns, group, edges[i], edges[i + 2])

@@ -32,14 +32,14 @@ def standardise(column: Column) -> Floats:
     return tamed / spread
 
 
-def trend_between(y: Floats, t: Floats, breaks: list[Break]) -> Floats:
-    """A polynomial between each pair of `breaks`. A step that takes a while has one of its own."""
+def trend_between(y: Floats, t: Floats, breaks: list[Break], seams: list[int]) -> Floats:
+    """A polynomial between `breaks` and `seams`. A step that takes a while has one of its own."""
     edges = {item.index + way * item.verdict.blur for item in breaks for way in (-1, 1)}
-    return baseline(y, t, np.unique(np.clip([0, *edges, len(y)], 0, len(y))), 8, 60)
+    return baseline(y, t, np.unique(np.clip([0, *edges, *seams, len(y)], 0, len(y))), 8, 60)
 
 
 def noise_and_trend(
-    y: Floats, t: Floats, levels: Levels, smooth: Floats, quantum: float
+    y: Floats, t: Floats, levels: Levels, smooth: Floats, quantum: float, leaps: list[int]
 ) -> tuple[Floats, Floats] | None:
     """What `smooth` and the seasons leave, and the trend to allow for; None if too little is left.
 
@@ -51,7 +51,7 @@ def noise_and_trend(
     smooth = smooth.copy()
     for item in levels.breaks:  # The misfit along a ramp is no noise, so its neighbours stand in.
         first, length = item.index - item.verdict.blur, 2 * item.verdict.blur
-        if 0 < length <= first <= n - length:
+        if 0 < length <= first <= n - length and all(abs(at - first) > length for at in leaps):
             ramp, stand_in = slice(first, first + length), noise[first - length : first][::-1]
             smooth[ramp] += noise[ramp] - stand_in
             noise[ramp] = stand_in

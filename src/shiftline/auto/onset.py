@@ -39,6 +39,8 @@ def onset(search: BreakSearch, alpha: float) -> list[Break]:
     ramp = course[(cut := cuts[costs.argmin()]) - (m - cut) % 2 :]
     if np.abs(ramp[-1]) < 0.8 * np.abs(ramp).max():  # It comes back, so it is only a hump.
         return []
+    if np.abs(np.diff(y[cut - 1 :])).max() > 0.4 * abs(ramp[-1]):  # It is a step.
+        return []
     strides = np.diff(t, prepend=t[0])
     gain, _, degree, lags = contest(
         y, t, strides, m - len(ramp) // 2, ramp / ramp[-1], 8, False, 5.0, least, LIGHT_TAIL, 0.0

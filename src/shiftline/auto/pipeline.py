@@ -64,7 +64,9 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
     ranked_changes, events = _ranked(changes, _events(signals, found))
     log_p = max(min(column.log_p for column in columns), _LEAST_LOG_P)
     # A column that only drifts would make every regime look new.
-    involved = [columns[k] for k in sorted({clue.column for group in groups for clue in group})]
+    changed = {clue.column for group in groups for clue in group}
+    involved = [columns[k] for k in sorted(changed)]
+    unbroken = [c for c in columns if alpha < 1 or c.number not in changed]
     return Findings(
         change_points=tuple(cuts),
         statistic=abs(log_p) / math.log(10),
@@ -77,7 +79,7 @@ def detect(data: Any, alpha: float = 0.05, *, time: Any = None) -> Findings:
         segments=_segments(signals, involved, edges),
         gaps=signals.gaps(),
         seasons={signals.columns[c.number]: c.periods for c in columns if c.periods},
-        trends={signals.columns[c.number]: ends for c in columns if (ends := c.trend)},
+        trends={signals.columns[c.number]: ends for c in unbroken if (ends := c.trend)},
         columns=signals.columns,
         left_out=signals.left_out,
         values=signals.values,

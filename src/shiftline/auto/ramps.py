@@ -7,6 +7,8 @@ from shiftline.core.kernel import vector_kernel
 from shiftline.core.types import Floats
 
 _STEEP = 2.5  # In deviations of the moves.
+_UNDERSHOOT, _OVERSHOOT = 0.3, 1.0  # As shares of the rise.
+_CALM = 9
 _AHEAD, _BACK = np.int64(1), np.int64(-1)  # Each plain literal would compile `_run` anew.
 
 
@@ -61,7 +63,22 @@ def own_ramp(y: Floats, steep: Floats, cut: int, most: int) -> Floats:
     blur, rise = max(cut - first, last + 1 - cut), y[last] - y[first]
     if abs(steep[cut - 1]) < 2 or last - first < 2 or blur > most or rise == 0:
         return np.empty(0)
+    # Loud noise is steep too, but it does not settle, or it swings far beyond both levels.
+    if _restless(steep, first - 1, _BACK) or _restless(steep, last, _AHEAD):
+        return np.empty(0)
     ramp = np.empty(2 * blur)
     for i in range(2 * blur):
         ramp[i] = (y[min(max(cut - blur + i, first), last)] - y[first]) / rise
+        if not -_UNDERSHOOT <= ramp[i] <= 1 + _OVERSHOOT:
+            return np.empty(0)
     return ramp
+
+
+@vector_kernel
+def _restless(steep: Floats, at: int, way: np.int64) -> bool:
+    """Whether a third or more of the next few moves from `at`, going this `way`, are steep."""
+    count = 0
+    for i in range(_CALM):
+        if 0 <= at + way * i < len(steep) and abs(steep[at + way * i]) > 1:
+            count += 1
+    return 3 * count >= _CALM

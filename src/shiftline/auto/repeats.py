@@ -15,6 +15,15 @@ _NEARBY = 50
 _BRIEF = 10
 _SELDOM = 0.002
 _HABIT = 5  # A value that sticks this often, such as a night's zero, is the signal's own.
+_FEWEST_COUNTS, _FORWARD = 30, 0.01
+_BACKWARD = 0.02  # The share of a total's moves that may be resets or corrections.
+
+
+def is_total(y: Floats) -> bool:
+    """Whether `y` moves often, and nearly always the same way."""
+    backward, forward = sorted(map(np.count_nonzero, (y[1:] < y[:-1], y[1:] > y[:-1])))
+    enough = forward >= max(min(_FEWEST_COUNTS, len(y) - 3), _FORWARD * len(y))
+    return bool(len(y) >= _FEWEST_COUNTS and enough and backward <= _BACKWARD * forward)
 
 
 def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
@@ -30,10 +39,10 @@ def stuck_runs(x: Floats) -> list[tuple[int, int, float]]:
     nearby = after - before - (stops - starts)
     rate = (counts[after] - counts[before] - (stops - starts) + 0.5) / (nearby + 1)
     # The same value's longest runs come first, so that its habitual length is a look-up.
-    order = np.lexsort((-lengths, x[starts]))
-    values = x[starts[order]]
-    fifth = np.searchsorted(values, x[starts]) + _HABIT - 1
-    habitual = fifth < np.searchsorted(values, x[starts], "right")
+    kinds = x[starts] * (not is_total(x))  # A total rests at a new value each time.
+    order = np.lexsort((-lengths, kinds))
+    fifth = np.searchsorted(kinds[order], kinds) + _HABIT - 1
+    habitual = fifth < np.searchsorted(kinds[order], kinds, "right")
     habit = habitual * lengths[order.take(fifth, mode="clip")]
     # Repeats cluster in a slow or rounded signal, so each counts for only half.
     log_p = (lengths - 1) / 2 * np.log(rate) + math.log(n)

@@ -161,7 +161,17 @@ def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
         exact = np.empty(len(y))
         if _fold(y, t, whole, exact) <= left * (1 + 8 / len(y)):
             return whole, exact
+        # A waveform that changes is folded best by a slip that it does not have.
+        parted = _by_parts(y, t, whole) if span * whole > 8 * _PARTS else left
+        if parted < 0.8 * left and parted < 1.05 * _by_parts(y, t, frequency):
+            return whole, exact
     return frequency, curve
+
+
+def _by_parts(y: Floats, t: Floats, frequency: float) -> float:
+    """The energy that a season leaves if each part of the series has one of its own."""
+    parts = zip(np.array_split(y, _PARTS), np.array_split(t, _PARTS), strict=True)
+    return sum(_fold(v - moments(v)[0], u, frequency, np.empty(len(v))) for v, u in parts)
 
 
 def on_grid(y: Floats, t: Floats) -> Floats:

@@ -70,21 +70,29 @@ def _swell(noise: Floats, t: Floats) -> Floats:
 
 
 def textures(
-    noise: Floats, t: Floats, frequencies: tuple[float, ...], resting: Bools | None, bounded: bool
+    noise: Floats,
+    unit: Floats | float,
+    t: Floats,
+    frequencies: tuple[float, ...],
+    resting: Bools | None,
+    bounded: bool,
 ) -> list[tuple[str, Floats]]:
     """Each with the kind of change that a step in it shows.
 
-    `noise` has no trend or season. Samples `resting` at a limit say nothing about it. A
-    `bounded` signal is often at one, and has more memory whenever it is far from there.
+    `noise` has no trend or season, and is roughly even in its `unit`. Samples `resting` at a
+    limit say nothing about it. A `bounded` signal is often at one, and has more memory whenever
+    it is far from there.
     """
-    n = len(noise)
+    n, noise = len(noise), noise / unit
     lags = burg(noise, min(8, n // 10), math.log(n))
     shocks = whitened(noise, lags)
     limit = _SPIKE * robust_scale(shocks)  # A spike would leak into all the shocks around it.
     shocks -= running_mean(shocks.clip(-limit, limit), 2 * _LOCAL)
     sizes = np.sqrt(np.abs(shocks))
     # A spike is no change of spread, but a loud stretch must keep its height.
-    found = [("spread", np.minimum(sizes, 2 * running_mean(sizes, _LOCAL // 2)))]
+    sizes = np.minimum(sizes, 2 * running_mean(sizes, _LOCAL // 2))
+    # The unit is added as a logarithm, since as a factor it would leave the loud side noisier.
+    found = [("spread", sizes + moments(sizes)[0] / 2 * np.log(unit))]
     if n >= 60:
         quick = noise - _swell(noise, t)  # A slow swell would pass for memory.
         # Without memory the last value is the last shock, and in very smooth noise it is no news.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftline.auto.contest import LIGHT_TAIL, STEP, WANDERS, contest, memory_of, tail_of
+from shiftline.auto.proposals import clipped_moments
 from shiftline.auto.ramps import own_ramp, settling, steepness, straight_ramp
 from shiftline.auto.smoothing import line, robust_scale
 from shiftline.core.kernel import vector_kernel
@@ -165,10 +166,12 @@ def judge(
 
 def lasting_tail(y: Floats, floor: float) -> float:
     """How heavy the tails of the shocks are, if shocks linger and so could pass for steps."""
-    every, slope = len(y) // 20_000 + 1, (y[-1] - y[0]) / (len(y) - 1)
-    moves, longer = (y[lag::every] - y[:-lag:every] - lag * slope for lag in (1, 4))
-    if robust_scale(longer) < 1.3 * robust_scale(moves):
+    every = len(y) // 20_000 + 1
+    moves, longer = (y[lag::every] - y[:-lag:every] for lag in (1, 4))
+    slope = clipped_moments(moves)[0]  # A plain mean would take a large step for a slope.
+    if robust_scale(longer - 4 * slope) < 1.3 * robust_scale(moves - slope):
         return LIGHT_TAIL
+    moves -= (y[-1] - y[0]) / (len(y) - 1)  # The drift of a walk.
     # The largest may well be a change, and so may any that stands far apart.
     sizes = np.abs(moves)
     moves[sizes >= min(sizes.max(), _ISOLATED * robust_scale(moves))] = 0.0

@@ -1,0 +1,71 @@
+"""Where the noise grows or shrinks several times over, as when a machine starts.
+
+Any average across such a leap carries the loud side into the quiet one, where it would pass for
+a further change. So each side gets a baseline and a unit of its own.
+"""
+
+import math
+
+import numpy as np
+
+from shiftline.auto.inputs import runs
+from shiftline.auto.passing import longest_passing
+from shiftline.auto.smoothing import robust_scale
+from shiftline.core.types import Floats
+
+_GROSS = math.log(4.0)  # Five deviations of two windows' ratio in Gaussian noise.
+_BLOCK, _BLOCKS = 8, 4  # A window is at least this long, and two cycles.
+
+
+def find_leaps(y: Floats, cycle: int) -> list[int]:
+    """Where the roughness of `y` changes abruptly and for long. This is no test."""
+    if len(y) <= 2 * _BLOCK * _BLOCKS:
+        return []
+    bends = np.abs(y[2:] - 2 * y[1:-1] + y[:-2])
+    # The lesser of each bend's two neighbours, so that a step is no leap.
+    sums = _summed(np.pad(np.minimum(bends[2:], bends[:-2]), 1, "edge"))
+    span = max(_BLOCKS, 2 * cycle // _BLOCK)
+    windows = np.log(sums[span * _BLOCK :: _BLOCK] - sums[: -span * _BLOCK : _BLOCK] + 1e-12)
+    ratios = np.abs(windows[span + 1 :] - windows[: -span - 1])  # A block lies between the two.
+    if not (ratios > _GROSS).any():
+        return []
+    peaks = (a + int(ratios[a:b].argmax()) for a, b in runs(ratios > _GROSS).tolist())
+    edges = [0, *((peak + span) * _BLOCK + _BLOCK // 2 for peak in peaks), len(y)]
+    wary = _summed(bends)  # One loud sample on the quiet side would spoil it.
+    for i in range(1, len(edges) - 1):
+        edges[i] = _likeliest(wary, *edges[i - 1 : i + 2])
+    return [edges[i] for i in range(1, len(edges) - 1) if _is_leap(sums, *edges[i - 1 : i + 2])]
+
+
+def _is_leap(sums: Floats, start: int, cut: int, stop: int) -> bool:
+    """Whether the sides differ, and nearly as much right at `cut`. A curve flattens gradually."""
+
+    def ratio(first: int, last: int) -> float:
+        before, after = sums[cut] - sums[first], sums[last] - sums[cut]
+        return math.log(after / (last - cut) + 1e-12) - math.log(before / (cut - first) + 1e-12)
+
+    whole, near = ratio(start, stop), ratio(max(cut - 2 * _BLOCK, 0), min(cut + 2 * _BLOCK, stop))
+    quiet = cut - start if whole > 0 else stop - cut
+    if quiet < longest_passing(len(sums)):  # No further change would last in it.
+        return False
+    return abs(whole) > 0.8 * _GROSS and near / whole > min(0.6, _GROSS / abs(whole))
+
+
+def _summed(sizes: Floats) -> Floats:
+    """Running sums of `sizes`, which lack each end's sample, and are never quite 0."""
+    return np.asarray((np.pad(sizes, (2, 1), "edge") + 1e-3 * sizes.mean()).cumsum())
+
+
+def _likeliest(sums: Floats, start: int, cut: int, stop: int) -> int:
+    """The best place for a leap, if sizes are exponential."""
+    at = np.arange(min(start + _BLOCK, cut), max(stop - _BLOCK, cut) + 1)
+    sides = (at - start, sums[at] - sums[start]), (stop - at, sums[stop] - sums[at])
+    return int(at[np.argmin(sum(count * np.log(total / count) for count, total in sides))])
+
+
+def loudness(noise: Floats, leaps: list[int]) -> Floats | float:
+    """For each sample, the spread of `noise` between its `leaps`, as a share of the greatest."""
+    if not leaps:
+        return 1.0
+    spreads = np.array([robust_scale(part) for part in np.split(noise, leaps)]) + 1e-12
+    return np.repeat((spreads / spreads.max()).clip(1e-4), np.diff([0, *leaps, len(noise)]))
