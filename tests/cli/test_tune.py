@@ -24,3 +24,13 @@ def test_a_column_of_regimes_is_not_taken_for_changes(tmp_path, monkeypatch, cap
     assert "--label" in capsys.readouterr().err
     assert main(["tune", "on.csv", "--label", "on", "--windows", "30", "--budget", "0.05"]) == 0
     assert "for 2 sought" in capsys.readouterr().out
+
+
+def test_a_doubt_is_told_beside_the_json(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    clock = np.arange(600) + np.repeat([0, 5000], 300)
+    x = 0.01 * clock + np.random.default_rng(0).normal(size=600)
+    pd.DataFrame({"time": clock, "x": x}).to_csv("skip.csv", index=False)
+    assert main(["tune", "skip.csv", "--windows", "20", "--budget", "0.05", "--json"]) == 0
+    # A trend that goes on across a skip of the clock is no step.
+    assert "no change to aim at" in capsys.readouterr().err

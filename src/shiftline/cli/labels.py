@@ -12,7 +12,7 @@ from shiftline.data.recording import Recording
 from shiftline.data.table import Column, find_name, listing, matching
 
 _YES, _NO = {"1", "1.0", "true", "yes", "y", "x"}, {"0", "0.0", "false", "no", "n", ""}
-_LONGEST_MARK = 10
+_FEW = 3  # So many changes may follow straight on others.
 
 
 def read_labeled(path: str, args: argparse.Namespace) -> LabeledData:
@@ -54,7 +54,7 @@ def _from_columns(recording: Recording, path: str, args: argparse.Namespace) -> 
             "the column with --label if it labels each row"
         )
     marked = words.isin(_YES).to_numpy(bool)
-    if np.count_nonzero(marked[1:] & marked[:-1]) > max(0.8 * marked.sum(), _LONGEST_MARK):
+    if np.count_nonzero(marked[1:] & marked[:-1]) > max(marked.sum() / 2, _FEW):
         raise InputError(
             f"{path}: {changes.name!r} marks whole stretches of rows; mark only the first row of "
             "each change, or name the column with --label if it labels each row"

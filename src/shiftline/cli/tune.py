@@ -64,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
     report_one(args, tuning, recording)
     if args.json:
         print(json.dumps(tuning.configuration, indent=2))
+        if tuning.doubt:
+            note(tuning.doubt)
         return 0
     print(f"{tuning}\n")
     table = tuning.to_frame().round({"threshold": 2, "merit": 4})

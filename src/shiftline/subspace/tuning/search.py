@@ -91,7 +91,9 @@ def tune(
         )
     times = None if times is None else times[: len(used)]
     targets = (
-        _detected(used, times) if labels is None else tuple(c for c in labels if c < len(used))
+        _detected(used, getattr(signal, "time_axis", times))
+        if labels is None
+        else tuple(c for c in labels if c < len(used))
     )
     search = _Search(used, targets, seconds - detecting * used.size)
     search.compare("window", rungs, always=True)
@@ -122,8 +124,8 @@ def tune(
 def _detected(values: Floats, times: Any) -> tuple[int, ...]:
     from shiftline.auto import detect  # Scoring alone should not have to load it.
 
-    dated = times is not None and times.dtype.kind == "M" and times.is_monotonic_increasing
-    return detect(values, time=times if dated else None).change_points
+    is_clock = times is not None and times.dtype.kind in "Miuf" and times.is_monotonic_increasing
+    return detect(values, time=times[: len(values)] if is_clock else None).change_points
 
 
 class _Search:
