@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from shiftline.fleet.sources import Sources
 
 _APART = ("series", "transition")
-_ALGORITHMS = ("shewhart", "ewma", "page", "variance", "autoregressive", "focus")
+_ALGORITHMS = ("shewhart", "ewma", "page", "variance", "autoregressive", "tracking", "focus")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
