@@ -114,7 +114,7 @@ def regimes(
     data: Any,
     *,
     model: str = "auto",
-    states: int | str = 2,
+    states: int | str = "levels",
     window: int = 96,
     lags: int = 3,
     season: float | None = None,
@@ -135,7 +135,7 @@ def regimes(
     Args:
         data, corrected, by, time, columns, hints, client, processes: As for `detect`.
         model: "spectral", "ar", or "auto" for the one that sees more in each series.
-        states: 2 to 6, or "auto".
+        states: 2 to 6, "levels" or "auto", as in `recover`.
         window: The rows in a frame of the spectral model.
         lags: The lags of the autoregressive model.
         season: The period of a cycle, in rows. Found if None.

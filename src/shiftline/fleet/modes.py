@@ -36,7 +36,7 @@ class Search:
     """What is looked for. The fields are those of `fleet.regimes`; `named` keeps flat columns."""
 
     model: str = "auto"
-    states: int | str = 2
+    states: int | str = "levels"
     window: int = 96
     lags: int = 3
     season: float | None = None
@@ -114,6 +114,8 @@ class Modes(Analysis):
         certificate = certify(series, model=quick, n_null=nulls, seed=seed, stop_after=10, **shared)
         report = None
         if controls:
+            # A control is a false alarm only if it would also have got a yes.
+            shared["above"] = certificate.threshold
             report = calibrate(quick, series, n_controls=controls, seed=seed + 1, **shared)
 
         constant = [name for name in data.columns if name not in series.columns]
