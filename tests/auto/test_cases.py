@@ -485,3 +485,49 @@ def test_a_dip_is_an_event_and_no_drift(n):
 def test_a_warm_up_is_named_from_its_first_reading(n):
     found = detect(80 - 60 * np.exp(-np.arange(2000) / 30) + n(0, 0.2, 2000))
     assert found.trends["0"] == approx((20, 80), abs=1.5)
+
+
+def test_a_step_on_the_quiet_side_of_a_leap(n):
+    level, spread = np.repeat([0, 1], [500, 1500]), np.repeat([0.1, 5], [1200, 800])
+    assert detect(n(level, spread)).change_points == approx([500, 1200], abs=2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_runs_of_zero_counts_are_no_changes(seed):
+    counts = np.random.default_rng(seed).poisson(np.repeat([0.02, 8], [900, 600]))
+    assert detect(counts).change_points == (900,)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_that_grows_with_a_curve_is_no_change(seed):
+    noise = np.random.default_rng(seed).lognormal(0, 0.1, 1000)
+    assert detect(np.exp(np.arange(1000) / 200) * noise).changes == ()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tenfold_latency_is_a_level(seed):
+    latency = np.random.default_rng(seed).lognormal(0, 0.5, 1000) * np.repeat([50, 500], [600, 400])
+    assert [change.kind for change in detect(latency).changes] == ["level"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_soft_start_is_placed_halfway(seed):
+    speed = np.clip((np.arange(2000) - 790) / 20, 0, 1)
+    x = np.random.default_rng(seed).normal(50 * speed, 0.05 + 2 * speed)
+    assert detect(x).change_points == approx([800], abs=3)
+
+
+def test_the_habitual_switching_of_a_clean_machine_is_no_change():
+    rng = np.random.default_rng(0)
+    on = np.repeat(np.arange(600) % 2, rng.integers(5, 15, 600))[:3000]
+    assert detect(rng.normal(10 * on, 0.2)).changes == ()
+
+
+@pytest.mark.parametrize("code", [-9999, 9999])
+def test_an_error_code_hides_no_step(code):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(1000) < 0.03, code, rng.normal(np.repeat([20, 25], [600, 400])))
+    found = detect(x)
+    assert found.change_points == approx([600], abs=2)
+    assert (found.changes[0].before, found.changes[0].after) == approx((20, 25), abs=0.5)
+    assert {round(event.value) for event in found.events} == {code}

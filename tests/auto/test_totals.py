@@ -58,3 +58,23 @@ def test_a_leak_is_as_large_as_what_it_lost():
     rate = np.where((HOUR >= 1000) & (HOUR < 1060), 4, 1)
     (change,) = detect(meter(np.random.default_rng(1), rate)).changes
     assert change.after - change.before == approx(60 * 27, rel=0.15)
+
+
+@pytest.mark.parametrize("length", [500, 10_000])
+def test_a_reset_stands_out_of_skewed_increments(rng, length):
+    total, at = rng.exponential(size=length).cumsum(), length * 3 // 5
+    total[at:] -= total[at - 1]
+    assert detect(total).change_points == (at,)
+
+
+def test_a_few_readings_of_zero_are_an_event(rng):
+    total = 10_000 + meter(rng)
+    total[500:503] = 0
+    found = detect(total)
+    assert found.changes == ()
+    assert [(event.start, event.stop) for event in found.events] == [(500, 503)]
+
+
+def test_the_trips_of_an_odometer_are_no_changes(rng):
+    driving = np.repeat(np.arange(200) % 2, rng.integers(np.resize([10, 5], 200), [100, 30] * 100))
+    assert detect(meter(rng, driving[:2000])).changes == ()

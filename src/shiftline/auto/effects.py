@@ -18,7 +18,8 @@ from shiftline.core.vectors import dot
 
 _COMPARED = 50_000
 _FEWEST = 3
-_GLARING = 6.0  # In deviations.
+_PLAIN, _GLARING = 1.5, 6.0  # In deviations.
+_WANDERS = 0.7
 _WILD = 3.0  # Spikes beyond this many of the column's deviations are left out of its levels.
 
 
@@ -40,7 +41,8 @@ def effect_of(
         return effect_and_size
     before, after = (_detrended(column.y[side], column.t[side]) for side in sides)
     ratio = _spread_ratio(before, after)
-    strongest = min(clue.log_p for clue in clues)
+    # A level is weighed against the spread by their sizes, below.
+    strongest = min((clue.log_p for clue in clues if clue.test != "spread"), default=0.0)
     for clue in clues:
         if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
             effect, size = _level(signals, column, clue.verdict, *sides)
@@ -51,7 +53,10 @@ def effect_of(
                 return effect, size
     if "spread" in tests and column.levels and _means_differ(column, sides):
         effect, size = _level(signals, column, Verdict(0.0, STEP, 0), *sides)
-        if min(size, _level(signals, column, Verdict(0.0, STEP, 1), *sides)[1]) > _GLARING:
+        bar = (
+            _GLARING if max(_memory(before), _memory(after)) > _WANDERS else max(_PLAIN, ratio / 2)
+        )
+        if min(size, _level(signals, column, Verdict(0.0, STEP, 1), *sides)[1]) > bar:
             return effect, size  # Whichever test saw it best.
     periods = _period(before, column.t[sides[0]]), _period(after, column.t[sides[1]])
     if all(periods) and abs(math.log(periods[0] / periods[1])) > 0.03:

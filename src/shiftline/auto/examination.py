@@ -9,9 +9,8 @@ import numpy as np
 
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.column import Clue, Column, StuckRun
-from shiftline.auto.contest import BEND
 from shiftline.auto.inputs import FEWEST_SAMPLES
-from shiftline.auto.leaps import find_leaps, loudness
+from shiftline.auto.leaps import find_leaps, loudness, swell_seams, with_quiet_steps
 from shiftline.auto.level import Levels, find_levels, shortest_segment
 from shiftline.auto.noise import noise_and_trend, standardise, trend_between
 from shiftline.auto.outcomes import (
@@ -33,7 +32,7 @@ from shiftline.auto.repeats import (
     saturated,
     stuck_runs,
 )
-from shiftline.auto.running import running_breaks
+from shiftline.auto.running import despite_switching, running_breaks
 from shiftline.auto.seasons import second_beat
 from shiftline.auto.smoothing import moments
 from shiftline.auto.texture import follows_level, textures
@@ -51,6 +50,7 @@ _WARY = 600  # Wariness of a slow walk grows with the length, up to about this o
 _TONES = 0.2  # Of the share that rhythm lends to a strong cycle.
 _SECOND = 0.03  # What rhythm lends to the pulse of a second cycle, or to a machine's runs.
 _BOUNDED = 0.25  # A signal that is at a limit so often is held back by it.
+_PEGGED = 0.05
 _THREADED = 20_000
 
 
@@ -80,21 +80,36 @@ class _Examination:
         wariness = min(0.1 + max(n / _WARY, 1 / 3), 1.0) * self.columns ** (-1 / 3)
         alpha = self._alpha(SHARES["level"])
         levels = find_levels(y, t, alpha, floor, wariness)
-        levels = column.levels = with_rates(levels, y, t, alpha, wariness)
-        outcome = sorted_out("level", SHARES["level"], levels.search, levels.breaks)
-        seams = [column.at(run.start) for run in column.stuck]
-        smooth = trend_between(levels.search.y, t, outcome.lasting, seams)
-        if leaps := find_leaps(y - levels.seasons.curve - smooth, levels.seasons.cycle):
-            smooth = trend_between(levels.search.y, t, outcome.lasting, seams + leaps)
-        column.smooth = smooth
-        if outcome.passing:
-            smooth = trend_between(levels.search.y, t, levels.breaks, seams + leaps)
-        # The spread and rhythm of a total's increments follow their rate.
-        new_rate = any(item.verdict.form == BEND for item in outcome.lasting) and is_total(y)
-        if new_rate or (left := noise_and_trend(y, t, levels, smooth, quantum, leaps)) is None:
+        for revised in despite_switching, with_rates:
+            levels = revised(levels, y, t, alpha, wariness)
+        levels, outcome, smooth, leaps = self._baseline(y, levels, quantum)
+        # The spread and rhythm of a total's increments follow their rate, and echo a reset.
+        told = outcome.lasting and is_total(y)
+        if told or (left := noise_and_trend(y, t, levels, smooth, quantum, leaps)) is None:
             self._record(outcome)
         else:
             self._patterns(y, *left, quantum, levels, outcome, leaps)
+
+    def _baseline(
+        self, y: Floats, levels: Levels, quantum: float
+    ) -> tuple[Levels, Outcome, Floats, list[int]]:
+        """The final levels, their outcome, the trend between all breaks, and the noise's leaps."""
+        column, share = self.column, SHARES["level"]
+        outcome = sorted_out("level", share, levels.search, levels.breaks)
+        seams = [column.at(run.start) for run in column.stuck]
+        smooth = trend_between(levels.search.y, column.t, outcome.lasting, seams)
+        rough = y - levels.seasons.curve - smooth
+        # To rest at a limit is not to be quiet.
+        pegged = (resting := saturated(y, quantum)) is not None and resting.mean() > _PEGGED
+        leaps = [] if pegged else find_leaps(rough, levels.seasons.cycle, quantum)
+        if more := leaps or swell_seams(rough, quantum):
+            levels, seams = with_quiet_steps(levels, rough, leaps, self._alpha(share)), seams + more
+            outcome = sorted_out("level", share, levels.search, levels.breaks)
+            smooth = trend_between(levels.search.y, column.t, outcome.lasting, seams)
+        column.levels, column.smooth = levels, smooth
+        if outcome.passing:
+            smooth = trend_between(levels.search.y, column.t, levels.breaks, seams)
+        return levels, outcome, smooth, leaps
 
     def _patterns(
         self,

@@ -5,23 +5,31 @@ a further change. So each side gets a baseline and a unit of its own.
 """
 
 import math
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
+from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.inputs import runs
+from shiftline.auto.level import Levels
 from shiftline.auto.passing import longest_passing
 from shiftline.auto.smoothing import robust_scale
 from shiftline.core.types import Floats
 
 _GROSS = math.log(4.0)  # Five deviations of two windows' ratio in Gaussian noise.
 _BLOCK, _BLOCKS = 8, 4  # A window is at least this long, and two cycles.
+_PARTS, _SWELL = 4, 8.0
 
 
-def find_leaps(y: Floats, cycle: int) -> list[int]:
-    """Where the roughness of `y` changes abruptly and for long. This is no test."""
+def find_leaps(y: Floats, cycle: int, quantum: float) -> list[int]:
+    """Where the roughness of `y` changes abruptly and for long. This is no test.
+
+    `quantum` is the step in which the readings come, or 0.
+    """
     if len(y) <= 2 * _BLOCK * _BLOCKS:
         return []
-    bends = np.abs(y[2:] - 2 * y[1:-1] + y[:-2])
+    bends = _bends(y, quantum)
     # The lesser of each bend's two neighbours, so that a step is no leap.
     sums = _summed(np.pad(np.minimum(bends[2:], bends[:-2]), 1, "edge"))
     span = max(_BLOCKS, 2 * cycle // _BLOCK)
@@ -49,6 +57,35 @@ def _is_leap(sums: Floats, start: int, cut: int, stop: int) -> bool:
     if quiet < longest_passing(len(sums)):  # No further change would last in it.
         return False
     return abs(whole) > 0.8 * _GROSS and near / whole > min(0.6, _GROSS / abs(whole))
+
+
+def swell_seams(y: Floats, quantum: float) -> list[int]:
+    """Even parts for the baseline, if the noise grows as much as in a leap, but gradually."""
+    size = (len(y) - 2) // _PARTS
+    if size < 2 * _BLOCK * _BLOCKS:
+        return []
+    parts = _bends(y, quantum)[: _PARTS * size].reshape(_PARTS, size).sum(axis=1)
+    return list(range(size, _PARTS * size, size)) * bool(parts.max() > _SWELL * parts.min())
+
+
+def with_quiet_steps(levels: Levels, rough: Floats, leaps: list[int], alpha: float) -> Levels:
+    """Add the steps in quiet stretches of `rough`, which the loud ones had drowned."""
+    search, found = levels.search, []
+    units = np.broadcast_to(loudness(rough, leaps), search.n)
+    edges = sorted({*levels.edges.tolist(), *leaps})
+    for start, stop in pairwise(edges):
+        part = search.y[start + _BLOCK : stop - _BLOCK]
+        if units[start] < 1 / _SWELL and len(part) >= 4 * search.shortest and np.ptp(part):
+            t, share = search.t[start + _BLOCK : stop - _BLOCK], (stop - start) / search.n
+            y, floor = (part - part.mean()) / part.std(), search.floor / part.var()
+            own = BreakSearch(y, t - t[0], search.shortest, bends=True, floor=floor, wariness=1.0)
+            found += [item.moved(start + _BLOCK) for item in own.find(alpha * share)]
+    return replace(levels, breaks=sorted(levels.breaks + found))
+
+
+def _bends(y: Floats, quantum: float) -> Floats:
+    """Equal readings in a row are no proof of quiet."""
+    return np.asarray(np.abs(y[2:] - 2 * y[1:-1] + y[:-2]) + quantum / 2)
 
 
 def _summed(sizes: Floats) -> Floats:

@@ -7,7 +7,7 @@ from shiftline.auto.column import Clue, Column
 from shiftline.auto.sharpen import sharpened
 
 _SLACK = 5
-_PLAIN_SHAPE = -10.0
+_PLAIN_SHAPE, _PLAIN_RAMP = -10.0, -50.0
 
 
 def gathered(columns: list[Column], n: int) -> list[list[Clue]]:
@@ -36,7 +36,8 @@ def gathered(columns: list[Column], n: int) -> list[list[Clue]]:
 def _precedence(clue: Clue) -> tuple[int, int, float]:
     """The clue that places a change best comes first."""
     width = clue.high - clue.low
-    if clue.test == "stuck" or (clue.test == "level" and width <= 4):
+    ramp = 2 * clue.verdict.blur * (clue.log_p < _PLAIN_RAMP)
+    if clue.test == "stuck" or (clue.test == "level" and width <= 4 + ramp):
         return 0, width, clue.log_p
     return 1 if clue.test == "shape" and clue.log_p < _PLAIN_SHAPE else 2, width, clue.log_p
 

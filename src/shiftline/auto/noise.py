@@ -8,6 +8,7 @@ import numpy as np
 from shiftline.auto.column import Column
 from shiftline.auto.level import Levels
 from shiftline.auto.placing import Break
+from shiftline.auto.repeats import without_sentinels
 from shiftline.auto.smoothing import baseline, clipped, median_of_five, moments, quantiles
 from shiftline.core.types import Floats
 from shiftline.core.vectors import dot
@@ -23,10 +24,11 @@ def standardise(column: Column) -> Floats:
     y = column.y / 2 - column.centre / 2  # Halves cannot overflow.
     size = max(y.max(), -y.min()).item()
     y /= size
-    middle = median_of_five(y)
-    (usual,) = quantiles(np.abs(y - middle), 1 - max(0.01, min(4 / len(y), 0.2)))
+    real = without_sentinels(y)
+    middle = median_of_five(real)
+    (usual,) = quantiles(np.abs(real - middle), 1 - max(0.01, min(4 / len(y), 0.2)))
     # A smooth series is its own median but for its turning points, which are no spikes.
-    tamed = clipped(y, middle, 2 * max(usual, quantiles(np.abs(y[1:] - y[:-1]), 0.5)[0]))
+    tamed = clipped(real, middle, 2 * max(usual, quantiles(np.abs(real[1:] - real[:-1]), 0.5)[0]))
     spread = math.sqrt(moments(tamed)[1]) or 1.0
     column.y, column.t, column.scale = y / spread, column.t - column.t[0], 2 * (size * spread)
     return tamed / spread

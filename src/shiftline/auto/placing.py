@@ -33,6 +33,12 @@ class Break(NamedTuple):
     def log_p(self) -> float:
         return self.verdict.log_p
 
+    def moved(self, by: int) -> "Break":
+        first, last = self.reach
+        return Break(
+            self.index + by, self.low + by, self.high + by, (first + by, last + by), self.verdict
+        )
+
     def widened(self, slack: int, n: int) -> "Break":
         """With an interval that reaches `slack` further each way, within `n` samples."""
         low, high = max(self.low - slack, 1), min(self.high + slack, n - 1)

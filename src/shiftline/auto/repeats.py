@@ -72,6 +72,18 @@ def at_a_limit(x: Floats) -> Bools:
     return (x == x.min()) | (x == x.max())  # type: ignore[no-any-return]
 
 
+def without_sentinels(y: Floats) -> Floats:
+    """Lines across the lone readings of one far value, such as -9999, that come throughout."""
+    for odd in y == y.min(), y == y.max():
+        if not 6 <= (count := np.count_nonzero(odd)) < 0.2 * len(y):
+            continue
+        real, lone = y[~odd], 2 * np.count_nonzero(odd[1:] & odd[:-1]) < count
+        far = np.abs(real - y[odd][0]).min() > 5 * np.ptp(real) > 0
+        if lone and far and all(part.any() for part in np.array_split(odd, 3)):
+            return np.asarray(np.interp(np.arange(len(y)), np.flatnonzero(~odd), real))
+    return y
+
+
 def saturated(y: Floats, quantum: float) -> Bools | None:
     """Where `y`, of unit variance, stays at a limit; None if it is only rounded, or never does."""
     if quantum > 0.1:

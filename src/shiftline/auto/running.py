@@ -4,12 +4,14 @@ import numpy as np
 
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.inputs import FEWEST_SAMPLES, runs
+from shiftline.auto.level import Levels, find_levels
 from shiftline.auto.placing import Break
 from shiftline.auto.smoothing import moments, quantiles
 from shiftline.core.types import Bools, Floats
 
 # Few samples lie between these shares of the range, since they are neither off nor on.
 _OFF, _ON, _BETWEEN = 0.12, 0.3, 0.03
+_FLOOD, _HABIT, _BRIEF = 6, 40, 25  # Steps that were found, switches, and samples in a stay.
 _STEADIEST = 0.002  # Of the level. No run is taken to repeat it more exactly.
 
 
@@ -18,7 +20,23 @@ def running(y: Floats) -> Bools | None:
     rest, top = quantiles(y, 0.05, 0.95)
     on = y > rest + _ON * (top - rest)
     between = np.count_nonzero(y > rest + _OFF * (top - rest)) - np.count_nonzero(on)
-    return on if top > rest and between < _BETWEEN * np.count_nonzero(on) else None
+    if top <= rest or between >= _BETWEEN * np.count_nonzero(on):
+        return None
+    # Lone readings at rest are dropouts.
+    return on if 2 * np.count_nonzero(on[1:] > on[:-1]) < np.count_nonzero(~on) else None
+
+
+def despite_switching(
+    levels: Levels, y: Floats, t: Floats, alpha: float, wariness: float, longest: float = _BRIEF
+) -> Levels:
+    """`levels`; or, if they mark a machine's many stays, up to `longest`, what outlasts those."""
+    if len(levels.breaks) < _FLOOD or (on := running(y)) is None:
+        return levels
+    switches = np.count_nonzero(on[1:] != on[:-1])
+    if switches < _HABIT or len(y) > longest * switches:
+        return levels
+    # A stay is worth one sample, so the mean is as uncertain as in noise of this variance.
+    return find_levels(y, t, alpha, len(y) / switches, wariness)
 
 
 def running_breaks(y: Floats, steps: int, alpha: float) -> tuple[float, list[Break]] | None:

@@ -159,11 +159,11 @@ def _tuned(y: Floats, t: Floats, rough: float) -> tuple[float, Floats]:
     whole = 1 / max(round(1 / frequency), 2)
     if abs(whole - frequency) * span < 0.3:
         exact = np.empty(len(y))
-        if _fold(y, t, whole, exact) <= left * (1 + 8 / len(y)):
+        if (unexplained := _fold(y, t, whole, exact)) <= left * (1 + 8 / len(y)):
             return whole, exact
         # A waveform that changes is folded best by a slip that it does not have.
-        parted = _by_parts(y, t, whole) if span * whole > 8 * _PARTS else left
-        if parted < 0.8 * left and parted < 1.05 * _by_parts(y, t, frequency):
+        parted = _by_parts(y, t, whole) if span * whole > 8 * _PARTS else unexplained
+        if parted < 0.5 * unexplained and parted < 1.05 * _by_parts(y, t, frequency):
             return whole, exact
     return frequency, curve
 

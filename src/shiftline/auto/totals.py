@@ -1,6 +1,7 @@
 """A running total, such as a meter's, whose rate shows far better in its increments."""
 
 import math
+from bisect import bisect
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from shiftline.auto.level import Levels, find_levels
 from shiftline.auto.outcomes import sorted_out
 from shiftline.auto.placing import Break
 from shiftline.auto.repeats import is_total, rounding
+from shiftline.auto.running import despite_switching
 from shiftline.auto.smoothing import median_of_five, moments, quantiles
 from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats
@@ -23,16 +25,33 @@ def with_rates(levels: Levels, y: Floats, t: Floats, alpha: float, wariness: flo
         return levels
     rates = (y[1:] - y[:-1]) / (t[1:] - t[:-1])
     (usual,) = quantiles(rates[rates != 0], 0.5)
-    odd = (rates * usual < 0) | (np.abs(rates) > _FAR * _largest_usual(rates))
+    sizes, backward = np.abs(rates) / _largest_usual(rates), rates * usual < 0
+    # The search takes even a reset for one of many skewed increments. So these get a power law.
+    log_p = math.log(len(y)) - np.where(backward, 3, 2) * np.log(np.maximum(sizes, 1))
+    gross, apart = log_p < math.log(alpha), levels.search.shortest
+    jumps = [_jump(at + 1, log_p.item(at)) for at in np.flatnonzero(gross).tolist()]
     # Any other step is a run of large increments, which chance brings too.
-    jumps = [b for b in levels.breaks if odd[max(b.low - 2, 0) : b.high + 1].any()]
-    others = [b for b in levels.breaks if b.verdict.form != STEP or b.verdict.blur]
-    rates[rates * usual < 0] = usual
-    bends, apart = _rate_changes(rates, t[1:] - t[1], alpha, wariness), levels.search.shortest
-    jumps = [b for b in jumps if b.verdict.form != BEND]
-    bends = [b for b in bends if all(abs(b.index - jump.index) >= apart for jump in jumps)]
-    others = [b for b in others if b not in jumps]
-    return replace(levels, breaks=sorted(jumps + max(others, bends, key=len)))
+    odd = backward | (sizes > _FAR)
+    steps = [
+        b
+        for b in levels.breaks
+        if b.verdict.form != BEND and odd[max(b.low - 2, 0) : b.high + 1].any()
+    ]
+    jumps += _clear_of(jumps, steps, apart)
+    curves = [b for b in levels.breaks if b.verdict.form != STEP or b.verdict.blur]
+    rates[backward | gross] = usual
+    bends = _rate_changes(rates, t[1:] - t[1], alpha, wariness)
+    others = max(_clear_of(jumps, curves, apart), _clear_of(jumps, bends, 4 * apart), key=len)
+    return replace(levels, breaks=sorted(jumps + others))
+
+
+def _jump(at: int, log_p: float) -> Break:
+    return Break(at, at, at, (at, at), Verdict(log_p, STEP, 1))
+
+
+def _clear_of(taken: list[Break], breaks: list[Break], apart: int) -> list[Break]:
+    places = sorted(item.index for item in taken)
+    return [b for b in breaks if bisect(places, b.index - apart) == bisect(places, b.index + apart)]
 
 
 def _rate_changes(rates: Floats, t: Floats, alpha: float, wariness: float) -> list[Break]:
@@ -41,6 +60,7 @@ def _rate_changes(rates: Floats, t: Floats, alpha: float, wariness: float) -> li
         return []
     rates = (rates - mean) / math.sqrt(variance)
     inner = find_levels(rates, t, alpha, rounding(rates)[1], wariness)
+    inner = despite_switching(inner, rates, t, alpha, wariness, math.inf)
     return [
         item._replace(verdict=Verdict(item.log_p, BEND, 1))
         for item in sorted_out("level", 1.0, inner.search, inner.breaks).lasting
