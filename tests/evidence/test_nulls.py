@@ -122,3 +122,12 @@ def test_the_basis_is_a_slope_and_plain_waves(length):
     waves = [wave(2 * np.pi * f * time) for f in (0.013, 0.4) for wave in (np.cos, np.sin)]
     basis = Drift(100, True, (0.013, 0.4)).basis(length)
     assert_allclose(basis, [time / 50, *waves], atol=1e-11)
+
+
+def test_a_clipped_sensor_keeps_its_limit_but_a_stopped_machine_does_not():
+    rng = np.random.default_rng(0)
+    free = lfilter([1], [1, -0.9], rng.normal(size=1500))
+    clipped = np.maximum(free, -2)
+    assert_array_equal(np.sort(AutoregressiveNull().sample(clipped, rng)), np.sort(clipped))
+    stopped = (30 + free) * np.repeat(np.arange(15) % 2, 100)
+    assert np.count_nonzero(AutoregressiveNull().sample(stopped, rng) == 0) == 0

@@ -16,7 +16,7 @@ from shiftline.core.errors import InputError
 from shiftline.core.types import Bools, Floats
 from shiftline.evidence.baseline import Baseline
 from shiftline.evidence.calm import calm_baseline, wandered
-from shiftline.evidence.warps import Warp, fit_warp
+from shiftline.evidence.warps import Warp, fit_warp, is_clipped
 
 _FEWEST_VALUES = 16
 _LONGEST_MEMORY = 32
@@ -42,7 +42,7 @@ class FittedNull:
     _curves: Floats
     _missing: Bools
     _flat: bool
-    _values: tuple[Floats, ...]
+    _values: dict[int, Floats]
 
     def draw(self, rng: np.random.Generator, length: int | None = None) -> Floats:
         """One series without a change.
@@ -61,7 +61,8 @@ class FittedNull:
         for column, warp in zip(world.T, self._warps, strict=True):
             column[:] = warp.undo(column)
         world = self._centre + self._scale * world
-        for column, values in zip(world.T, self._values, strict=False):
+        for number, values in self._values.items():
+            column = world[:, number]
             ranked = np.argsort(column)[: np.count_nonzero(~np.isnan(column))]
             column[ranked] = values[
                 (2 * np.arange(len(ranked)) + 1) * len(values) // (2 * len(ranked))
@@ -103,7 +104,8 @@ class _AroundBaseline(ABC):
         curves = np.column_stack([baseline.curve() for baseline in baselines])
         levels = np.nanmean(np.transpose(even) - curves, axis=0)
         noise = self._resampler([baseline.noise for baseline in baselines])
-        kept = tuple(np.sort(c[~np.isnan(c)]) for c in series.T) if self.keep_values else ()
+        known = enumerate(column[~np.isnan(column)] for column in series.T)
+        kept = {i: np.sort(x) for i, x in known if self.keep_values or is_clipped(x)}
         flat = values.ndim == 1
         return FittedNull(
             baselines, noise, centre, scale, warps, levels, curves, missing, flat, kept

@@ -1,7 +1,7 @@
-"""A logarithmic scale for a column whose noise grows or shrinks with its level.
+"""Columns that are not linear: clipped ones, and those whose noise follows their level.
 
-A flow or a concentration is noisier while it is high. No linear model has that, so without the
-new scale its high stretches would pass for a regime. A logarithm cannot make two levels of one.
+A flow or a concentration is noisier while it is high. No linear model has that, so without a
+logarithmic scale its high stretches would pass for a regime. That cannot make two levels of one.
 """
 
 import math
@@ -13,6 +13,7 @@ from shiftline.core.autoregression import burg, shocks_of
 from shiftline.core.types import Floats
 
 _LAGS = 8
+_OFTEN, _CROSSINGS = 0.02, 10
 _CLEAR = 3.0  # In standard errors.
 # The logarithm's pole lies beyond the outermost value by these shares of its distance from 0.
 _MARGINS = 2.0 ** np.arange(3, -7, -0.5)
@@ -47,6 +48,19 @@ def fit_warp(x: Floats) -> Warp:
             break
     bend = min(leans, key=leans.__getitem__)
     return Warp(bend, math.log1p(3 * bend * far))
+
+
+def is_clipped(x: Floats) -> bool:
+    """Whether `x` often drifts into a limit and rests there. A machine that stops jumps to it."""
+    moves = np.abs(np.diff(x / 2))
+    for limit in (x == x.min(), x == x.max()):
+        crossings, free = limit[1:] != limit[:-1], ~(limit[1:] | limit[:-1])
+        if limit.mean() > _OFTEN and crossings.sum() >= _CROSSINGS and free.any():
+            # Readings that repeat elsewhere too are only rounded.
+            usual = np.quantile(moves[free], [0.25, 0.9])
+            if usual[0] > 0 and np.quantile(moves[crossings], 0.9) < 2 * usual[1]:
+                return True
+    return False
 
 
 def _lean(x: Floats) -> float:
