@@ -27,6 +27,7 @@ ALGORITHMS = {
     "Variance": online.VarianceTwoSidedCUSUM(30, 0.5),
     "Autoregressive": online.AutoregressiveCUSUM(30, 0.5),
     "FOCuS": online.FOCuS(30),
+    "Tracking": online.TrackingCUSUM(30),
 }
 SLOW = {
     "Page, frozen after 200": online.PageTwoSidedCusum(200, 0.5, adaptive_estimation=False),

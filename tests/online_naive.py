@@ -102,14 +102,17 @@ def autoregressive(x, n, delta, order, window, adaptive):
     return _page(z, n, delta)
 
 
-def tracking(x, n, delta):
-    """Refitted at each sample. It leaves out the fresh starts, and constant stretches."""
+def tracking(x, n, delta, watched=(True, True)):
+    """Refitted at each sample. It leaves out constant stretches."""
+    origin, since, calm, learnt, watched = x[0], np.inf, 0.0, [], np.array(watched)
     averages, rows, weights, leans, moves = np.zeros(3), [], [], [], []
     sums, spreads, recent, lean, out = np.zeros(2), np.zeros(2), np.zeros(2), 0.0, []
-    for count, value in enumerate(x - x[0], 1):
+    fit = None
+    for count, sample in enumerate(x, 1):
+        value, jump = sample - origin, sample - x[max(count - 2, 0)]
         weight = min(count, 500) * (count < 1500 or count % 53 < 12)
         if count > 12:
-            if weights[-1]:
+            if fit is None:
                 scaled = np.sqrt(weights)[:, None] * rows
                 fit = np.linalg.lstsq(scaled[:, :-1], scaled[:, -1])[0]
                 squares = np.sum((scaled[:, -1] - scaled[:, :-1] @ fit) ** 2)
@@ -120,17 +123,32 @@ def tracking(x, n, delta):
                 coarseness = max(0.5 * sum(weights) / np.dot(weights, moves), 1) ** 0.5
             forecast = fit @ [1, *averages]
             error = np.clip(value - forecast, *(3 * coarseness * spreads * [1, -1])[::-1])
+            clipped = error != value - forecast
             value, both = forecast + error, np.array([error, -error])
             if count > n:
                 sums = np.maximum(sums + (both / spreads - delta) / coarseness, 0)
+        out.append(sums[watched].max())
+        if count > 12:
+            if sums[~watched].sum() > 25:
+                origin, since, sums, lean = sample - forecast, 1, np.zeros(2), 0.0
+                continue
+            if sums[~watched].sum() > 3 and clipped:
+                continue
+            since += 1
+            origin += error / since * (since <= 500)
             recent += 0.005 * (2 * np.maximum(both, 0) ** 2 - recent)
             lean += 0.07 * (error - lean)
         rows.append([1, *averages, value])
         weights.append(weight)
         leans.append(lean**2)
-        moves.append(count > 1 and x[count - 1] != x[count - 2])
+        moves.append(jump != 0)
+        fit = None if weight else fit
         averages += np.array([1, 0.15, 0.05]) * (value - averages)
-        out.append(sums.max())
+        if weight and jump:
+            learnt.append((value - rows[-1][1]) ** 2)
+            calm = max(calm + 1 - 5 * jump**2 / max(spreads.prod(), np.mean(learnt) / 2), 0)
+            if calm > min(12 + len(learnt) / 4, 200):
+                return out + tracking(x[count:], n, delta, watched)
     return out
 
 

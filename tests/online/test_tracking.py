@@ -50,6 +50,18 @@ def test_it_equals_refitting(name):
     assert_allclose(TrackingCUSUM(30, 0.4).transform(x), naive.tracking(x, 30, 0.4), 1e-6, 1e-7)
 
 
+@pytest.mark.parametrize("direction", ["up", "down"])
+def test_it_equals_refitting_through_a_wild_start_and_steps_that_are_not_watched(direction):
+    x = np.random.default_rng(0).normal(size=1000)
+    x[[3, 18]] = 500
+    x[250:] -= 8
+    x[900:] += 8
+    found = TrackingCUSUM(30, direction=direction).transform(x)
+    assert_allclose(
+        found, naive.tracking(x, 30, 0.5, (direction == "up", direction == "down")), 1e-6, 1e-7
+    )
+
+
 def test_an_old_run_is_the_same_sample_by_sample_and_after_a_restart(tmp_path):
     x = cycle(np.random.default_rng(0), 2100) + 5 * (np.arange(2100) >= 2000)
     x[0] = 0
@@ -103,6 +115,22 @@ def test_it_hears_again_after_a_dropout(rows, noise):
     assert sum(is_caught(x, 4) for x in series) >= 38
 
 
+@pytest.mark.parametrize("name", ["cycle", "rounded", "wander", "held"])
+@pytest.mark.parametrize("drop", [20, 230, 9999])
+def test_it_hears_again_after_learning_inside_a_flickering_dropout(name, drop):
+    (draw, size), rng = SENSORS[name], np.random.default_rng(6)
+    series = np.array([draw(rng, 3000) for _ in range(40)])
+    series[:, 500:600] -= drop * (rng.random((40, 100)) < 0.5)
+    assert sum(is_caught(x, size) for x in series) >= 37
+
+
+@pytest.mark.parametrize("rows", [[3, 18], [3, 30], range(0, 60, 3)])
+def test_it_hears_again_after_several_wild_values_at_the_start(rows):
+    series = np.random.default_rng(6).normal(size=(40, 300))
+    series[:, rows] = 9999
+    assert sum(is_caught(x, 4) for x in series) >= 38
+
+
 def test_a_rounded_sensor_hears_again_after_a_dropout():
     x = rounded(np.random.default_rng(4), 3000)
     x[300:320] = 0
@@ -114,6 +142,31 @@ def test_a_step_that_is_not_watched_becomes_the_new_level():
     detector = OnlineResetDetector(TrackingCUSUM(50, direction="up"), threshold=7.62)
     assert detector.detect(x).change_points == ()
     assert is_caught(x, 4, detector)
+
+
+@pytest.mark.parametrize("gap", [5, 10, 11, 20, 40, 55])
+@pytest.mark.parametrize("direction", ["up", "down"])
+def test_it_stays_awake_after_a_step_that_is_not_watched(direction, gap):
+    sign = 1 if direction == "up" else -1
+    detector = OnlineResetDetector(TrackingCUSUM(50, direction=direction), threshold=7.62)
+    series = np.random.default_rng(7).normal(size=(40, 1020 + gap))
+    series[:, 1000:] -= 6 * sign
+    assert sum(is_caught(x, 20 * sign, detector) for x in series) >= 39
+
+
+@pytest.mark.parametrize("name", ["cycle", "rounded"])
+def test_many_steps_that_are_not_watched_neither_raise_alarms_nor_deafen_it(name):
+    (draw, size), rng = SENSORS[name], np.random.default_rng(8)
+    detector = OnlineResetDetector(TrackingCUSUM(50, direction="up"), threshold=7.62)
+    series = [draw(rng, 5000) - 50 * (np.arange(5000) // 300) for _ in range(40)]
+    assert sum(len(detector.detect(x).change_points) for x in series) <= 20  # 10 are due.
+    assert sum(is_caught(x, size, detector) for x in series) >= 38
+
+
+@pytest.mark.parametrize("name", SENSORS)
+def test_one_sample_adds_at_most_three(name):
+    x = SENSORS[name][0](np.random.default_rng(9), 3000) + 1000 * (np.arange(3000) >= 2900)
+    assert 2.499 < np.diff(TrackingCUSUM(50).transform(x)).max() <= 3
 
 
 def test_slack_that_no_error_can_exceed_is_refused():

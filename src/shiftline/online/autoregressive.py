@@ -10,26 +10,24 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import Counts, Kernels
-from shiftline.online.cusum import TwoSidedCusum, accumulate
+from shiftline.online.cusum import AFTER_SUMS, ForecastCusum, accumulate
 from shiftline.online.driver import Progress, drive_step
 from shiftline.online.memory import ADAPTIVE, COUNT, arrive, in_spreads, watching
 from shiftline.online.regression import (
-    LEAVING,
     LINES,
     NEGLIGIBLE,
-    ORDER,
     ROUNDING,
     ROW,
     ROWS,
-    SLOT,
     STRIDE,
     TOTAL,
-    WINDOW,
     fit_span,
     residual_squares,
     rotate,
 )
 
+ORDER, WINDOW, SLOT = range(AFTER_SUMS, NEGLIGIBLE)
+LEAVING = ROW + 1  # The row that is leaving the window.
 _WINDOW_ROUNDING = 1e-12  # Taking rows out adds rounding error.
 _WEAR = 8.0
 
@@ -132,7 +130,7 @@ _UNROLLED = {
 }
 
 
-class AutoregressiveCUSUM(TwoSidedCusum):
+class AutoregressiveCUSUM(ForecastCusum):
     """Accumulates forecast errors, so that autocorrelation is not taken for a change.
 
     Args:
@@ -180,6 +178,3 @@ class AutoregressiveCUSUM(TwoSidedCusum):
     def _counts(self) -> Counts:
         last = max(self.fresh[WINDOW] - 1, 0)
         return super()._counts() | self._fixed(ORDER, WINDOW) | {SLOT: (0, last)}
-
-    def _details(self, s: Floats) -> dict[str, Any]:
-        return {"statistics": super()._details(s)["statistics"]}

@@ -55,6 +55,13 @@ class TwoSidedCusum(CompiledAlgorithm):
         return {**super()._details(s), "statistics": sums}
 
 
+class ForecastCusum(TwoSidedCusum):
+    """Sums of forecast errors. It keeps no mean or variance of the signal to report."""
+
+    def _details(self, s: Floats) -> dict[str, Any]:
+        return {"statistics": super()._details(s)["statistics"]}
+
+
 @inlined
 def _mean_step(s: Floats, x: float) -> float:
     x = arrive(s, x)

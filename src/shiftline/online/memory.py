@@ -19,6 +19,7 @@ MOST_MEMORY = 100_000_000
 MOST_COUNT = 2**53
 # After a constant stretch, any other value counts as this many standard deviations.
 SURPRISE = 1000.0
+COARSE = 0.5  # A signal that moves in a smaller share of its rows is a coarse one.
 
 
 def new_memory(size: int, learning: int, adaptive: bool, direction: str, least: int = 1) -> Floats:

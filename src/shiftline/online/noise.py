@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from shiftline.core.types import Floats
-from shiftline.online.tracking import COARSE
+from shiftline.online.memory import COARSE
 from shiftline.scenarios import (
     Effect,
     GenericSeriesGenerator,

@@ -9,9 +9,10 @@ from shiftline.core.inline import inlined
 from shiftline.core.types import Floats
 from shiftline.online.cusum import AFTER_SUMS
 
-# Three rows are interleaved: the newest, the one leaving the window, and what is left of a row
-# being rotated. Side by side, they would be moved as short vectors, which stalls the processor.
-ORDER, WINDOW, SLOT, NEGLIGIBLE, ROW, LEAVING, _LEFT = range(AFTER_SUMS, AFTER_SUMS + 7)
+NEGLIGIBLE = AFTER_SUMS + 3  # The three slots before it are the caller's.
+# Three rows are interleaved: the newest, a spare for the caller, and what is left of a row being
+# rotated. Side by side, they would be moved as short vectors, which stalls the processor.
+ROW, _LEFT = NEGLIGIBLE + 1, NEGLIGIBLE + 3
 STRIDE = 3
 # A fit is its rows' total weight, its total sum of squares, and a line for each column: the
 # column's mean, and then its row of the factor.

@@ -14,9 +14,9 @@ from shiftline.core.inline import inlined
 from shiftline.core.kernel import kernel
 from shiftline.core.types import Floats
 from shiftline.online.algorithm import Kernels
-from shiftline.online.cusum import DELTA, DOWN, UP, TwoSidedCusum, climb
+from shiftline.online.cusum import DELTA, DOWN, UP, ForecastCusum, climb
 from shiftline.online.driver import Progress, drive_step
-from shiftline.online.memory import COUNT, FALLS, RISES, arrive, watching
+from shiftline.online.memory import COARSE, COUNT, FALLS, ORIGIN, RISES, arrive, watching
 from shiftline.online.regression import (
     NEGLIGIBLE,
     ROUNDING,
@@ -34,7 +34,8 @@ _WIDTH = len(_GAINS) + 1
 _SAMPLE = ROW + STRIDE * len(_GAINS)
 _FIT, _AFTER_FIT = fit_span(_WIDTH)
 _PREVIOUS, _MOVES, _SMOOTH, _SMOOTH_SQUARES, _ABOVE, _BELOW = range(_AFTER_FIT, _AFTER_FIT + 6)
-_UP_SPREAD, _DOWN_SPREAD, _COARSENESS, _CHECKED, _JUMPS, _SIZE = range(_BELOW + 1, _BELOW + 7)
+_UP_SPREAD, _DOWN_SPREAD, _COARSENESS, _SETTLING = range(_BELOW + 1, _BELOW + 5)
+_JUMPS, _JUMP_SQUARES, _CALM, _SIZE = range(_SETTLING + 1, _SETTLING + 5)
 
 _FIRST_ERRORS = 12  # Rows after which the fit's errors mean something.
 # Rows gain weight up to this one, so that the start, when the averages lag, is soon outweighed.
@@ -44,9 +45,8 @@ _MATURE, _FITTED, _ROUND = 1500, 12, 53
 _CLIP = 3.0  # spreads
 _RECENT, _SMOOTHING = 0.005, 0.07  # The newest error's share in the fading squares and mean.
 _BEYOND_CHANCE = 25.0  # for a sum
-# The first moves are wild if their first half has so many times the squares of their second.
-_START, _WILD = 2 * _FIRST_ERRORS, 30.0
-COARSE = 0.5  # A signal that moves in a smaller share of its rows is a coarse one.
+# A fit is stale if its noise has so many times the square of the moves, for so many of them.
+_FAR_SMALLER, _LONG_CALM = 5.0, 200.0
 
 
 @inlined
@@ -96,29 +96,42 @@ def _learn(s: Floats, error: float, weight: float, moved: bool) -> None:
 
 
 @inlined
-def _forget(s: Floats) -> None:
-    s[COUNT] = s[UP] = s[DOWN] = 0.0
-    for slot in range(ROW, _SIZE):
-        s[slot] = 0.0
+def _forget_if_stale(s: Floats, jump: float, learnt: float) -> None:
+    """Learn afresh once the signal has long moved far less than the noise in the fit.
+
+    Moves are judged, not errors, which a spoilt fit inflates. `learnt` is the move as the fit
+    took it: a wild one can spoil the weights, or a coarse signal's spread, and hardly show.
+    """
+    s[_JUMPS] += 1
+    s[_JUMP_SQUARES] += learnt * learnt
+    noise = max(s[_UP_SPREAD] * s[_DOWN_SPREAD], s[_JUMP_SQUARES] / (2 * s[_JUMPS]))
+    s[_CALM] = max(s[_CALM] + 1 - _FAR_SMALLER * jump * jump / noise, 0.0) if noise else 0.0
+    # A young fit has little to lose, and its first rows were not clipped.
+    if s[_CALM] > min(_FIRST_ERRORS + s[_JUMPS] / 4, _LONG_CALM):
+        s[COUNT] = s[UP] = s[DOWN] = 0.0
+        for slot in range(ROW, _SIZE):
+            s[slot] = 0.0
 
 
 @inlined
-def _check_start(s: Floats, jump: float) -> None:
-    """Start over, once, if the first moves were wild. Unclipped, they would deafen it."""
-    if jump and (s[_CHECKED] or not watching(s)):
-        s[_CHECKED] += 1
-        s[_JUMPS] += jump * jump * (1.0 if s[_CHECKED] <= _FIRST_ERRORS else -_WILD)
-    if s[_CHECKED] == _START and s[_JUMPS] > 0:
-        _forget(s)
-        s[_CHECKED] = _START
+def _recentre(s: Floats, error: float) -> None:
+    """Move the origin so that the last sample met its forecast. All else that was learnt stays."""
+    forecast = (s[_PREVIOUS] - s[ORIGIN]) - error
+    s[ORIGIN], s[_SETTLING] = s[_PREVIOUS] - forecast, 2.0
+    s[UP] = s[DOWN] = s[_SMOOTH] = 0.0
 
 
 @inlined
-def _step(s: Floats, x: float) -> float:
-    # No alarm resets it after a change in a direction that is not watched.
-    if max(s[UP] * (1 - s[RISES]), s[DOWN] * (1 - s[FALLS])) > _BEYOND_CHANCE:
-        _forget(s)
-    s[_SAMPLE] = x = arrive(s, x)
+def _settle(s: Floats, error: float) -> None:
+    """Move the origin to the mean of the errors since it was re-centred on one noisy sample."""
+    s[ORIGIN] += error / s[_SETTLING]
+    s[_SETTLING] = s[_SETTLING] + 1 if s[_SETTLING] < _FULL_WEIGHT else 0.0
+
+
+@inlined
+def _step(s: Floats, sample: float) -> float:
+    jump, s[_PREVIOUS] = sample - s[_PREVIOUS] if s[COUNT] else 0.0, sample
+    s[_SAMPLE] = x = arrive(s, sample)
     weight, value = _weight(s[COUNT]), 0.0
     error = kept = forecast_error(s, _WIDTH)
     if s[COUNT] > _FIRST_ERRORS:
@@ -133,10 +146,17 @@ def _step(s: Floats, x: float) -> float:
         if watching(s):
             rise = _evidence(s, kept if up else error, up, coarseness)
             value = climb(s, rise, _evidence(s, -(kept if down else error), down, coarseness))
-    jump, s[_PREVIOUS] = x - s[_PREVIOUS], x
+    unwatched = max(s[UP] * (1 - s[RISES]), s[DOWN] * (1 - s[FALLS]))
+    if unwatched > _BEYOND_CHANCE:
+        _recentre(s, error)
+    if unwatched > _BEYOND_CHANCE or (unwatched > _CLIP and kept != error):
+        return value  # A step is not noise, and no alarm will wipe this one from the fit.
+    if s[_SETTLING]:
+        _settle(s, kept)
+    learnt = s[_SAMPLE] - s[ROW]
     _learn(s, kept, weight, jump != 0)
-    if s[_CHECKED] < _START:
-        _check_start(s, jump)
+    if weight and jump:  # Repeats show no calm: a coarse signal is full of them.
+        _forget_if_stale(s, jump, learnt)
     return value
 
 
@@ -145,18 +165,19 @@ def _scan(job: Any) -> Progress:
     return drive_step(_step, job)
 
 
-class TrackingCUSUM(TwoSidedCusum):
+class TrackingCUSUM(ForecastCusum):
     """Finds steps in a signal that cycles, wanders, is rounded or has glitches.
 
-    One sample adds at most 3 less `delta` to the statistic, so a step of any size takes a few
-    samples to raise an alarm, and a lone wild sample raises none.
+    One sample adds at most 3 to the statistic, so a step of any size takes a few samples to
+    raise an alarm, and a lone wild sample raises none. If the signal has long moved far less
+    than the noise that was learnt, as after a wild stretch, it learns afresh.
 
     Args:
         learning_period_size: Samples to learn from before the statistic leaves 0. It takes 12
-            even if this is less, and starts over once if its first moves hold a wild one.
+            even if this is less.
         delta: Slack, in spreads of the forecast error, below 3.
         direction: Watch for steps "up", "down" or "both". After a clear step the other way, it
-            learns afresh.
+            goes on watching from the new level.
     """
 
     kernels = Kernels(_step, _scan)
@@ -169,6 +190,3 @@ class TrackingCUSUM(TwoSidedCusum):
             raise InputError(f"delta must be below {_CLIP:g}, not {delta!r}; try 0.5")
         memory[NEGLIGIBLE] = ROUNDING
         super().__init__(memory)
-
-    def _details(self, s: Floats) -> dict[str, Any]:
-        return {"statistics": super()._details(s)["statistics"]}
