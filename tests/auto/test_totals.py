@@ -78,3 +78,12 @@ def test_a_few_readings_of_zero_are_an_event(rng):
 def test_the_trips_of_an_odometer_are_no_changes(rng):
     driving = np.repeat(np.arange(200) % 2, rng.integers(np.resize([10, 5], 200), [100, 30] * 100))
     assert detect(meter(rng, driving[:2000])).changes == ()
+
+
+def test_a_total_that_starts_again_each_day_changes_only_with_its_rate(rng):
+    days = rng.gamma(4, 1, (14, 288))
+    assert detect(days.cumsum(axis=1).ravel()).changes == ()
+    days.ravel()[2400:] *= 1.5
+    (change,) = detect(days.cumsum(axis=1).ravel()).changes
+    assert (change.index, change.kind) == (approx(2400, abs=25), "slope")
+    assert (change.before, change.after) == approx((4, 6), rel=0.05)

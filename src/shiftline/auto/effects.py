@@ -9,9 +9,11 @@ from shiftline.auto.column import Clue, Column
 from shiftline.auto.contest import BEND, STEP
 from shiftline.auto.inputs import Signals
 from shiftline.auto.records import Effect
+from shiftline.auto.repeats import is_total
 from shiftline.auto.running import running
 from shiftline.auto.seasons import SPARSEST, on_grid
 from shiftline.auto.smoothing import clipped, line, moments
+from shiftline.auto.totals import net_rate
 from shiftline.auto.verdict import Verdict
 from shiftline.core.types import Floats
 from shiftline.core.vectors import dot
@@ -97,6 +99,9 @@ def _level(
     noise = max((first + second) / 2, 1e-3)
     swing = abs(new_slope - slope) * min(t[cut] - t[0], t[-1] - t[cut])
     if form == BEND or (form != STEP and swing > 3 * abs(start - end)):
+        if is_total(column.y):
+            slope = net_rate(column.y[left], column.t[left]) or slope
+            new_slope = net_rate(column.y[right], column.t[right]) or new_slope
         per, step = signals.slope_unit()
         unit, measure = column.scale / step, f"slope per {per}"
         slopes = (0.0 if abs(s) * (t[-1] - t[0]) < 1e-9 else s * unit for s in (slope, new_slope))

@@ -29,20 +29,24 @@ def with_rates(levels: Levels, y: Floats, t: Floats, alpha: float, wariness: flo
     # The search takes even a reset for one of many skewed increments. So these get a power law.
     log_p = math.log(len(y)) - np.where(backward, 3, 2) * np.log(np.maximum(sizes, 1))
     gross, apart = log_p < math.log(alpha), levels.search.shortest
+    rates[backward | gross] = usual
+    bends = _rate_changes(rates, t[1:] - t[1], alpha, wariness)
+    if _is_routine(t[1:][backward & (sizes > _FAR)]):
+        return replace(levels, breaks=bends)
     jumps = [_jump(at + 1, log_p.item(at)) for at in np.flatnonzero(gross).tolist()]
     # Any other step is a run of large increments, which chance brings too.
     odd = backward | (sizes > _FAR)
-    steps = [
-        b
-        for b in levels.breaks
-        if b.verdict.form != BEND and odd[max(b.low - 2, 0) : b.high + 1].any()
-    ]
-    jumps += _clear_of(jumps, steps, apart)
+    steps = [b for b in levels.breaks if odd[max(b.low - 2, 0) : b.high + 1].any()]
+    jumps += _clear_of(jumps, [b for b in steps if b.verdict.form != BEND], apart)
     curves = [b for b in levels.breaks if b.verdict.form != STEP or b.verdict.blur]
-    rates[backward | gross] = usual
-    bends = _rate_changes(rates, t[1:] - t[1], alpha, wariness)
     others = max(_clear_of(jumps, curves, apart), _clear_of(jumps, bends, 4 * apart), key=len)
     return replace(levels, breaks=sorted(jumps + others))
+
+
+def _is_routine(times: Floats) -> bool:
+    """Whether resets come at a steady pace, as each midnight does."""
+    gaps = np.diff(times)
+    return len(gaps) >= 4 and bool(np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.1) >= 0.8)
 
 
 def _jump(at: int, log_p: float) -> Break:
@@ -66,6 +70,16 @@ def _rate_changes(rates: Floats, t: Floats, alpha: float, wariness: float) -> li
         for item in sorted_out("level", 1.0, inner.search, inner.breaks).lasting
         if item.verdict.form == STEP and item.verdict.degree < 2
     ]
+
+
+def net_rate(y: Floats, t: Floats) -> float | None:
+    """The slope of a stretch of a total without its resets; None if it has none, and is a line."""
+    moves, strides = y[1:] - y[:-1], t[1:] - t[:-1]
+    way = np.sign(np.sign(moves).sum())
+    odd = np.abs(moves) > _FAR * _largest_usual(moves)
+    if not (odd & (moves * way < 0)).any():
+        return None
+    return float(moves[~odd].sum() / strides[~odd].sum())
 
 
 def misreadings(y: Floats) -> tuple[Floats, Floats]:
