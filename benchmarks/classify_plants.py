@@ -177,6 +177,55 @@ def clean(rng, s, t):
     return np.array([2, 10, 14])[s] + 0.01 * noise(rng, len(s))
 
 
+def restless(rng, s, t):
+    """Steps by four deviations of its own slow noise."""
+    return 50 + 4.0 * s + noise(rng, len(s), 0.95)
+
+
+def bypass(rng, s, t):
+    """Like `restless`, but the same when idle as in a fault."""
+    return restless(rng, s == 1, t)
+
+
+def rattle(rng, s, t):
+    """Tells a fault from the rest, and no more."""
+    return np.array([1, 1, 3])[s] * noise(rng, len(s))
+
+
+def ramped(rng, s, t):
+    """Takes 60 rows to reach each speed."""
+    goals = np.pad(500.0 * s, (59, 0), "edge")
+    return np.convolve(goals, np.ones(60) / 60, "valid") + 40 * noise(rng, len(s), 0.95)
+
+
+def hopper(rng, s, t):
+    """Fills at the regime's pace, and is dumped when full."""
+    return np.array([1 / 25, 1 / 50, 1 / 35])[s].cumsum() % 1 * 100
+
+
+def smooth(rng, s, t):
+    """A temperature without noise, which only rises if the regimes come in order."""
+    return np.round(lagged(40 + 10.0 * s, 33), 1)
+
+
+def meter(rng, s, t):
+    return np.round(
+        5000 + 3 * t[0] + (np.array([1, 3, 6])[s] + 0.3 * noise(rng, len(s))).cumsum(), 1
+    )
+
+
+def polled(rng, s, t):
+    return np.where(t % 5, np.nan, meter(rng, s, t))
+
+
+def held(rng, s, t):
+    return meter(rng, s, t)[np.arange(len(s)) // 15 * 15]
+
+
+def wrapping(rng, s, t):
+    return meter(rng, s, t) % 1500
+
+
 DEVELOPMENT = {
     "Clean steps": [clean],
     "Current": [amps],
@@ -199,12 +248,23 @@ DEVELOPMENT = {
     "Current, rounded and spiky ambient": [amps, rounded, spiky],
     "Slow wave, on or off, ambient": [swell, running, ambient],
     "Oil in whole degrees, battery": [oil, battery],
+    "Faint level, counter, ambient": [faint, hours, ambient],
+    "Restless flow, stray column": [restless, stray],
+    "Restless flow, counter, ambient": [restless, hours, ambient],
+    "Restless flow for one state, vibration for another": [bypass, rattle],
+    "Ramped speed, stray column": [ramped, stray],
+    "Sawtooth, stray column": [hopper, stray],
+    "Noiseless temperature, stray column": [smooth, stray],
+    "Meter, counter, ambient": [meter, hours, ambient],
+    "Meter read every 5th row, ambient": [polled, ambient],
+    "Meter held for 15 rows, ambient": [held, ambient],
+    "Meter that wraps around, ambient": [wrapping, ambient],
+    "Resonance, tank, ambient with gaps": [resonance, tank, patchy],
 }
 # No design choice looked at these.
 HELD_OUT = {
     "Wandering flow, barometer, battery": [flow, barometer, battery],
     "Pulse counts, whole hours, shift count": [pulses, whole_hours, shift_count],
-    "Resonance, tank, ambient with gaps": [resonance, tank, patchy],
     "Current, room that it warms": [amps, warmed],
     "Current, vibration, a sensor that dies": [amps, shake, dead],
     "Resonance among 24 others": [resonance, *[stray, ambient, supply, barometer] * 6],

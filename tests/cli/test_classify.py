@@ -168,6 +168,8 @@ def test_rows_are_read_with_the_columns_of_training(classify):
     assert classify("predict rows.csv -m model").out == expected
     table.sort_index(axis="columns").to_csv("sorted.csv", index=False)
     assert classify("predict sorted.csv -m model").out == expected
+    shuffled = ",".join(sorted(table.columns[1:]))
+    assert classify(f"predict rows.csv -m model --columns {shuffled}").out == expected
 
 
 def test_a_first_column_of_samples_is_not_taken_for_labels(classify):

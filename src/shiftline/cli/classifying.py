@@ -14,13 +14,15 @@ from shiftline.cli.examples import Examples, label_key, read_examples
 from shiftline.cli.terminal import note, print_table
 from shiftline.core.checks import whole
 from shiftline.core.errors import InputError
+from shiftline.core.types import Ints
 from shiftline.core.wording import printable
 from shiftline.data.recording import Recording
 from shiftline.data.table import listing
 from shiftline.data.writing import write_table
 from shiftline.laws.batch import Batch, label_text
 from shiftline.laws.classifier import SHORTEST_WINDOW, Classifier, fit_classifier, load_classifier
-from shiftline.laws.screening import Use, screen
+from shiftline.laws.rates import rates
+from shiftline.laws.screening import Use, screen, screen_named
 from shiftline.laws.stretches import (
     choose_window,
     label_stretches,
@@ -34,7 +36,7 @@ _REMARKS = {
     Use.DRIFT: "left out {}: drifts with time, and does not step when the label changes",
     Use.SPARE: "left out {}: does not clearly follow the labels, which other signals tell apart",
     Use.CHANGES: "reading only the changes of {}: the level drifts with time",
-    Use.DOUBTFUL: "kept {}, since nothing clearly follows the labels, but it may only tell the "
+    Use.DOUBTFUL: "kept {}, since the other signals are not enough, but it may only tell the "
     "time; label more stretches of each class",
 }
 
@@ -58,7 +60,7 @@ def train(args: argparse.Namespace) -> None:
             f"{unit}, so it hardly holds classes; name the labels with --label"
         )
     summary = f"Trained on {len(labels)} {unit}"
-    levelless: list[int] = []
+    uses = np.full(batch.channels, Use.WHOLE)
     if examples.recording is not None:
         _require_stretches(batch, labels, args)
         window = choose_window(batch.lengths, labels) if args.window is None else args.window
@@ -67,33 +69,42 @@ def train(args: argparse.Namespace) -> None:
         longest = min(batch.lengths[labels == label].max() for label in classes)
         if window > longest:
             raise InputError(f"one label lasts {longest} rows at most; lower --window to that")
-        if not args.columns:
-            batch, levelless = _screened(batch, labels, layout)
+        uses = _screen(batch, labels, window, layout["columns"], named=bool(args.columns))
+        # The model keeps a place for every signal, so that it also takes a file's full set.
+        layout["columns"] = np.array(layout["columns"])[uses < Use.COUNTER].tolist()
+        layout["left_out"] = np.flatnonzero(uses >= Use.COUNTER).tolist()
+        batch = _as_used(batch, uses)
         batch, labels = training_windows(batch, labels, window)
         summary += f", in windows of {window} samples"
         if lost := sorted(set(classes) - set(labels)):
             raise InputError(f"the stretches labelled {lost[0]} are mostly gaps; label others")
-    model = fit_classifier(batch, labels, seed=args.seed, device=args.device, levelless=levelless)
-    model.save(args.model, layout)
+    model = fit_classifier(batch, labels, seed=args.seed, device=args.device)
+    replace(model, rated=np.flatnonzero(uses == Use.CHANGES)).save(args.model, layout)
     print(printable(f"{summary}. The model is in {args.model}."))
     print_table(["label", unit], zip(classes, counts, strict=True))
 
 
-def _screened(
-    stretches: Batch, labels: NDArray[Any], layout: dict[str, Any]
-) -> tuple[Batch, list[int]]:
-    """The stretches with gaps for the signals to leave out, and those whose level is not read.
-
-    The model keeps a place for every signal, so that it also takes a file's full set.
-    """
-    uses, names = screen(stretches, labels, layout["window"]), np.array(layout["columns"])
+def _screen(
+    stretches: Batch, labels: NDArray[Any], window: int, names: list[str], named: bool
+) -> Ints:
+    """How to read each signal, with a note on each that is not read as it stands."""
+    if named:
+        uses, followed = screen_named(stretches, labels, window), True
+    else:
+        uses, followed = screen(stretches, labels, window)
     for use, remark in _REMARKS.items():
         if use in uses:
-            note(remark.format(listing(names[uses == use].tolist(), len(names))))
-    kept = uses < Use.COUNTER
-    layout |= {"columns": names[kept].tolist(), "left_out": np.flatnonzero(~kept).tolist()}
-    values = np.where(kept[:, None], stretches.values, np.nan)
-    return replace(stretches, values=values), np.flatnonzero(uses == Use.CHANGES).tolist()
+            note(remark.format(listing(np.array(names)[uses == use].tolist(), len(names))))
+    if not followed:
+        note("no signal clearly follows the labels; check the model on another labelled file")
+    return uses
+
+
+def _as_used(stretches: Batch, uses: Ints) -> Batch:
+    values = np.where(uses[:, None] < Use.COUNTER, stretches.values, np.nan)
+    for channel in np.flatnonzero(uses == Use.CHANGES):
+        values[channel] = rates(values[channel])
+    return replace(stretches, values=values)
 
 
 def _require_stretches(stretches: Batch, labels: NDArray[Any], args: argparse.Namespace) -> None:

@@ -22,6 +22,7 @@ from shiftline.laws.backend import backend_for
 from shiftline.laws.batch import Batch, label_text, read_batch
 
 _LABEL_NAMES = ("label", "class", "target", "regime", "state", "activity")
+_UNLABELLED_CODES = 20
 _ID_NAME = re.compile(r"(.*[ _])?(id|index)", re.IGNORECASE)
 
 
@@ -135,6 +136,17 @@ def _is_headless(table: pd.DataFrame) -> bool:
     return list(table.columns) == [str(i + 1) for i in range(table.shape[1])]
 
 
+def _as_trained(
+    names: list[str], table: pd.DataFrame, trained: Sequence[str], left_out: Sequence[int] = ()
+) -> list[int]:
+    """Which of `names` the model reads, in its order. Other names than its own go by position."""
+    found = [matching(name, names) for name in trained]
+    fits = len(names) in (len(trained), len(trained) + len(left_out))
+    if fits and all(len(own) == 1 for own in found) and not _is_headless(table):
+        return [names.index(own[0]) for own in found]
+    return list(range(len(names)))
+
+
 def _sample_columns(
     table: pd.DataFrame,
     label: str | None,
@@ -145,7 +157,8 @@ def _sample_columns(
     """Those asked for, or else as in training: in that order, less what it left out."""
     names = [name for name in table.columns if name not in (label, by)]
     if wanted := columns_from(args):
-        return [name for name in find_columns(wanted, list(table.columns)) if name in names]
+        names = [name for name in find_columns(wanted, list(table.columns)) if name in names]
+        return [names[i] for i in _as_trained(names, table, (trained or {}).get("samples", ()))]
     # Without a header, columns keep their meaning only in a table of the same width.
     if trained is None or (_is_headless(table) and table.shape[1] != trained.get("cells")):
         trained = {}
@@ -202,7 +215,9 @@ def _spell_labels(values: Floats, labels: NDArray[np.str_]) -> Bools:
     known = labels != ""
     by_label = pd.DataFrame(values[known]).groupby(labels[known])
     lowest = by_label.min()
-    return np.asarray((lowest == by_label.max()).all() & (lowest.nunique() == len(lowest)))
+    # A noiseless signal passes through many other values on its way between the labels.
+    few = pd.DataFrame(values).nunique() <= len(lowest) + _UNLABELLED_CODES
+    return np.asarray((lowest == by_label.max()).all() & (lowest.nunique() == len(lowest)) & few)
 
 
 def _read_samples(args: argparse.Namespace, trained: dict[str, Any] | None) -> Examples:
@@ -223,6 +238,9 @@ def _read_samples(args: argparse.Namespace, trained: dict[str, Any] | None) -> E
     if label in signals:
         raise InputError(f"{label} cannot be both a signal and the labels; take it off --columns")
     texts, layout = _labels(table, label), {"rows": False, "label": label, "by": by}
+    if trained and args.columns:
+        order = _as_trained(signals, table, trained.get("columns", ()), trained.get("left_out", ()))
+        values, signals = values[:, order], [signals[i] for i in order]
     guessed = trained is None and not columns
     if guessed and (copies := _spell_labels(values, texts)).any() and not copies.all():
         note(f"left out {listing(np.array(signals)[copies].tolist())}: the labels as numbers")

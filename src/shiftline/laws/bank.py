@@ -5,7 +5,6 @@ a law's projection stands to a mark: how often it is above, how often it crosses
 is above, and its two extremes.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -29,8 +28,6 @@ _TRIES = 8
 # Keeps a mark off the values that flat or whole-numbered data repeat, where rounding would decide.
 _NUDGE = 1e-6
 _BLOCK_SERIES = 256
-# Lets a running total go far beyond its training range before it passes for a wild sample.
-_HEADROOM = 100
 
 Block = tuple[slice, slice]  # Some series, and some groups.
 
@@ -60,12 +57,6 @@ class Bank:
     def standard(self, batch: Batch) -> Batch:
         return standard_series(batch, self.centres, self.spreads)
 
-    def as_read(self, values: Floats) -> Floats:
-        """The channels that some law reads; as changes, if no law reads the level."""
-        whole = self.mixes[self.groups[:, 0] != DIFFERENCES].any(axis=0)
-        changes = np.diff(values[self.mixes.any(axis=0) & ~whole], prepend=np.nan)
-        return np.vstack([values[whole], changes])
-
     def blocks(self, batch: Batch, backend: Backend) -> list[Block]:
         """The summaries of `batch` as tasks, in each of which a view stays in the cache."""
         length = batch.lengths.mean()
@@ -88,23 +79,11 @@ def columns_of(groups: slice) -> slice:
     return slice(groups.start * SUMMARIES * GROUP, groups.stop * SUMMARIES * GROUP)
 
 
-def draw_bank(
-    batch: Batch, budget: int, rng: np.random.Generator, levelless: Sequence[int] = ()
-) -> tuple[Bank, Ints]:
-    """About `budget` laws of random training windows, and each one's series (-1 for none).
-
-    Of the channels in `levelless`, they read only the changes from sample to sample.
-    """
+def draw_bank(batch: Batch, budget: int, rng: np.random.Generator) -> tuple[Bank, Ints]:
+    """About `budget` laws of random training windows, and each one's series (-1 for none)."""
     groups = _plan(int(np.median(batch.lengths)), max(budget // (GROUP * len(VIEWS)), 1))
     centres, spreads = channel_scales(batch)
-    mixes, leaders = _draw_mixes(len(groups), np.isfinite(spreads), rng)
-    groups[np.isin(leaders, levelless), 0] = DIFFERENCES
-    for channel in levelless:
-        spreads[channel] *= _HEADROOM
-        changes = np.diff(batch.values[channel : channel + 1] / spreads[channel], prepend=np.nan)
-        size = channel_scales(Batch(changes, batch.starts, batch.lengths))[1][0]
-        mixes[:, channel] /= size if size < np.inf else 1
-        mixes[groups[:, 0] != DIFFERENCES, channel] = 0
+    mixes = _draw_mixes(len(groups), np.isfinite(spreads), rng)
     laws = np.zeros((len(groups), LONGEST_LAW + 1, GROUP), np.float32)
     bank = Bank(centres, spreads, groups, mixes, laws)
     standard = bank.standard(batch)
@@ -154,7 +133,7 @@ def _plan(length: int, per_view: int) -> Ints:
     return np.array(rows)
 
 
-def _draw_mixes(count: int, varies: Bools, rng: np.random.Generator) -> tuple[Floats, Ints]:
+def _draw_mixes(count: int, varies: Bools, rng: np.random.Generator) -> Floats:
     """Each channel leads groups in turn; two groups in three add others, to see how they relate."""
     live = np.flatnonzero(varies) if varies.any() else np.arange(len(varies))
     rows = np.arange(count)
@@ -164,4 +143,4 @@ def _draw_mixes(count: int, varies: Bools, rng: np.random.Generator) -> tuple[Fl
     turns[rows, leaders], signs[rows, leaders] = -1, 1
     mixes = np.zeros((count, len(varies)))
     mixes[:, live] = signs * (turns.argsort().argsort() <= others[:, None])
-    return mixes, live[leaders]
+    return mixes

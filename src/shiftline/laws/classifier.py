@@ -1,7 +1,7 @@
 """The classifier behind `LawClassifier` and `shiftline classify`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,13 @@ from shiftline.core.types import Floats, Ints, Singles
 from shiftline.laws.backend import backend_for
 from shiftline.laws.bank import GROUP, LONGEST_LAW, VIEWS, Bank, Block, columns_of, draw_bank
 from shiftline.laws.batch import Batch
+from shiftline.laws.rates import with_rates
 from shiftline.laws.ridge import fit_ridge
 from shiftline.laws.scaling import feature_scales, standardise
 
 BUDGET = 2048
 SHORTEST_WINDOW = 8
-_KIND, _VERSION = "law classifier", 2
+_KIND, _VERSION = "law classifier", 3
 _INTERCEPT = 3.0
 
 
@@ -34,6 +35,7 @@ class Classifier:
         means, gains: What standardises each summary.
         weights: `(features + 1, classes)`, the intercept last.
         sharpness: What turns scores into log-probabilities.
+        rated: The channels that are read by their rate of change. Files have it from version 3.
     """
 
     bank: Bank
@@ -42,13 +44,14 @@ class Classifier:
     gains: Singles
     weights: Floats
     sharpness: float
+    rated: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     def scores(self, batch: Batch, device: Any = "cpu") -> Floats:
         """`(series, classes)`: near 1 for a series' class, and near 0 for the others."""
         batch.require_channels(len(self.bank.centres))
         _require_samples(batch)
         backend, bank = backend_for(device), self.bank
-        standard, blocks = bank.standard(batch), bank.blocks(batch, backend)
+        standard, blocks = bank.standard(with_rates(batch, self.rated)), bank.blocks(batch, backend)
 
         def score(block: Block) -> Floats:
             summaries, columns = bank.summaries(standard, block, backend), columns_of(block[1])
@@ -67,26 +70,20 @@ class Classifier:
 
     def save(self, path: FilePath, notes: Mapping[str, Any]) -> None:
         """`notes` are for the caller: how its files are laid out, say."""
-        arrays = {field.name: getattr(self.bank, field.name) for field in fields(Bank)}
-        arrays |= {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        arrays = {part.name: getattr(self.bank, part.name) for part in fields(Bank)}
+        arrays |= {part.name: getattr(self, part.name) for part in fields(self)[1:]}
         save_archive(path, _KIND, _VERSION, notes, arrays)
 
 
 def fit_classifier(
-    batch: Batch,
-    labels: NDArray[Any],
-    budget: int = BUDGET,
-    seed: int = 0,
-    device: Any = "cpu",
-    levelless: Sequence[int] = (),
+    batch: Batch, labels: NDArray[Any], budget: int = BUDGET, seed: int = 0, device: Any = "cpu"
 ) -> Classifier:
-    """Of the channels in `levelless`, only the changes are read."""
     backend, rng = backend_for(device), np.random.default_rng(whole("seed", seed, 0))
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise InputError("the labels hold only one class; add examples of another")
     _require_samples(batch)
-    bank, owners = draw_bank(batch, whole("n_laws", budget, GROUP * len(VIEWS)), rng, levelless)
+    bank, owners = draw_bank(batch, whole("n_laws", budget, GROUP * len(VIEWS)), rng)
     standard, table = bank.standard(batch), np.empty((len(batch), bank.width + 1), np.float32)
     starts, ends = batch.starts, batch.starts + batch.lengths
 
@@ -110,7 +107,7 @@ def load_classifier(path: FilePath) -> tuple[Classifier, dict[str, Any]]:
     """A saved classifier and its notes."""
     notes, arrays = load_archive(path, _KIND, _VERSION)
     with unpacking(path, "train and save the model again"):
-        bank = Bank(**{field.name: arrays.pop(field.name) for field in fields(Bank)})
+        bank = Bank(**{part.name: arrays.pop(part.name) for part in fields(Bank)})
         model = Classifier(bank, sharpness=float(arrays.pop("sharpness")), **arrays)
         sound = (fits(notes[name]) for name, fits in _NOTES.items() if name in notes)
         if not (_is_whole(model) and all(sound)):
@@ -143,6 +140,9 @@ def _is_whole(model: Classifier) -> bool:
         and bank.spreads.dtype == np.float64
         and bank.spreads.shape == bank.centres.shape
         and np.all(bank.spreads > 0)
+        and model.rated.dtype == np.int64
+        and model.rated.ndim == 1
+        and np.all((model.rated >= 0) & (model.rated < len(bank.centres)))
         and classes.ndim == 1
         and classes.dtype.kind in "biufU"
         and len(classes) > 1

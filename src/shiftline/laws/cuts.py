@@ -7,6 +7,7 @@ from scipy.special import gammaln
 
 from shiftline.core.types import Floats
 from shiftline.laws.classifier import SHORTEST_WINDOW
+from shiftline.laws.scaling import without_spikes
 
 _LAGS = 4
 _CHANNELS = 4
@@ -68,11 +69,9 @@ def _terms(values: Floats) -> Floats:
 
 def _standard(samples: Floats) -> Floats:
     """With variance 1, and without the spikes that would draw a cut. A gap is 0."""
-    order = np.sort(samples[~np.isnan(samples)])
-    ends = order[[len(order) // 50, -1 - len(order) // 50]] if len(order) else np.zeros(2)
-    if ends[0] == ends[1]:
-        return np.zeros(len(samples))
-    shares = (samples.clip(*ends) - ends[0]) / (ends[1] - ends[0])
+    shares, reach = without_spikes(samples, [samples])
+    if not reach:
+        return shares
     return np.where(np.isnan(shares), 0, (shares - np.nanmean(shares)) / np.nanstd(shares))
 
 

@@ -13,20 +13,20 @@ from scipy.special import fdtrc
 
 from shiftline.core.types import Bools, Floats, Ints
 from shiftline.laws.batch import Batch
+from shiftline.laws.scaling import without_spikes
 from shiftline.laws.stretches import typical_length
 
 # Blocks in a typical stretch, and on each side of a step.
 _BLOCKS, _SIDE = 24, 4
 # A step, in deviations of the moves within stretches: in a steady quantity, and in any other.
 _SMALL_STEP, _STEP = 3.5, 5.5
-# The gap, in deviations, between classes that one window tells apart.
-_CLEAR = 2.5
 # With a smaller `Verdict.share`, a quantity cannot pass for the classes.
 _SHARE = 0.4
 # The share of a slow quantity's variance that is left in its long means.
 _SLOW = 0.6
 _CHANCE = 1e-3
-_ROUNDING = 1e-9
+# No spread counts as less, so that rounding error is no gap.
+_EXACT = 1e-6
 _SAMPLES = 1000
 
 
@@ -49,17 +49,19 @@ class Grid:
 
 
 class Verdict(NamedTuple):
-    """Attributes:
-    slow: It drifts, and does little else.
-    share: Of the quantity's variance, what lies between the classes.
-    apart: Which pairs of classes one window tells apart.
+    """What a quantity does over a recording.
+
+    Attributes:
+        follows: It steps between the classes, or comes back with them.
+        drifts: It does not follow them, but wanders enough to pass for them.
+        share: Of its variance, what lies between the classes.
+        gaps: Between each two classes, in deviations of one window's mean.
     """
 
     follows: bool = False
     drifts: bool = False
-    slow: bool = False
     share: float = 0.0
-    apart: Bools | bool = False
+    gaps: Floats | float = 0.0
 
 
 def lay_grid(stretches: Batch, labels: NDArray[Any], window: int) -> Grid:
@@ -77,10 +79,11 @@ def lay_grid(stretches: Batch, labels: NDArray[Any], window: int) -> Grid:
     return Grid(size, max(window // size, 1), own, codes[own], spells[own], rows)
 
 
-def judge(quantity: Floats, grid: Grid, rate: bool = False) -> Verdict:
+def judge(quantity: Floats, grid: Grid, rate: bool = False, size: bool = False) -> Verdict:
     """`quantity` has a value or NaN for each sample, labelled or not.
 
-    In a `rate` of change, noise hides how it drifts, so it never counts as steady.
+    In a `rate` of change, noise hides how it drifts, so it never counts as steady. The `size`
+    of moves seldom drifts, so if it is steady, classes that differ beyond chance need no step.
     """
     blocks, grain = _tamed(quantity, grid)
     present = ~np.isnan(blocks)
@@ -104,15 +107,16 @@ def judge(quantity: Floats, grid: Grid, rate: bool = False) -> Verdict:
     steady = not rate and usual < _moves(means, 1, grid)[1] and np.ptp(levels) < 3 * step
     # A coarsely rounded value moves by one grain at a time, even when it drifts.
     least = max((_SMALL_STEP if steady else _STEP) * usual, min(1.5 * grain, np.ptp(levels) / 2))
-    if not ((share > _SHARE and step > least) or _recurs(values, codes, spells)):
-        # Means as long as the recording allows, up to a stretch, so that a wave cancels out.
-        long = _smooth(means, min(max(len(means) // _BLOCKS, _SIDE), _BLOCKS))
-        slow = bool(np.nanvar(long) > _SLOW * blocks.var(where=present))
-        return Verdict(drifts=slow or (share > _SHARE and not steady), slow=slow, share=share)
     offsets = _smooth(means, grid.window) - levels[grid.codes]
-    spreads = _deviations(offsets, _within(grid, 0, grid.window), grid)
-    apart = np.abs(levels[:, None] - levels) > _CLEAR * np.hypot(spreads[:, None], spreads)
-    return Verdict(follows=True, share=share, apart=apart)
+    spreads = _deviations(offsets, _within(grid, 0, grid.window), grid).clip(_EXACT)
+    gaps = np.nan_to_num(np.abs(levels[:, None] - levels) / np.hypot(spreads[:, None], spreads))
+    differs = size and steady and _beyond_chance(values[::_SIDE], codes[::_SIDE])
+    if (share > _SHARE and (step > least or differs)) or _recurs(values, codes, spells):
+        return Verdict(follows=True, share=share, gaps=gaps)
+    # Means as long as the recording allows, up to a stretch, so that a wave cancels out.
+    long = _smooth(means, min(max(len(means) // _BLOCKS, _SIDE), _BLOCKS))
+    slow = bool(np.nanvar(long) > _SLOW * blocks.var(where=present))
+    return Verdict(drifts=slow or (share > _SHARE and not steady), share=share, gaps=gaps)
 
 
 def _in_blocks(samples: NDArray[Any], size: int) -> NDArray[Any]:
@@ -121,12 +125,10 @@ def _in_blocks(samples: NDArray[Any], size: int) -> NDArray[Any]:
 
 def _tamed(quantity: Floats, grid: Grid) -> tuple[Floats, float]:
     """In blocks, without spikes and from 0 to 1; and the least difference between two samples."""
-    samples = [np.sort(x[~np.isnan(x)]) for x in (quantity[rows] for rows in grid.rows)]
-    ends = [x[[len(x) // 50, -1 - len(x) // 50]] for x in samples if len(x)]
-    if not ends or (reach := np.ptp(ends)) <= _ROUNDING * np.abs(ends).max():
-        return np.zeros((len(grid.codes), 1)), 0.0
-    blocks = ((_in_blocks(quantity, grid.size) - np.min(ends)) / reach).clip(0, 1)
-    return blocks, np.diff(np.unique(np.concatenate(samples))).min() / reach
+    samples = [quantity[rows] for rows in grid.rows]
+    shares, reach = without_spikes(quantity, samples)
+    grain = np.nanmin(np.diff(np.unique(np.concatenate(samples)))) / reach if reach else 0.0
+    return _in_blocks(shares, grid.size), grain
 
 
 def _smooth(means: Floats, width: int) -> Floats:
@@ -165,10 +167,15 @@ def _group_means(values: Floats, groups: Ints) -> Floats:
 
 
 def _recurs(values: Floats, codes: Ints, spells: Ints) -> bool:
-    """Whether the spells of each class agree beyond chance, by an analysis of variance."""
+    """Whether the spells of each class agree beyond chance."""
     _, firsts, spells = np.unique(spells, return_index=True, return_inverse=True)
-    means, codes = _group_means(values, spells), codes[firsts]
-    fitted, between = _group_means(means, codes)[codes], codes.max()
-    within = len(means) - between - 1
-    ratio = fitted.var() * within / max((means - fitted).var() * between, 1e-18)
+    return _beyond_chance(_group_means(values, spells), codes[firsts])
+
+
+def _beyond_chance(values: Floats, codes: Ints) -> bool:
+    """Whether independent `values` differ between the classes, by an analysis of variance."""
+    codes = np.unique(codes, return_inverse=True)[1]
+    fitted, between = _group_means(values, codes)[codes], codes.max()
+    within = len(values) - between - 1
+    ratio = fitted.var() * within / max((values - fitted).var() * between, 1e-18)
     return bool(within > 1 and fdtrc(between, within, ratio) < _CHANCE)

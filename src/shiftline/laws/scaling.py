@@ -1,6 +1,7 @@
 """Standardising: each channel before laws read it, and each summary before the ridge does."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from shiftline.laws.batch import Batch
 _WILD = 1e3
 # A feature counts for no more than this many of its standard deviations.
 _FURTHEST = 8.0
+_ROUNDING = 1e-12
 
 
 def channel_scales(batch: Batch) -> tuple[Floats, Floats]:
@@ -31,6 +33,18 @@ def _channel_scale(samples: Floats) -> tuple[float, float]:
         samples = samples[(low - fence <= samples) & (samples <= high + fence)]
     centre, reach = samples.mean(), np.ptp(samples)
     return float(centre), float(reach * ((samples - centre) / reach).std())
+
+
+def without_spikes(samples: Floats, groups: Iterable[Floats]) -> tuple[Floats, float]:
+    """`samples` clipped to 0 to 1, where the middle 96% of each of `groups` lie; and that range.
+
+    If there is no range beyond rounding error, both are 0.
+    """
+    orders = (np.sort(group[~np.isnan(group)]) for group in groups)
+    ends = [x[[len(x) // 50, -1 - len(x) // 50]] for x in orders if len(x)]
+    if not ends or (reach := np.ptp(ends)) <= _ROUNDING * np.abs(ends).max():
+        return np.zeros(len(samples)), 0.0
+    return (samples.clip(np.min(ends), np.max(ends)) - np.min(ends)) / reach, float(reach)
 
 
 def standard_series(batch: Batch, centres: Floats, spreads: Floats) -> Batch:

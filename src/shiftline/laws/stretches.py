@@ -12,6 +12,7 @@ from shiftline.core.types import Floats, Ints
 from shiftline.laws.batch import Batch
 from shiftline.laws.classifier import SHORTEST_WINDOW, Classifier
 from shiftline.laws.cuts import sharpen
+from shiftline.laws.rates import with_rates
 
 _LONGEST_WINDOW = 256
 _OVERLAP = 4
@@ -77,6 +78,8 @@ def label_stretches(
 
     With no `cuts`, they are found. A stretch that is too short or all gaps has the label "".
     """
+    # Rates come from the whole recording, since a window may lie between two readings.
+    recording, model = with_rates(recording, model.rated), replace(model, rated=model.rated[:0])
     # A channel that no law reads can neither fill a gap nor place a cut.
     read = model.bank.mixes.any(axis=0, keepdims=True).T
     recording = replace(recording, values=np.where(read, recording.values, np.nan))
@@ -90,7 +93,7 @@ def label_stretches(
         )
     scores = model.scores(windows, device)
     if cuts is None:
-        signals, found = model.bank.as_read(recording.values), []
+        signals, found = recording.values[np.flatnonzero(read)], []
         for first, count in zip(*runs(owners), strict=True):
             rows, (start, end) = slice(first, first + count), edges[owners[first] :][:2]
             rough = _find_cuts(windows.take(rows), scores[rows])
