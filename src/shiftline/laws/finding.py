@@ -29,7 +29,8 @@ def laws_of(samples: Array, backend: Backend) -> Array:
     weights = xp.einsum("i,nij->nj", backend.put(_probe(dimension)), vectors)
     weights = xp.where(xp.abs(weights) < 1e-9, 1e-9, weights) * tied
     laws = xp.einsum("nij,nj->ni", vectors, weights)
-    norms = xp.sqrt(xp.einsum("ni,ni->n", laws, laws))[:, None]
+    # Term by term: einsum would add in another order for a lone window than for several.
+    norms = xp.sqrt(sum(terms * terms for terms in laws.T))[:, None]
     return xp.where(complete, laws / norms, np.nan)
 
 
