@@ -131,3 +131,14 @@ def test_a_clipped_sensor_keeps_its_limit_but_a_stopped_machine_does_not():
     assert_array_equal(np.sort(AutoregressiveNull().sample(clipped, rng)), np.sort(clipped))
     stopped = (30 + free) * np.repeat(np.arange(15) % 2, 100)
     assert np.count_nonzero(AutoregressiveNull().sample(stopped, rng) == 0) == 0
+
+
+@pytest.mark.parametrize("missing", [0, 150])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curve_stays_in_range_past_the_end_and_in_a_gap(seed, missing):
+    rng = np.random.default_rng(seed)
+    x = 50 - 50 * np.exp(-np.arange(1000) / 100) + lfilter([0.7], [1, -0.7], rng.normal(size=1000))
+    x[:missing] = np.nan
+    world = AutoregressiveNull().fit(x).draw(rng, 2000)
+    assert world.min() > -5
+    assert_allclose(world[1000:], 50, atol=6)

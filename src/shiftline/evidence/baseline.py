@@ -46,7 +46,10 @@ class Drift:
             rows[first + 2 * i], rows[first + 2 * i + 1] = wave[:length].real, wave[:length].imag
         if not self.bends:
             return rows
-        # In the root of time, which resolves a warm-up. Past the last row the curve stays level.
+        # Past the last row the curve stays level, and so do slow waves, which may cancel in it.
+        slow = np.flatnonzero(np.repeat(self.frequencies, 2) * self.n < SLOW_REPEATS) + first
+        rows[slow, self.n :] = rows[slow, self.n - 1 : self.n]
+        # In the root of time, which resolves a warm-up.
         root = np.sqrt(np.minimum(np.arange(length) / (self.n - 1), 1))
         return np.vstack([rows, legvander(2 * root - 1, self.bends).T[1:]])
 
@@ -76,7 +79,11 @@ class Baseline:
 
     def curve(self, length: int | None = None) -> Floats:
         """The trend and season alone, continued to `length` rows."""
-        return self.weights @ self.drift.basis(length)
+        curve = self.weights @ self.drift.basis(length)
+        if not self.drift.bends:
+            return curve
+        known = (self.weights @ self.drift.basis())[~np.isnan(self.noise)]
+        return curve.clip(known.min(), known.max())  # Nothing holds it within a gap.
 
 
 def fit_baseline(

@@ -42,18 +42,24 @@ def _gain(sums: Floats, counts: Floats, start: int, cut: int, stop: int) -> floa
     return float(contrast * contrast / max(left * right * (left + right), 1.0))
 
 
-@kernel
 def find_steps(x: Floats) -> tuple[Ints, float]:
-    """The edges of the best staircase under autoregressive noise, and its penalised cost.
+    """The edges of the best staircase under autoregressive noise, and its penalised cost."""
+    if len(x) > 400:
+        edges, cost = _merged(x, _FIRST_BLOCK)
+        if 3 * _FIRST_BLOCK * len(edges) < len(x):  # Else there may be more steps than blocks.
+            return edges, cost
+    return _merged(x, _SHORTEST)
 
-    Short blocks are merged in rounds, weakest step first, and every round is priced.
-    """
+
+@kernel
+def _merged(x: Floats, block: int) -> tuple[Ints, float]:
+    """Short blocks are merged in rounds, weakest step first, and every round is priced."""
     n = len(x)
     sums, counts = np.zeros(n + 1), np.zeros(n + 1)
     for t in range(n):
         sums[t + 1] = sums[t] + (x[t] if x[t] == x[t] else 0.0)
         counts[t + 1] = counts[t] + (x[t] == x[t])
-    size = max(n // (_FIRST_BLOCK if n > 400 else _SHORTEST), 1) + 1
+    size = max(n // block, 1) + 1
     edges = np.empty(size, np.int64)
     for i in range(size):
         edges[i] = i * n // (size - 1)

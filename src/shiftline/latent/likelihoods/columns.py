@@ -31,6 +31,7 @@ class Columns:
         unit: Each scale as a share of the raw column's deviation.
         grain: The variance of rounding. Each value counts as blurred by it, so that no state
             can win by fitting ties exactly.
+        drifts: The deviation of what was taken out of each column.
     """
 
     values: Floats
@@ -41,6 +42,7 @@ class Columns:
     scale: Floats
     unit: Floats
     grain: Floats
+    drifts: Floats
     price: float = 0.0
 
 
@@ -51,7 +53,8 @@ def plain_columns(raw: Floats, skip: int = 0) -> Columns:
         raise InputError(f"a column is constant after its first {skip} rows; leave it out")
     values = np.ascontiguousarray(((raw - centre) / scale).T)
     ones = np.ones(len(values))
-    return Columns(values, values, (), np.empty((0, len(raw))), centre, scale, ones, 1e-14 * ones)
+    basis = np.empty((0, len(raw)))
+    return Columns(values, values, (), basis, centre, scale, ones, 1e-14 * ones, 0 * ones)
 
 
 def drifting_columns(
@@ -75,7 +78,8 @@ def drifting_columns(
         mean, drifts = np.nanmean(flat, axis=1), [baseline.drift for baseline in baselines]
         values, basis = (flat - mean[:, None]) / unit[:, None], _union(drifts).basis()
         centre, price = plain.centre + plain.scale * mean, sum(map(_price, drifts))
-        return Columns(values, noise, steps, basis, centre, plain.scale * unit, unit, grain, price)
+        sizes = plain.scale * unit, unit, grain, np.nanstd(plain.values - flat, axis=1) / unit
+        return Columns(values, noise, steps, basis, centre, *sizes, price)
 
     def rival(drifts: list[Drift]) -> Columns:
         return columns(list(map(refit, plain.values, [b.edges for b in found], drifts)))

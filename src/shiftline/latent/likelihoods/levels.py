@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from shiftline.core.autoregression import burg, shocks_of
 from shiftline.core.types import Floats, Ints
@@ -14,7 +15,7 @@ from shiftline.latent.design import MOST_STATES
 from shiftline.latent.likelihoods.columns import Columns
 
 _SHORTEST_STAY = 12  # A shorter stretch may only be on its way between two levels.
-_LEAST_SHARE = 0.02
+_LEAST_SHARE, _VISITS = 0.02, 3
 _LEAST_GAP = 2.5  # In deviations of the noise.
 _MOST_SCATTER = 1 / 6  # Of stretches around their level, as a share of the smallest gap.
 
@@ -32,7 +33,8 @@ class Levels(NamedTuple):
 
 def plain_levels(columns: Columns, order: int) -> Levels | None:
     """The levels of the column that has the most, or None if no column has two."""
-    paths = map(_path, columns.values, columns.noise, columns.steps)
+    spreads = np.sqrt(np.nanvar(columns.noise, axis=1) + columns.grain)
+    paths = map(_path, columns.values, columns.steps, spreads, columns.drifts)
     path = max((path for path in paths if path is not None), key=np.max, default=None)
     if path is None:
         return None
@@ -47,24 +49,28 @@ def plain_levels(columns: Columns, order: int) -> Levels | None:
     return Levels(path, own, np.array(lags))
 
 
-def _path(values: Floats, noise: Floats, steps: Ints) -> Ints | None:
+def _path(values: Floats, steps: Ints, spread: float, drift: float) -> Ints | None:
     """Groups the stretches between `steps` into as many levels as stand well apart."""
     if not len(steps):
         return None
     stretch = np.searchsorted(steps, np.arange(len(values)), "right")
-    means, sizes = _means(values, stretch)
-    ranked = np.argsort(means)
+    # The mean of a stretch that hides a brief stay would lie between two levels.
+    middles = pd.Series(values).groupby(stretch).median().fillna(0).to_numpy()
+    sizes = _means(values, stretch)[1]
+    ranked = np.argsort(middles)
     ranked = ranked[sizes[ranked] >= _SHORTEST_STAY]
-    heights, weights = means[ranked], sizes[ranked]
-    widest, least_gap = np.argsort(-np.diff(heights)), _LEAST_GAP * np.nanstd(noise)
+    heights, weights = middles[ranked], sizes[ranked]
+    widest, least_gap = np.argsort(-np.diff(heights)), _LEAST_GAP * spread
     for count in range(min(len(heights), MOST_STATES), 1, -1):
         group = np.searchsorted(np.sort(widest[: count - 1]), np.arange(len(heights)))
         ticks = np.bincount(group, weights)
         levels = np.bincount(group, weights * heights) / ticks
         scatter = math.sqrt(np.average((heights - levels[group]) ** 2, weights=weights))
-        apart = np.diff(levels).min() > max(least_gap, scatter / _MOST_SCATTER)
+        # A wrong drift moves each stretch to a level of its own, unless they come back often.
+        doubt = drift * (count > 2 and len(heights) < _VISITS * count)
+        apart = np.diff(levels).min() > max(least_gap, (scatter + doubt) / _MOST_SCATTER)
         if apart and ticks.min() >= _LEAST_SHARE * ticks.sum():
-            return np.asarray(np.abs(means[:, None] - levels).argmin(axis=1)[stretch])
+            return np.asarray(np.abs(middles[:, None] - levels).argmin(axis=1)[stretch])
     return None
 
 
