@@ -531,3 +531,11 @@ def test_an_error_code_hides_no_step(code):
     assert found.change_points == approx([600], abs=2)
     assert (found.changes[0].before, found.changes[0].after) == approx((20, 25), abs=0.5)
     assert {round(event.value) for event in found.events} == {code}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_several_jumps_in_a_walk_are_not_its_heavy_tail(seed):
+    noise = np.random.default_rng(seed).normal(size=(2, 1440))
+    x = 0.2 * noise[0].cumsum() + lfilter([0.7], [1, -0.7], noise[1])
+    x += np.repeat([0, 15] * 3, [200, 310, 170, 290, 250, 220])
+    assert detect(x).change_points == (200, 510, 680, 970, 1220)

@@ -16,7 +16,7 @@ from shiftline.core.vectors import dot
 BLOCKS = 128
 _RAMP_PRICE = 2.0
 _CURVE_PRICE = 2.0  # A level that also moves smoothly is likelier to wander as well.
-_ISOLATED = 20.0  # In robust deviations.
+_ISOLATED = 12.0  # In robust deviations.
 _CAUTION = 0.45
 _FAVOUR = 6.5
 _FEWEST_TO_HIDE = 60  # A slow walk needs this many blocks to move as far as a step.
