@@ -54,7 +54,8 @@ def _is_leap(sums: Floats, start: int, cut: int, stop: int) -> bool:
 
     whole, near = ratio(start, stop), ratio(max(cut - 2 * _BLOCK, 0), min(cut + 2 * _BLOCK, stop))
     quiet = cut - start if whole > 0 else stop - cut
-    if quiet < longest_passing(len(sums)):  # No further change would last in it.
+    # No further change would last in a brief quiet, and a brief start may only be a steep curve.
+    if quiet < longest_passing(len(sums)) or cut < _BLOCK * _BLOCKS:
         return False
     return abs(whole) > 0.8 * _GROSS and near / whole > min(0.6, _GROSS / abs(whole))
 
