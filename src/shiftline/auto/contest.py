@@ -251,7 +251,7 @@ def contest(
             broken = _heavy_cost(shocks[best], tail, floor) + prices[best]
             wanders = memory_of(filters[best]) > WANDERS or (lingering and degrees[best] > 1)
             if best != BEND and wanders:  # The step could be a shock.
-                for i in range(cut - blur, cut + blur + 1):
+                for i in range(cut - blur, min(cut + blur + 1, m)):
                     shocks[best, i] -= weights[best, s] * (rows[s, i] - rows[s, i - 1])
                 smooth = min(smooth, _heavy_cost(shocks[best], tail, floor) + prices[best])
             gain = min(gain, (smooth - broken) * tail / (tail + 1))
