@@ -45,15 +45,16 @@ def effect_of(
     ratio = _spread_ratio(before, after)
     # A level is weighed against the spread by their sizes, below.
     strongest = min((clue.log_p for clue in clues if clue.test != "spread"), default=0.0)
+    shifted = "spread" in tests and _means_differ(column, sides)
     for clue in clues:
         if clue.test == "level" and clue.log_p <= max(strongest / 3, strongest):
             effect, size = _level(signals, column, clue.verdict, *sides)
             # Louder noise shifts the mean a little by chance, and the end of a fitted line more.
             # The spread of counts follows their level.
-            bar = 0.5 * (not column.grain) if _means_differ(column, sides) else 2
+            bar = 0.5 * (not column.grain) if shifted else 2
             if "spread" not in tests or size > ratio * bar:
                 return effect, size
-    if "spread" in tests and column.levels and _means_differ(column, sides):
+    if shifted and column.levels:
         effect, size = _level(signals, column, Verdict(0.0, STEP, 0), *sides)
         bar = (
             _GLARING if max(_memory(before), _memory(after)) > _WANDERS else max(_PLAIN, ratio / 2)

@@ -10,7 +10,7 @@ import numpy as np
 from shiftline.auto.breaks import BreakSearch
 from shiftline.auto.column import Clue, Column, StuckRun
 from shiftline.auto.inputs import FEWEST_SAMPLES
-from shiftline.auto.leaps import find_leaps, loudness, swell_seams, with_quiet_steps
+from shiftline.auto.leaps import find_leaps, loudness, roughness, swell_seams, with_quiet_steps
 from shiftline.auto.level import Levels, find_levels, shortest_segment
 from shiftline.auto.noise import noise_and_trend, standardise, trend_between
 from shiftline.auto.outcomes import (
@@ -101,8 +101,9 @@ class _Examination:
         rough = y - levels.seasons.curve - smooth
         # To rest at a limit is not to be quiet.
         pegged = (resting := saturated(y, quantum)) is not None and resting.mean() > _PEGGED
-        leaps = [] if pegged else find_leaps(rough, levels.seasons.cycle, quantum)
-        if more := leaps or swell_seams(rough, quantum):
+        bends = roughness(rough, quantum)
+        leaps = [] if pegged else find_leaps(bends, levels.seasons.cycle)
+        if more := leaps or swell_seams(bends):
             levels, seams = with_quiet_steps(levels, rough, leaps, self._alpha(share)), seams + more
             outcome = sorted_out("level", share, levels.search, levels.breaks)
             smooth = trend_between(levels.search.y, column.t, outcome.lasting, seams)

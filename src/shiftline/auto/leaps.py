@@ -22,14 +22,15 @@ _BLOCK, _BLOCKS = 8, 4  # A window is at least this long, and two cycles.
 _PARTS, _SWELL = 4, 8.0
 
 
-def find_leaps(y: Floats, cycle: int, quantum: float) -> list[int]:
-    """Where the roughness of `y` changes abruptly and for long. This is no test.
+def roughness(y: Floats, quantum: float) -> Floats:
+    """The size of each bend. Equal readings, in steps of `quantum`, are no proof of quiet."""
+    return np.asarray(np.abs(y[2:] - 2 * y[1:-1] + y[:-2]) + quantum / 2)
 
-    `quantum` is the step in which the readings come, or 0.
-    """
-    if len(y) <= 2 * _BLOCK * _BLOCKS:
+
+def find_leaps(bends: Floats, cycle: int) -> list[int]:
+    """Where a signal's `roughness` changes abruptly and for long. This is no test."""
+    if (n := len(bends) + 2) <= 2 * _BLOCK * _BLOCKS:
         return []
-    bends = _bends(y, quantum)
     # The lesser of each bend's two neighbours, so that a step is no leap.
     sums = _summed(np.pad(np.minimum(bends[2:], bends[:-2]), 1, "edge"))
     span = max(_BLOCKS, 2 * cycle // _BLOCK)
@@ -38,7 +39,7 @@ def find_leaps(y: Floats, cycle: int, quantum: float) -> list[int]:
     if not (ratios > _GROSS).any():
         return []
     peaks = (a + int(ratios[a:b].argmax()) for a, b in runs(ratios > _GROSS).tolist())
-    edges = [0, *((peak + span) * _BLOCK + _BLOCK // 2 for peak in peaks), len(y)]
+    edges = [0, *((peak + span) * _BLOCK + _BLOCK // 2 for peak in peaks), n]
     wary = _summed(bends)  # One loud sample on the quiet side would spoil it.
     for i in range(1, len(edges) - 1):
         edges[i] = _likeliest(wary, *edges[i - 1 : i + 2])
@@ -60,12 +61,12 @@ def _is_leap(sums: Floats, start: int, cut: int, stop: int) -> bool:
     return abs(whole) > 0.8 * _GROSS and near / whole > min(0.6, _GROSS / abs(whole))
 
 
-def swell_seams(y: Floats, quantum: float) -> list[int]:
+def swell_seams(bends: Floats) -> list[int]:
     """Even parts for the baseline, if the noise grows as much as in a leap, but gradually."""
-    size = (len(y) - 2) // _PARTS
+    size = len(bends) // _PARTS
     if size < 2 * _BLOCK * _BLOCKS:
         return []
-    parts = _bends(y, quantum)[: _PARTS * size].reshape(_PARTS, size).sum(axis=1)
+    parts = bends[: _PARTS * size].reshape(_PARTS, size).sum(axis=1)
     return list(range(size, _PARTS * size, size)) * bool(parts.max() > _SWELL * parts.min())
 
 
@@ -82,11 +83,6 @@ def with_quiet_steps(levels: Levels, rough: Floats, leaps: list[int], alpha: flo
             own = BreakSearch(y, t - t[0], search.shortest, bends=True, floor=floor, wariness=1.0)
             found += [item.moved(start + _BLOCK) for item in own.find(alpha * share)]
     return replace(levels, breaks=sorted(levels.breaks + found))
-
-
-def _bends(y: Floats, quantum: float) -> Floats:
-    """Equal readings in a row are no proof of quiet."""
-    return np.asarray(np.abs(y[2:] - 2 * y[1:-1] + y[:-2]) + quantum / 2)
 
 
 def _summed(sizes: Floats) -> Floats:
