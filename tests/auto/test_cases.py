@@ -539,3 +539,8 @@ def test_several_jumps_in_a_walk_are_not_its_heavy_tail(seed):
     x = 0.2 * noise[0].cumsum() + lfilter([0.7], [1, -0.7], noise[1])
     x += np.repeat([0, 15] * 3, [200, 310, 170, 290, 250, 220])
     assert detect(x).change_points == (200, 510, 680, 970, 1220)
+
+
+def test_a_step_at_the_very_start_of_a_quiet_side():
+    level, spread = np.repeat([3, 0, 30], [6, 1194, 800]), np.repeat([0.05, 2], [1200, 800])
+    assert detect(np.random.default_rng(3).normal(level, spread)).change_points == (6, 1200)

@@ -76,12 +76,13 @@ def with_quiet_steps(levels: Levels, rough: Floats, leaps: list[int], alpha: flo
     units = np.broadcast_to(loudness(rough, leaps), search.n)
     edges = sorted({*levels.edges.tolist(), *leaps})
     for start, stop in pairwise(edges):
-        part = search.y[start + _BLOCK : stop - _BLOCK]
+        inner = slice(start + _BLOCK, max(stop - _BLOCK, 0))
+        part = search.y[inner]
         if units[start] < 1 / _SWELL and len(part) >= 4 * search.shortest and np.ptp(part):
-            t, share = search.t[start + _BLOCK : stop - _BLOCK], (stop - start) / search.n
+            t, share = search.t[inner], (stop - start) / search.n
             y, floor = (part - part.mean()) / part.std(), search.floor / part.var()
             own = BreakSearch(y, t - t[0], search.shortest, bends=True, floor=floor, wariness=1.0)
-            found += [item.moved(start + _BLOCK) for item in own.find(alpha * share)]
+            found += [item.moved(inner.start) for item in own.find(alpha * share)]
     return replace(levels, breaks=sorted(levels.breaks + found))
 
 
